@@ -1,0 +1,1 @@
+"""Why a Kubernetes workload has not started, and whether waiting will clear it."""

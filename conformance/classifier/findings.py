@@ -1,0 +1,68 @@
+"""Merges obstacles into findings, one for each workload and cause, and gives each its headline."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from conformance.classifier import causes
+from conformance.classifier.blockers import Blocker
+from conformance.classifier.causes import Cause
+from conformance.classifier.diagnosis import Finding
+from conformance.classifier.patience import judge
+from conformance.classifier.survey import Key, Survey, belongs_to_job
+from conformance.classifier.vocabulary import Headline, Verdict
+
+
+class Headed(NamedTuple):
+    headline: Headline
+    finding: Finding
+
+
+def findings_of(survey: Survey, workload: Key, blockers: Iterable[Blocker]) -> list[Headed]:
+    """In order of precedence."""
+    by_cause: dict[Cause, list[Blocker]] = defaultdict(list)
+    for blocker in blockers:
+        by_cause[blocker.obstacle.cause].append(blocker)
+    return [_merge(survey, workload, by_cause[cause]) for cause in sorted(by_cause, key=causes.ALL.index)]
+
+
+def _merge(survey: Survey, workload: Key, blockers: list[Blocker]) -> Headed:
+    """Replicas that fail alike share the clock of the one that has failed longest."""
+    worst = min(
+        blockers, key=lambda blocker: (survey.verdict([blocker.obstacle]).rank, blocker.obstacle.since)
+    )
+    judgement = judge(worst.obstacle, survey.now, survey.policy)
+    cause = worst.obstacle.cause
+    source = worst.lineage[0]
+    command = shlex.join(
+        ["kubectl", "describe", f"{source.kind.lower()}/{source.name}", "-n", source.namespace]
+    )
+    finding = Finding(
+        namespace=workload.namespace,
+        kind=workload.kind,
+        name=workload.name,
+        pods=tuple(sorted({blocker.pod.name for blocker in blockers if blocker.pod})),
+        verdict=judgement.verdict,
+        code=cause.code.value,
+        cause=cause.name,
+        summary=judgement.summary,
+        remedy=judgement.remedy,
+        evidence=(*worst.obstacle.evidence, f"To see more: {command}"),
+    )
+    return Headed(_headline(judgement.verdict, worst), finding)
+
+
+def _headline(verdict: Verdict, blocker: Blocker) -> Headline:
+    cause, pod = blocker.obstacle.cause, blocker.pod
+    if verdict is Verdict.UNKNOWN:
+        return Headline.CANNOT_TELL
+    if verdict is Verdict.WAIT:
+        return Headline.HELD_BY_RUNNING_JOB if cause is causes.HELD_BY_RUNNING_JOB else Headline.WAITING
+    if cause in (causes.REQUESTS_EXCEED_EVERY_NODE, causes.HELD_BY_SERVICES):
+        return Headline.NO_ROOM
+    return (
+        Headline.STUCK_JOB_POD
+        if pod and pod.spec.node_name and belongs_to_job(pod)
+        else Headline.STUCK_WORKLOAD
+    )

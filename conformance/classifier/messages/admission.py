@@ -1,0 +1,72 @@
+"""Why the API server refused a pod, and why Kueue holds a workload back."""
+
+import re
+from dataclasses import dataclass
+
+from conformance.classifier import causes
+from conformance.classifier.causes import Cause
+from conformance.classifier.messages import Table
+from conformance.classifier.quantity import parse_quantity
+from conformance.classifier.vocabulary import Code
+
+# Policies come first: their free text may quote any of the other messages.
+_REFUSALS = Table(
+    (r"admission webhook \S+ denied the request|ValidatingAdmissionPolicy '", causes.POLICY_DENIED),
+    (r"failed calling (admission )?webhook", causes.WEBHOOK_UNREACHABLE),
+    (r"exceeded quota: ", causes.QUOTA_FULL),
+    (r"failed quota: .*must specify", causes.QUOTA_NEEDS_LIMITS),
+    (r"insufficient quota to (consume|match these scopes)", causes.REQUEST_EXCEEDS_QUOTA),
+    (r"status unknown for quota|failed quota: ", causes.UNRECOGNIZED[Code.QUOTA]),
+    (r"(maximum|minimum) \S+ usage per |max limit to request ratio per ", causes.LIMIT_RANGE),
+    (r"violates PodSecurity|security context constraint|pod ?security ?policy", causes.POD_SECURITY),
+    (
+        r"error looking up service account|service ?account \S+ (was )?not found",
+        causes.MISSING_SERVICE_ACCOUNT,
+    ),
+    (r"no PriorityClass with name", causes.MISSING_PRIORITY_CLASS),
+    (r"RuntimeClass \S+ not found", causes.MISSING_RUNTIME_CLASS),
+)
+
+_QUEUE = Table(
+    (r"insufficient unused quota|pending the preemption", causes.WAITING_IN_QUEUE),
+    (
+        r"> maximum capacity|insufficient quota for .* in ClusterQueue|unavailable in ClusterQueue"
+        r"|Queue \S+ (doesn't exist|is inactive)|doesn't match ClusterQueue selector",
+        causes.QUEUE_CANNOT_ADMIT,
+    ),
+)
+_HOPELESS_QUEUE_REASONS = ("Inadmissible", "ExceedsMaxQuota", "NoMatchingFlavor", "Misconfigured")
+
+_EXCEEDED = re.compile(r"exceeded quota: ([^,\s]+), requested: (\S+), used: (\S+), limited: (\S+)")
+
+
+@dataclass(frozen=True)
+class QuotaRefusal:
+    """Amounts are in thousandths, by the quota's own resource names."""
+
+    quota: str
+    requested: dict[str, int]
+    used: dict[str, int]
+    limited: dict[str, int]
+
+
+def refusal_cause(message: str) -> Cause:
+    return _REFUSALS.first(message) or causes.UNRECOGNIZED[Code.ADMISSION]
+
+
+def queue_cause(reason: str, message: str) -> Cause:
+    hopeless = reason in _HOPELESS_QUEUE_REASONS
+    return _QUEUE.first(message) or (causes.QUEUE_CANNOT_ADMIT if hopeless else causes.WAITING_IN_QUEUE)
+
+
+def parse_quota_refusal(message: str) -> QuotaRefusal | None:
+    match = _EXCEEDED.search(message)
+    try:
+        return match and QuotaRefusal(match[1], _amounts(match[2]), _amounts(match[3]), _amounts(match[4]))
+    except ValueError:
+        return None
+
+
+def _amounts(listing: str) -> dict[str, int]:
+    pairs = (entry.partition("=") for entry in listing.rstrip(".,;]\"'").split(","))
+    return {resource: parse_quantity(amount).milli for resource, _, amount in pairs}

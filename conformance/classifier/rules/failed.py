@@ -1,0 +1,135 @@
+"""Pods that ended without having started, and the replacements that fail as they did."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from conformance.classifier import causes
+from conformance.classifier.causes import Cause
+from conformance.classifier.messages import kubelet
+from conformance.classifier.messages.pulls import pull_cause
+from conformance.classifier.objects import Event, Pod
+from conformance.classifier.patience import LONGEST_RETRY, Obstacle
+from conformance.classifier.rules.bound import has_started
+from conformance.classifier.rules.crashes import has_run
+from conformance.classifier.rules.images import is_pull_failure
+from conformance.classifier.survey import Key, Survey, owner_of
+from conformance.classifier.vocabulary import Code
+
+
+def failure_of(survey: Survey, pod: Pod) -> Obstacle | None:
+    """Why this pod ended before it ran. None if it ran, is still live, or does not say."""
+    if pod.status.phase != "Failed" or has_started(pod):
+        return None
+    if kubelet.is_rejection(pod.status.reason, pod.status.message):
+        if any(map(has_run, pod.status.all_containers)):
+            return None
+        evidence = f"Node {pod.spec.node_name} answered {pod.status.reason}: {pod.status.message}"
+        return Obstacle(causes.REJECTED_BY_NODE, pod.created, (evidence,))
+    for status in pod.status.all_containers:
+        if (end := status.state.terminated) and end.reason in kubelet.LAUNCH_FAILURES:
+            errors = [event.text for event in survey.events(pod, "Failed")][-1:]
+            evidence = f"Container {status.name} ended with {end.reason}."
+            return Obstacle(causes.START_FAILED, pod.created, (evidence, *errors))
+    return None
+
+
+def init_failure_of(pod: Pod) -> Obstacle | None:
+    """An init container that failed and may not restart: the workload's own containers never will run."""
+    for status in pod.status.init_container_statuses:
+        end = status.state.terminated
+        if (
+            pod.status.phase == "Failed"
+            and end
+            and end.exit_code
+            and has_run(status)
+            and not has_started(pod)
+        ):
+            evidence = f"Init container {status.name} ended with exit code {end.exit_code}."
+            return Obstacle(causes.CRASH_LOOP, pod.created, (evidence,))
+    return None
+
+
+def earlier_failures(survey: Survey, pod: Pod) -> list[Obstacle]:
+    """The unbroken run of like failures among this pod's elder siblings, newest first."""
+    run: list[Obstacle] = []
+    later = pod.created
+    for sibling in survey.once(_ended_siblings).get(_owner_key(pod), ()):
+        if sibling is pod or sibling.created > pod.created:
+            continue
+        failure = failure_of(survey, sibling) or init_failure_of(sibling)
+        if (
+            not failure
+            or later - sibling.created > LONGEST_RETRY
+            or (run and failure.cause is not run[0].cause)
+        ):
+            break
+        run.append(failure)
+        later = sibling.created
+    return run
+
+
+def with_history(survey: Survey, pod: Pod, obstacle: Obstacle) -> Obstacle:
+    """Replacing a pod resets neither the clock nor, while the new one is being set up, the cause."""
+    if owner_of(pod) is None:
+        return obstacle
+    run = earlier_failures(survey, pod)
+    if len(run) > 1 and obstacle.cause is causes.CREATING:
+        obstacle = run[0]
+    if run and run[0].cause is obstacle.cause:
+        return replace(obstacle, since=min(obstacle.since, run[-1].since))
+    return replace(obstacle, since=_first_complaint(survey, pod, obstacle))
+
+
+def _owner_key(pod: Pod) -> tuple[str, ...]:
+    owner = owner_of(pod)
+    return (pod.namespace, owner.kind, owner.name, owner.uid) if owner else ()
+
+
+def _ended_siblings(survey: Survey) -> dict[tuple[str, ...], list[Pod]]:
+    found: dict[tuple[str, ...], list[Pod]] = {}
+    for pod in sorted(survey.snapshot.all(Pod), key=lambda pod: pod.created, reverse=True):
+        if pod.ended and (key := _owner_key(pod)):
+            found.setdefault(key, []).append(pod)
+    return found
+
+
+def complaint_in(event: Event) -> Cause | None:
+    if is_pull_failure(event):
+        return pull_cause(event.text)
+    if event.reason in kubelet.VOLUME_EVENTS or event.reason in kubelet.SANDBOX_EVENTS:
+        return kubelet.setup_cause(event.reason, event.text)
+    return None
+
+
+def _complaints_by_family(survey: Survey) -> dict[Key, list[Event]]:
+    """Complaints about pods that never started, by the part of the name that siblings share."""
+    found: dict[Key, list[Event]] = {}
+    for key, events in survey.events_by_subject.items():
+        started = {event.subject.uid for event in events if event.reason == "Started"}
+        if key.kind == "Pod":
+            complaints = [
+                event for event in events if event.subject.uid not in started and complaint_in(event)
+            ]
+            found.setdefault(key._replace(name=key.name.rpartition("-")[0]), []).extend(complaints)
+    return found
+
+
+def _first_complaint(survey: Survey, pod: Pod, obstacle: Obstacle) -> datetime:
+    """A deleted predecessor leaves only its events."""
+    since = obstacle.since
+    if obstacle.cause.code not in (Code.IMAGE, Code.VOLUME, Code.NODE):
+        return since
+    owner = survey.owner(pod)
+    family = Key(pod.namespace, "Pod", pod.name.rpartition("-")[0])
+    for event in sorted(survey.once(_complaints_by_family).get(family, ()), key=lambda e: e.last_seen)[::-1]:
+        present = survey.get(Pod, pod.namespace, event.subject.name)
+        gone = present is None or present.deleting or present.metadata.uid != event.subject.uid
+        same_owner = owner is not None and event.first_seen >= owner.created
+        if (
+            gone
+            and same_owner
+            and since - event.last_seen < LONGEST_RETRY
+            and complaint_in(event) is obstacle.cause
+        ):
+            since = min(since, event.first_seen)
+    return since

@@ -1,0 +1,64 @@
+"""What stands between a pod that has a node and its first container: the node, volumes and the sandbox."""
+
+from datetime import datetime
+
+from conformance.classifier import causes
+from conformance.classifier.messages import kubelet
+from conformance.classifier.objects import LONG_AGO, Event, Node, Pod
+from conformance.classifier.patience import Obstacle
+from conformance.classifier.survey import Survey
+
+CONTAINER_PROGRESS = ("Pulling", "Pulled", "Created", "Started")
+
+
+def lost_node(survey: Survey, pod: Pod, since: datetime) -> Obstacle | None:
+    """A node that is silent or gone. Whatever it last said about the pod is out of date."""
+    name = pod.spec.node_name
+    node = survey.node(name)
+    if node is None:
+        # A file may hold only some nodes; a kubelet that has reported shows that this one exists.
+        complete = survey.snapshot.declared or not pod.status.all_containers
+        gone = survey.snapshot.has(Node) and complete
+        return Obstacle(causes.NODE_LOST, since, (f"Node {name} does not exist.",)) if gone else None
+    return _readiness(node, "Unknown", since)
+
+
+def unready_node(survey: Survey, pod: Pod, since: datetime) -> Obstacle | None:
+    node = survey.node(pod.spec.node_name)
+    return _readiness(node, "False", since) if node else None
+
+
+def _readiness(node: Node, status: str, since: datetime) -> Obstacle | None:
+    ready = node.status.condition("Ready", status)
+    if ready is None:
+        return None
+    evidence = f"Node {node.name} is Ready={status}: {ready.message or ready.reason}"
+    return Obstacle(causes.NODE_LOST, max(since, ready.changed), (evidence,))
+
+
+def setup_obstacles(pod: Pod, events: list[Event], since: datetime) -> list[Obstacle]:
+    """Nothing retracts a warning, so one counts only until a later stage is seen."""
+    if pod.status.condition("PodReadyToStartContainers", "True"):
+        return []
+    past_sandbox = _latest(events, *CONTAINER_PROGRESS)
+    sandbox = [e for e in events if e.reason in kubelet.SANDBOX_EVENTS and e.last_seen > past_sandbox]
+    past_volumes = max(past_sandbox, _latest(events, "FailedCreatePodSandBox"))
+    volumes: dict[str, Event] = {}
+    for event in events:
+        if event.reason in kubelet.VOLUME_EVENTS and event.last_seen > past_volumes:
+            volumes[kubelet.volume_named(event.text)] = event
+        elif event.reason == "SuccessfulAttachVolume":
+            volumes.pop(kubelet.volume_named(event.text), None)
+    if len(volumes) > 1:
+        # The general "Unable to attach or mount volumes" adds nothing to an error that names its volume.
+        volumes.pop("", None)
+    # The network is checked before volumes are, so a later volume error shows that it came up.
+    sandbox = [e for e in sandbox if all(e.last_seen >= volume.last_seen for volume in volumes.values())]
+    return [
+        Obstacle(kubelet.setup_cause(event.reason, event.text), since, (event.text,))
+        for event in sandbox[-1:] or volumes.values()
+    ]
+
+
+def _latest(events: list[Event], *reasons: str) -> datetime:
+    return max((event.last_seen for event in events if event.reason in reasons), default=LONG_AGO)

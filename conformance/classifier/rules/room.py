@@ -1,0 +1,195 @@
+"""Room is arithmetic, per node: who must leave before this pod fits? The most hopeful node decides."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+
+from conformance.classifier import causes
+from conformance.classifier.causes import Cause, Course
+from conformance.classifier.decoding import to_fields
+from conformance.classifier.objects import LONG_AGO, Pod
+from conformance.classifier.patience import Obstacle
+from conformance.classifier.quantity import format_amount
+from conformance.classifier.requests import Amounts, effective_requests
+from conformance.classifier.rules.holders import Hold, ends_by_itself, held_since, hold_of
+from conformance.classifier.rules.ledger import Account, Ledger
+from conformance.classifier.rules.neighbours import Neighbours
+from conformance.classifier.rules.placement import Placement
+from conformance.classifier.survey import Survey
+from conformance.durations import format_duration
+
+
+class Stage(NamedTuple):
+    gone: frozenset[Hold]
+    cause: Cause
+    course: Course
+
+
+_SOON = frozenset({Hold.LEAVING, Hold.JOB})
+_FITS_NOW = Stage(frozenset(), causes.INSUFFICIENT_RESOURCES, Course.UNKNOWN)
+# From the most hopeful to the least. A pod's stage on a node is the first at which it fits there.
+_STAGES = (
+    _FITS_NOW,
+    Stage(frozenset({Hold.LEAVING}), causes.HELD_BY_TERMINATING_POD, Course.PASSING),
+    Stage(frozenset({Hold.JOB}), causes.HELD_BY_RUNNING_JOB, Course.HOLD),
+    Stage(_SOON, causes.HELD_BY_TERMINATING_POD, Course.PASSING),
+    Stage(_SOON | {Hold.STARTING}, causes.HELD_BY_STARTING_POD, Course.PASSING),
+    Stage(_SOON | {Hold.STARTING, Hold.OVERDUE}, causes.HELD_BY_TERMINATING_POD, Course.STUCK),
+    Stage(frozenset(Hold) - {Hold.SERVICE}, causes.HELD_BY_STUCK_POD, Course.STUCK),
+    Stage(frozenset(Hold), causes.HELD_BY_SERVICES, Course.STUCK),
+)
+_NEVER = len(_STAGES)
+
+
+@dataclass(frozen=True)
+class Prospect:
+    """The answer for one shape of pod. An obstacle's `since` is the earliest that its clock may start."""
+
+    # What the most hopeful node that is short of room says.
+    obstacle: Obstacle | None
+    # Set when some node seems to have room, which leaves the refusal to be explained otherwise.
+    fits_since: datetime | None = None
+
+
+class _Outlook(NamedTuple):
+    stage: int
+    account: Account
+    # Set when other pods, and not the sums, are what decides.
+    conflict: Cause | None
+    rivals: list[Pod]
+
+
+def prospect(survey: Survey, pod: Pod) -> Prospect:
+    """Replicas share an answer, so it is worked out once for each shape."""
+    known = survey.once(_prospects)
+    shape = msgspec.json.encode([pod.namespace, pod.claim_names, pod.metadata.labels, to_fields(pod.spec)])
+    if shape not in known:
+        known[shape] = _Search(survey, pod).run()
+    return known[shape]
+
+
+def _prospects(_survey: Survey) -> dict[bytes, Prospect]:
+    return {}
+
+
+class _Search:
+    def __init__(self, survey: Survey, pod: Pod) -> None:
+        self.survey, self.pod = survey, pod
+        self.ledger = survey.once(Ledger)
+        self.placement = Placement(survey, pod)
+        self.request = effective_requests(pod)
+
+    def run(self) -> Prospect:
+        accounts = [self.ledger.accounts[node] for node in self.placement.usable]
+        if not accounts:
+            evidence = tuple(self.placement.evidence())
+            return Prospect(Obstacle(self.placement.slightest_bar(), LONG_AGO, evidence))
+        large_enough = [account for account in accounts if not self._short(account, frozenset(Hold))]
+        if not large_enough:
+            return Prospect(self._never_fits(accounts))
+        if not (self.survey.snapshot.has(Pod) and self.survey.snapshot.scope.all_pods):
+            return Prospect(None, LONG_AGO)
+
+        neighbours = Neighbours(self.survey, self.pod, self.ledger.residents)
+        outlooks = [self._outlook(account, neighbours) for account in large_enough]
+        blocked = [outlook for outlook in outlooks if outlook.stage > 0]
+        best = min(blocked, key=lambda outlook: outlook.stage, default=None)
+        fits_since = max((o.account.last_freed for o in outlooks if o.stage == 0), default=None)
+        return Prospect(best and self._explain(best), fits_since)
+
+    def _held(self, account: Account) -> dict[Hold, Amounts]:
+        """A pod that preemption has made room for keeps it, against pods that are no more important."""
+        held = account.held
+        for nominee in self._nominees(account):
+            held = held | {Hold.STARTING: held.get(Hold.STARTING, Amounts()) + effective_requests(nominee)}
+        return held
+
+    def _nominees(self, account: Account) -> list[Pod]:
+        nominees = self.ledger.nominees.get(account.node.name, ())
+        return [nominee for nominee in nominees if nominee.spec.priority >= self.pod.spec.priority]
+
+    def _short(self, account: Account, gone: frozenset[Hold]) -> list[str]:
+        """The resources that the node would still lack with those holders gone."""
+        staying = (
+            [] if len(gone) == len(Hold) else [a for h, a in self._held(account).items() if h not in gone]
+        )
+        return [
+            resource
+            for resource, amount in self.request.items()
+            if amount > account.allocatable[resource] - sum(held[resource] for held in staying)
+            and (resource != "pods" or "pods" in account.allocatable)
+        ]
+
+    def _outlook(self, account: Account, neighbours: Neighbours) -> _Outlook:
+        if neighbours.lacks_company(account.node):
+            return _Outlook(_NEVER, account, causes.POD_AFFINITY, [])
+        by_sums = next(index for index, stage in enumerate(_STAGES) if not self._short(account, stage.gone))
+        on_ports = neighbours.holding_ports(account.residents)
+        rivals = on_ports + neighbours.repelling(account.node)
+        if not rivals:
+            return _Outlook(by_sums, account, None, [])
+        # A service that is still starting will keep its port and its place once it has.
+        holds = {hold_of(self.survey, r) if ends_by_itself(r) or r.deleting else Hold.SERVICE for r in rivals}
+        clear = [index for index, stage in enumerate(_STAGES) if holds <= stage.gone]
+        index = next(index for index in clear if not self._short(account, _STAGES[index].gone))
+        conflict = causes.HOST_PORT_IN_USE if on_ports else causes.POD_AFFINITY
+        return _Outlook(index, account, conflict if index == clear[0] else None, rivals)
+
+    def _explain(self, outlook: _Outlook) -> Obstacle:
+        account = outlook.account
+        where = f"node {account.node.name}"
+        if outlook.stage == _NEVER:
+            return Obstacle(causes.POD_AFFINITY, LONG_AGO, ("No pod that it must run beside is in reach.",))
+        stage = _STAGES[outlook.stage]
+        short = self._short(account, frozenset())
+        holders = {
+            pod: hold
+            for pod, hold in (account.holds | dict.fromkeys(self._nominees(account), Hold.STARTING)).items()
+            if any(effective_requests(pod)[resource] for resource in short)
+        } | {rival: hold_of(self.survey, rival) for rival in outlook.rivals}
+
+        evidence = [self._sum(account, resource) for resource in short]
+        for hold in Hold:
+            if pods := [pod for pod in holders if holders[pod] is hold]:
+                age = format_duration(self.survey.now - min(map(held_since, pods)))
+                evidence.append(f"Held on {where} by {hold.value}, for {age}: {self.survey.describe(pods)}.")
+        # In a long queue each newcomer is a fresh wait, not the old one grown overdue.
+        passing = [pod for pod, hold in holders.items() if hold in stage.gone - {Hold.JOB}]
+        since = max(map(held_since, passing)) if passing and stage.course is Course.PASSING else LONG_AGO
+        return Obstacle(outlook.conflict or stage.cause, since, tuple(evidence), stage.course)
+
+    def _sum(self, account: Account, resource: str) -> str:
+        def spell(milli: int) -> str:
+            return format_amount(resource, milli)
+
+        held = {hold: amounts[resource] for hold, amounts in self._held(account).items() if amounts[resource]}
+        terms = "".join(f" - {spell(held[hold])} ({hold.value})" for hold in Hold if hold in held)
+        free = account.allocatable[resource] - sum(held.values())
+        return (
+            f"It needs {spell(self.request[resource])} of {resource}. Node {account.node.name} has"
+            f" {spell(account.allocatable[resource])}{terms} = {spell(free)} free."
+        )
+
+    def _never_fits(self, accounts: list[Account]) -> Obstacle:
+        def coverage(account: Account) -> float:
+            return min(
+                account.allocatable[r] / self.request[r] for r in self._short(account, frozenset(Hold))
+            )
+
+        nearest = max(accounts, key=coverage)
+        short = self._short(nearest, frozenset(Hold))
+        absent = [
+            resource
+            for resource in short
+            if resource not in ("cpu", "memory", "pods")
+            and not any(a.allocatable[resource] for a in accounts)
+        ]
+        evidence = [
+            f"It needs {format_amount(resource, self.request[resource])} of {resource}. The nearest node,"
+            f" {nearest.node.name}, has {format_amount(resource, nearest.allocatable[resource])} in all."
+            for resource in short
+        ]
+        cause = causes.RESOURCE_NOT_OFFERED if absent else causes.REQUESTS_EXCEED_EVERY_NODE
+        return Obstacle(cause, LONG_AGO, (*evidence, *self.placement.evidence()))

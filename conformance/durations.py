@@ -1,0 +1,26 @@
+"""Durations as kubectl writes them: 90s, 5m, 1h30m."""
+
+import re
+from datetime import timedelta
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_PART = r"(\d{1,6}(?:\.\d+)?)(ms|s|m|h)"
+
+
+def parse_duration(text: str) -> timedelta:
+    if text == "0":
+        return timedelta()
+    if not re.fullmatch(f"(?:{_PART}){{1,4}}", text):
+        raise ValueError(f"'{text}' is not a duration. Write it with a unit, as in 30s, 5m or 1h30m.")
+    return timedelta(seconds=sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, text)))
+
+
+def format_duration(duration: timedelta) -> str:
+    """The two largest units: enough to judge an age by."""
+    rest = max(0, int(duration.total_seconds()))
+    parts = []
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)):
+        count, rest = divmod(rest, size)
+        if count or parts:
+            parts.append(f"{count}{unit}" if count else "")
+    return "".join(parts[:2]) or "0s"

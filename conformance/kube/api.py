@@ -1,0 +1,178 @@
+"""Requests, with bounded retries. The transport's errors become ours here."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import urlencode
+
+import msgspec
+import tenacity
+import urllib3
+
+from conformance.errors import ClusterError
+from conformance.kube.connecting import Connection
+
+_CONNECT_SECONDS = 5
+_READ_SECONDS = 30
+_RETRY_SECONDS = 20
+_ATTEMPTS = 6
+_LONGEST_PAUSE_SECONDS = 10
+# The Date header is in whole seconds, so a smaller difference between the clocks cannot be measured.
+_LEAST_SKEW = timedelta(seconds=3)
+
+Query = Mapping[str, str | int]
+
+
+class ApiError(ClusterError):
+    """`status` is 0 when there was no usable reply."""
+
+    def __init__(self, message: str, status: int = 0, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.status, self.retry_after = status, retry_after
+
+    @property
+    def may_pass(self) -> bool:
+        return self.status in (0, HTTPStatus.TOO_MANY_REQUESTS) or self.status >= 500
+
+
+class _Status(msgspec.Struct):
+    message: str
+
+
+def _pause(state: tenacity.RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    asked = error.retry_after if isinstance(error, ApiError) else 0
+    return min(max(asked, 0.05 * 2.0**state.attempt_number), _LONGEST_PAUSE_SECONDS)
+
+
+class Api:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._skew = timedelta()
+        self.server = connection.server
+        self.default_namespace = connection.namespace
+
+    def now(self) -> datetime:
+        """The cluster's time. Ages would be wrong by a laptop's clock that has drifted."""
+        return datetime.now(UTC) + self._skew
+
+    def close(self) -> None:
+        self._connection.pool.clear()
+
+    def get(self, path: str, query: Query | None = None) -> Any:
+        return self.decode(self.request("GET", path, query), Any)
+
+    def request(
+        self, method: str, path: str, query: Query | None = None, body: object = None, content_type: str = ""
+    ) -> bytes:
+        def may_retry(error: BaseException) -> bool:
+            # A POST that got no clear answer may have taken effect.
+            return (
+                isinstance(error, ApiError) and error.may_pass and (method != "POST" or error.status == 429)
+            )
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(may_retry),
+            wait=_pause,
+            stop=tenacity.stop_after_attempt(_ATTEMPTS) | tenacity.stop_after_delay(_RETRY_SECONDS),
+            reraise=True,
+        )
+        return retrying(self.request_once, method, path, query, body, content_type)
+
+    def request_once(
+        self, method: str, path: str, query: Query | None = None, body: object = None, content_type: str = ""
+    ) -> bytes:
+        return self._open(method, path, query, body, content_type, preload_content=True).data
+
+    def stream(self, path: str, query: Query) -> "Stream":
+        return Stream(self._open("GET", path, query, None, "", preload_content=False))
+
+    def decode(self, data: bytes, type: Any) -> Any:
+        try:
+            return msgspec.json.decode(data, type=type)
+        except msgspec.DecodeError as error:
+            raise ApiError(
+                f"{self.server} did not answer as a Kubernetes API server does ({error})."
+                " Check the address, and any proxy on the way."
+            ) from None
+
+    def _open(
+        self,
+        method: str,
+        path: str,
+        query: Query | None,
+        body: object,
+        content_type: str,
+        preload_content: bool,
+    ) -> urllib3.BaseHTTPResponse:
+        headers = {
+            "Accept": "application/json",
+            "Content-Type": content_type or "application/json",
+            "User-Agent": "pending-conformance",
+            **self._connection.credentials(),
+        }
+        try:
+            response = self._connection.pool.request(
+                method,
+                f"{self.server}{path}{'?' if query else ''}{urlencode(query or {})}",
+                body=None if body is None else msgspec.json.encode(body),
+                headers=headers,
+                timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=_READ_SECONDS),
+                retries=False,
+                preload_content=preload_content,
+            )
+            self._compare_clocks(response)
+            if response.status >= 300:
+                raise self._refusal(response)
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise ApiError(
+                f"Cannot reach the cluster at {self.server}: {error.__cause__ or error}."
+                " Check that it is up, and that this is the right context."
+            ) from None
+        return response
+
+    def _compare_clocks(self, response: urllib3.BaseHTTPResponse) -> None:
+        try:
+            skew = parsedate_to_datetime(response.headers.get("Date", "")) - datetime.now(UTC)
+        except (ValueError, TypeError):
+            return
+        self._skew = skew if abs(skew) > _LEAST_SKEW else timedelta()
+
+    def _refusal(self, response: urllib3.BaseHTTPResponse) -> ApiError:
+        try:
+            reason = msgspec.json.decode(response.data, type=_Status).message
+        except msgspec.DecodeError:
+            reason = response.data[:200].decode(errors="replace").strip()
+        if response.status == HTTPStatus.UNAUTHORIZED:
+            reason += ". The credentials are wrong or have expired: log in again."
+        retry_after = response.headers.get("Retry-After", "")
+        seconds = int(retry_after) if retry_after.isdecimal() else 0
+        return ApiError(
+            f"The cluster at {self.server} answered {response.status}: {reason}", response.status, seconds
+        )
+
+
+class Stream:
+    """The lines of a reply that stays open. Another thread may interrupt it."""
+
+    def __init__(self, response: urllib3.BaseHTTPResponse) -> None:
+        self._response = response
+
+    def __iter__(self) -> Iterator[bytes]:
+        rest = b""
+        try:
+            for chunk in self._response.stream(1 << 16):
+                *lines, rest = (rest + chunk).split(b"\n")
+                yield from filter(None, lines)
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise ApiError(f"A watch was cut off: {error}") from None
+        finally:
+            self._response.close()
+
+    def interrupt(self) -> None:
+        # The stream may have ended by itself in the meantime.
+        with suppress(OSError, ValueError, RuntimeError):
+            self._response.shutdown()

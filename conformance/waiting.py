@@ -1,0 +1,23 @@
+"""Every bounded wait for something outside this process."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import tenacity
+
+from conformance.errors import ClusterError
+
+T = TypeVar("T")
+
+
+def wait_until(probe: Callable[[], T | None], seconds: float, what: str) -> T:
+    """Returns the probe's first truthy result. `what` completes "waiting for ..."."""
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_result(lambda result: not result),
+        wait=tenacity.wait_exponential(multiplier=0.02, max=0.2),
+        stop=tenacity.stop_after_delay(seconds),
+        retry_error_callback=lambda _state: None,
+    )
+    if result := retrying(probe):
+        return result
+    raise ClusterError(f"Gave up after {seconds:.0f} s of waiting for {what}.")
