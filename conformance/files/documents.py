@@ -23,6 +23,10 @@ _REPEATED_HEAD = re.compile(rb"^apiVersion: |^---", re.MULTILINE)
 _SPACE = re.compile(r"\s*")
 
 
+def is_json(data: bytes) -> bool:
+    return bool(_STARTS_AS_JSON.match(data))
+
+
 def split_documents(data: bytes) -> Iterator[bytes]:
     if not data or data.isspace():
         raise InputError("it is empty")
@@ -34,7 +38,7 @@ def split_documents(data: bytes) -> Iterator[bytes]:
         raise InputError(f"it holds a message from kubectl, and no objects: {failure[1].decode()}")
     if b"==== START logs for " in data:
         data = _LOGS.sub(b"", data)
-    return _json_documents(data) if _STARTS_AS_JSON.match(data) else _yaml_documents(data)
+    return _json_documents(data) if is_json(data) else _yaml_documents(data)
 
 
 def _json_documents(data: bytes) -> Iterator[bytes]:

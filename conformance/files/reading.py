@@ -11,7 +11,7 @@ from conformance.classifier.kinds import KINDS, find_kind
 from conformance.classifier.objects import Object, Pod, View
 from conformance.classifier.snapshot import Scope, Snapshot
 from conformance.errors import InputError
-from conformance.files.documents import split_documents
+from conformance.files.documents import is_json, split_documents
 from conformance.files.text import to_utf8
 
 FORMAT_VERSION = 1
@@ -53,10 +53,13 @@ class _Collector:
 
     def read(self, name: str, data: bytes) -> None:
         try:
-            for document in split_documents(to_utf8(data)):
+            text = to_utf8(data)
+            for document in split_documents(text):
                 is_array = document[:256].lstrip().startswith(b"[")
                 for part in msgspec.json.decode(document, type=list[msgspec.Raw]) if is_array else [document]:
                     self.scopes.append(self._add(part, _Envelope()))
+            if self.objects and not is_json(text):
+                _check_whole(self.objects[-1])
         except msgspec.DecodeError as error:
             raise _unusable(name, f"it does not hold Kubernetes objects ({error})") from None
         except RecursionError:
@@ -73,7 +76,7 @@ class _Collector:
             raise InputError("it is cut short, or it holds something that has no `kind`")
         if not name.endswith("List"):
             if kind := find_kind(name, api_version):
-                self.objects.append(_whole(decode_object(kind, document), name))
+                self.objects.append(decode_object(kind, document))
             return None
         if envelope.conformance and envelope.conformance.schema > FORMAT_VERSION:
             raise InputError("a newer release saved it, so upgrade pending-conformance or save it anew")
@@ -95,13 +98,10 @@ class _Collector:
         return Snapshot(self.objects, listed=[*self.listed, *declared])
 
 
-def _whole(item: Object, kind: str) -> Object:
-    """One object in YAML can be cut short and still parse."""
-    if not item.name and kind != "Event":
-        raise InputError(f"it is cut short, or a {kind} in it has no name")
-    if isinstance(item, Pod) and not item.status.phase and not item.status.conditions:
-        raise InputError(f"Pod {item.name} has no status: the file is cut short, or it is a manifest")
-    return item
+def _check_whole(last: Object) -> None:
+    """YAML can be cut short and still parse. The damage shows in its last object."""
+    if not last.name or (isinstance(last, Pod) and not last.status.phase):
+        raise InputError("it is cut short, or it holds manifests and not objects read from a cluster")
 
 
 def _unusable(name: str, problem: str) -> InputError:

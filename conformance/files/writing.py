@@ -13,4 +13,5 @@ def dump_snapshot(snapshot: Snapshot) -> str:
     """One object a line, so that it can be searched and compared. ASCII, so that it is safe to print."""
     header = msgspec.to_builtins(Header(FORMAT_VERSION, snapshot.scope), order="deterministic")
     items = ",\n".join(json.dumps(encode_object(item)) for item in snapshot)
-    return f'{{"apiVersion": "v1", "kind": "List", "conformance": {json.dumps(header)}, "items": [\n{items}\n]}}\n'
+    head = f'"apiVersion": "v1", "kind": "List", "conformance": {json.dumps(header)}'
+    return f'{{{head}, "items": [\n{items}\n]}}\n'

@@ -16,7 +16,7 @@ class Loader(yaml.CSafeLoader):
 
 
 for _tag in _AS_TEXT:
-    Loader.add_constructor(_tag, Loader.construct_yaml_str)
+    Loader.add_constructor(_tag, lambda _loader, node: node.value)
 
 
 def check_limits(data: bytes) -> None:

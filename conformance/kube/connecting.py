@@ -34,14 +34,19 @@ class Connection:
         return {setting["key"]: setting["value"] for setting in settings if setting["value"]}
 
 
-def connect(kubeconfig: str | Path | None = None, context: str | None = None) -> Connection:
-    """Finds the cluster as kubectl does: this file, else KUBECONFIG, ~/.kube/config or the pod's account."""
+def connect(
+    kubeconfig: str | Path | None = None, context: str | None = None, scratch: Path | None = None
+) -> Connection:
+    """Finds the cluster as kubectl does: this file, else KUBECONFIG, ~/.kube/config or the pod's account.
+
+    The client writes inline certificates to files. They go in `scratch`, or else the temporary folder.
+    """
     paths = str(kubeconfig or os.environ.get("KUBECONFIG") or Path.home() / ".kube" / "config")
     configuration = client.Configuration()
     try:
         if any(Path(path).expanduser().exists() for path in paths.split(os.pathsep) if path):
             with _login_errors():
-                namespace = _load_kubeconfig(paths, context, configuration)
+                namespace = _load_kubeconfig(paths, context, scratch, configuration)
         elif not kubeconfig and not context and "KUBERNETES_SERVICE_HOST" in os.environ:
             config.load_incluster_config(configuration)
             namespace = _SERVICE_ACCOUNT_NAMESPACE.read_text().strip()
@@ -68,7 +73,7 @@ def connect(kubeconfig: str | Path | None = None, context: str | None = None) ->
     return Connection(configuration.host.rstrip("/"), namespace, pool, configuration)
 
 
-def _load_kubeconfig(paths: str, context: str | None, configuration: Any) -> str:
+def _load_kubeconfig(paths: str, context: str | None, scratch: Path | None, configuration: Any) -> str:
     merger = kube_config.KubeConfigMerger(paths)
     # The client takes the last file's current context, but kubectl takes the first one's.
     currents = (merger.config_files[path].get("current-context") for path in merger.paths)
@@ -77,7 +82,9 @@ def _load_kubeconfig(paths: str, context: str | None, configuration: Any) -> str
     if name not in names:
         problem = f"has no context '{name}'" if name else "has no current context, so name one with --context"
         raise ClusterError(f"The kubeconfig {paths} {problem}. {suggest(name or '', names) if names else ''}")
-    loader = kube_config.KubeConfigLoader(merger.config, active_context=name, config_base_path=None)
+    loader = kube_config.KubeConfigLoader(
+        merger.config, active_context=name, config_base_path=None, temp_file_path=scratch
+    )
     loader.load_and_set(configuration)
     return str(loader.current_context["context"].get("namespace") or "default")
 

@@ -1,0 +1,90 @@
+"""What the suite needs of a cluster, whoever provides it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, TypeVar
+
+from conformance.clusters.versions import DEFAULT_VERSION
+from conformance.clusters.workspace import Workspace
+from conformance.errors import ClusterError
+from conformance.registry import HOST, PORT, Registry
+from conformance.waiting import wait_until
+
+T = TypeVar("T")
+
+# Starts take seconds; this leaves room for a small machine under load.
+START_SECONDS = 180
+
+# Without `server`, a 404 would send containerd on to the real host name. 1.6 also wants the `host` table.
+REGISTRY_HOSTS_FILE = f'server = "http://127.0.0.1:{PORT}"\n[host."http://127.0.0.1:{PORT}"]\n'
+REGISTRY_HOSTS_DIR = "/etc/containerd/certs.d"
+REGISTRY_HOSTS_PATH = f"{REGISTRY_HOSTS_DIR}/{HOST}/hosts.toml"
+KUBELET_SETTINGS = {
+    # One scenario's held pull must not queue or ration another's.
+    "serializeImagePulls": False,
+    "registryPullQPS": 0,
+    "nodeStatusUpdateFrequency": "1s",
+    # With the next setting, a silent node is noticed in 20 s and not 50, and still has ten tries to report.
+    "nodeLeaseDurationSeconds": 8,
+}
+CONTROLLER_MANAGER_FLAGS = {
+    "node-monitor-grace-period": "20s",
+    "node-monitor-period": "1s",
+    "kube-api-qps": "200",
+    "kube-api-burst": "400",
+    # There is one copy, and on a busy machine it would exit on losing its lease.
+    "leader-elect": "false",
+}
+
+
+@dataclass(frozen=True)
+class Wishes:
+    version: str = DEFAULT_VERSION
+    nodes: int = 1
+    node_image: str | None = None
+
+
+class Cluster(ABC):
+    """`stop` is always called, even after a `start` that failed or was interrupted."""
+
+    provider: ClassVar[str]
+    registry: Registry
+
+    def __init__(self, wishes: Wishes, workspace: Workspace) -> None:
+        self.wishes, self.workspace = wishes, workspace
+
+    @property
+    def kubeconfig(self) -> Path:
+        return self.workspace.path / "kubeconfig"
+
+    @abstractmethod
+    def start(self) -> None:
+        """Returns once the API answers, and every node can reach `registry`."""
+
+    @abstractmethod
+    def stop(self) -> None: ...
+
+    @abstractmethod
+    def failure(self) -> str | None:
+        """Says which part has died, with the end of its log."""
+
+    @abstractmethod
+    def signal_kubelet(self, node: str, running: bool) -> None:
+        """Freezes or thaws a kubelet, which to the control plane is a node that is lost or back."""
+
+    def await_(self, probe: Callable[[], T | None], what: str) -> T:
+        """Gives up as soon as a part of the cluster has died."""
+
+        def checked() -> T | None:
+            if failure := self.failure():
+                raise ClusterError(failure)
+            return probe()
+
+        return wait_until(checked, START_SECONDS, what)
+
+
+def log_tail(path: Path, lines: int = 15) -> str:
+    text = path.read_text(errors="replace") if path.exists() else ""
+    return "\n".join(f"  {line[:400]}" for line in text.splitlines()[-lines:])

@@ -1,0 +1,1 @@
+"""Real Kubernetes in private namespaces, with no container engine."""

@@ -1,0 +1,103 @@
+"""What the embedded cluster needs of its host, checked before anything is fetched."""
+
+import os
+import platform
+import shlex
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.clusters.commands import run
+from conformance.errors import ClusterError
+
+# Images commonly use ids up to 65535.
+_IDS = 65536
+_FIRST_FREE_ID = 100000
+_USE_KIND = "use --cluster kind, which needs Docker or podman"
+# Each is a setting, the value that forbids user namespaces, and one that allows them.
+_SWITCHES = (
+    ("user.max_user_namespaces", "0", "15000"),
+    ("kernel.unprivileged_userns_clone", "0", "1"),
+    ("kernel.apparmor_restrict_unprivileged_userns", "1", "0"),
+)
+
+
+@dataclass(frozen=True)
+class Host:
+    """The root of the files to look at is a field so that a test can lay out any host."""
+
+    uid: int
+    user: str
+    root: Path = Path("/")
+
+    def check(self) -> None:
+        problems = [*self._missing_programs(), *self._forbidden_namespaces(), *self._missing_ids()]
+        if problems:
+            lines = ["This host cannot run the embedded cluster yet.", *problems, f"Or else {_USE_KIND}."]
+            raise ClusterError("\n".join(lines))
+
+    def _missing_programs(self) -> list[str]:
+        if self.uid and not (shutil.which("newuidmap") and shutil.which("newgidmap")):
+            return ["An ordinary user needs newuidmap. To get it:\n  sudo apt-get install uidmap"]
+        return []
+
+    def _forbidden_namespaces(self) -> list[str]:
+        return [
+            f"User namespaces are switched off. To allow them:\n  sudo sysctl -w {setting}={allowing}"
+            for setting, forbidding, allowing in (_SWITCHES if self.uid else _SWITCHES[:1])
+            if self._read(f"proc/sys/{setting.replace('.', '/')}").strip() == forbidding
+        ]
+
+    def _missing_ids(self) -> list[str]:
+        if not self.uid or all(map(self._subordinate_start, ("subuid", "subgid"))):
+            return []
+        ends = [start + count for name in ("subuid", "subgid") for _, start, count in self._ranges(name)]
+        first = max([_FIRST_FREE_ID, *ends])
+        ids = f"{first}-{first + _IDS - 1}"
+        command = f"sudo usermod --add-subuids {ids} --add-subgids {ids} {shlex.quote(self.user)}"
+        return [f"User {self.user} has no range of {_IDS} subordinate ids. To add one:\n  {command}"]
+
+    def map_ids(self, pid: int) -> None:
+        """Root enters a user namespace too: the cluster then has no power over the host's kernel."""
+        for letter, own in (("u", self.uid), ("g", os.getegid())):
+            if self.uid:
+                start = self._subordinate_start(f"sub{letter}id")
+                run([f"new{letter}idmap", *map(str, (pid, 0, own, 1, 1, start, _IDS - 1))])
+            else:
+                Path(f"/proc/{pid}/{letter}id_map").write_text(f"0 0 {_IDS}")
+
+    def _subordinate_start(self, name: str) -> int | None:
+        ours = (self.user, str(self.uid))
+        return next(
+            (start for who, start, count in self._ranges(name) if who in ours and count >= _IDS - 1), None
+        )
+
+    def _ranges(self, name: str) -> list[tuple[str, int, int]]:
+        rows = (line.strip().split(":") for line in self._read(f"etc/{name}").splitlines())
+        return [(r[0], int(r[1]), int(r[2])) for r in rows if len(r) == 3 and (r[1] + r[2]).isdecimal()]
+
+    def _read(self, name: str) -> str:
+        try:
+            return (self.root / name).read_text(errors="replace")
+        except OSError:
+            return ""
+
+
+def this_host() -> Host:
+    if sys.platform != "linux" or platform.machine() not in ("x86_64", "aarch64"):
+        raise ClusterError(f"The embedded cluster needs Linux on x86-64 or arm64. On this host, {_USE_KIND}.")
+    import pwd  # Not on Windows.
+
+    uid = os.geteuid()
+    try:
+        return Host(uid, pwd.getpwuid(uid).pw_name)
+    except KeyError:
+        return Host(uid, str(uid))
+
+
+def namespaces_refused(reason: str) -> ClusterError:
+    return ClusterError(
+        f"This host does not allow the namespaces that the embedded cluster needs:\n{reason}\n"
+        f"In a container, start it with --privileged. Or else {_USE_KIND}."
+    )

@@ -1,0 +1,147 @@
+"""Creates one uniquely named kind cluster, and wires its nodes to the registry."""
+
+import importlib.util
+import json
+import shutil
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path, PurePosixPath
+
+import yaml
+
+from conformance.clusters import base
+from conformance.clusters.base import Cluster, Wishes, log_tail
+from conformance.clusters.cache import conda_packages
+from conformance.clusters.commands import run
+from conformance.clusters.kind.engine import ENGINE_VARIABLE, NodeContainer, find_engine
+from conformance.clusters.kind.tunnel import Tunnel, node_command
+from conformance.clusters.readiness import open_api
+from conformance.clusters.signals import uninterrupted
+from conformance.clusters.versions import RELEASES
+from conformance.clusters.workspace import Workspace
+from conformance.errors import ClusterError
+from conformance.kube.writing import Address, Writer
+from conformance.registry import Registry
+
+KIND_VERSION = "0.31.0"
+_RECORD = "kind.json"
+# Creation includes the first download of a node image.
+_SECONDS = {"create": 1200, "delete": 180}
+
+
+def is_installed() -> bool:
+    return importlib.util.find_spec("pytest_kind") is not None
+
+
+def find_kind() -> Path:
+    if on_path := shutil.which("kind"):
+        return Path(on_path).absolute()
+    return conda_packages(f"kind-{KIND_VERSION}", [f"kubernetes-kind=={KIND_VERSION}"]) / "bin" / "kind"
+
+
+def delete_recorded(workspace: Workspace) -> None:
+    """Deletes the cluster that this workspace's run created or began to, if any."""
+    if (workspace.path / _RECORD).exists():
+        _drive("delete", workspace)
+
+
+def _drive(action: str, workspace: Workspace) -> None:
+    record = workspace.path / _RECORD
+    environment = {ENGINE_VARIABLE: json.loads(record.read_text())["engine"], "TMPDIR": str(workspace.path)}
+    command = [sys.executable, "-P", "-m", "conformance.clusters.kind.driver", action, str(record)]
+    run(command, seconds=_SECONDS[action], cwd=workspace.path, env=environment)
+
+
+def _configuration(nodes: int) -> dict[str, object]:
+    patches = [
+        {"kind": "KubeletConfiguration", **base.KUBELET_SETTINGS},
+        {
+            "kind": "ClusterConfiguration",
+            "controllerManager": {"extraArgs": base.CONTROLLER_MANAGER_FLAGS},
+            "scheduler": {"extraArgs": {"leader-elect": "false"}},
+        },
+    ]
+    return {
+        "kind": "Cluster",
+        "apiVersion": "kind.x-k8s.io/v1alpha4",
+        "nodes": [{"role": "control-plane"}] + [{"role": "worker"} for _ in range(nodes - 1)],
+        "kubeadmConfigPatches": [yaml.safe_dump(patch) for patch in patches],
+        "containerdConfigPatches": [
+            f'[plugins."io.containerd.grpc.v1.cri".registry]\nconfig_path = "{base.REGISTRY_HOSTS_DIR}"'
+        ],
+    }
+
+
+class KindCluster(Cluster):
+    provider = "kind"
+
+    def __init__(self, wishes: Wishes, workspace: Workspace) -> None:
+        super().__init__(wishes, workspace)
+        self._tunnels: dict[str, Tunnel] = {}
+        self._cleanup = ExitStack()
+
+    def start(self) -> None:
+        if not is_installed():
+            raise ClusterError(
+                'kind needs the extra `kind`. In the project folder, run: pip install ".[kind]"'
+            )
+        engine = find_engine()
+        if engine is None:
+            raise ClusterError(
+                "kind needs Docker or podman, and neither answers. Start one (`docker info` says why),"
+                " or on Linux use --cluster embedded."
+            )
+        self._engine = engine
+        record = {
+            "name": f"conformance-{self.workspace.run_id}",
+            "image": self.wishes.node_image or f"kindest/node:v{RELEASES[self.wishes.version].kind}",
+            "kind": str(find_kind()),
+            "engine": engine,
+        }
+        (self.workspace.path / "kind.yaml").write_text(yaml.safe_dump(_configuration(self.wishes.nodes)))
+        # Recorded before it exists, so that a sweep can find a cluster that was only half made.
+        with uninterrupted():
+            (self.workspace.path / _RECORD).write_text(json.dumps(record))
+            self._cleanup.callback(delete_recorded, self.workspace)
+        _drive("create", self.workspace)
+        self._wire([NodeContainer(engine, name) for name in self._open_nodes()])
+
+    def stop(self) -> None:
+        self._cleanup.close()
+
+    def failure(self) -> str | None:
+        for node, tunnel in self._tunnels.items():
+            if not tunnel.is_open:
+                return f"Node {node} has stopped, or its link to the registry has:\n{log_tail(tunnel.log)}"
+        return None
+
+    def signal_kubelet(self, node: str, running: bool) -> None:
+        signal = "CONT" if running else "STOP"
+        NodeContainer(self._engine, node).shell(f"systemctl kill --kill-who=main --signal={signal} kubelet")
+
+    def _open_nodes(self) -> list[str]:
+        """kind keeps the control plane for itself when there are workers, but we want every node."""
+        with closing(open_api(self.kubeconfig)) as api:
+
+            def registered() -> list[str] | None:
+                names = [node["metadata"]["name"] for node in api.get("/api/v1/nodes")["items"]]
+                return names if len(names) == self.wishes.nodes else None
+
+            names = self.await_(registered, "every node to register")
+            # The node controller puts back any taint that reflects a node's health.
+            for name in names:
+                Writer(api).patch(Address("v1", "nodes", None, name), {"spec": {"taints": None}})
+        return names
+
+    def _wire(self, nodes: list[NodeContainer]) -> None:
+        self.registry = Registry(nodes[0].image_base())
+        hosts = PurePosixPath(base.REGISTRY_HOSTS_PATH)
+        for node in nodes:
+            node.shell(f"mkdir -p {hosts.parent}; cat >{hosts}", base.REGISTRY_HOSTS_FILE)
+            log = self.workspace.path / f"tunnel-{node.name}.log"
+            with uninterrupted():
+                tunnel = self._tunnels[node.name] = Tunnel(
+                    node.command(*node_command()), self.registry.answer, log
+                )
+                self._cleanup.callback(tunnel.close)
+            self.await_(tunnel.listening.is_set, f"the registry to reach node {node.name}")

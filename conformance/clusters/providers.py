@@ -1,0 +1,59 @@
+"""Chooses a provider, and sees a cluster through from sweep to teardown."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from conformance.clusters.base import Cluster, Wishes
+from conformance.clusters.embedded.cluster import EmbeddedCluster
+from conformance.clusters.kind import cluster as kind
+from conformance.clusters.kind.engine import find_engine
+from conformance.clusters.signals import uninterrupted
+from conformance.clusters.workspace import Workspace
+from conformance.errors import ClusterError, InputError
+
+_PROVIDERS: dict[str, type[Cluster]] = {"kind": kind.KindCluster, "embedded": EmbeddedCluster}
+
+
+def choose_provider(name: str, wishes: Wishes) -> type[Cluster]:
+    """`auto` never means the user's current cluster."""
+    if name == "auto":
+        has_kind = shutil.which("kind") and kind.is_installed() and find_engine()
+        name = "kind" if wishes.node_image or sys.platform != "linux" or has_kind else "embedded"
+    if wishes.node_image and name != "kind":
+        raise InputError("--node-image is for kind. Leave it out, or use --cluster kind.")
+    return _PROVIDERS[name]
+
+
+def sweep() -> None:
+    """Removes what killed runs left. A cluster that cannot be deleted now keeps its record for next time."""
+    for workspace in Workspace.abandoned():
+        try:
+            kind.delete_recorded(workspace)
+        except ClusterError as error:
+            print(f"An earlier run's cluster could not be removed: {error}", file=sys.stderr)
+            workspace.release()
+        else:
+            workspace.remove()
+
+
+@contextmanager
+def provide(provider: type[Cluster], wishes: Wishes) -> Iterator[Cluster]:
+    sweep()
+    with ExitStack() as stack:
+        with uninterrupted():
+            cluster = provider(wishes, Workspace.create())
+            stack.callback(_tear_down, cluster)
+        cluster.start()
+        yield cluster
+
+
+def _tear_down(cluster: Cluster) -> None:
+    with uninterrupted():
+        try:
+            cluster.stop()
+        except ClusterError:
+            cluster.workspace.release()
+            raise
+        cluster.workspace.remove()

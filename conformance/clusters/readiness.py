@@ -1,0 +1,76 @@
+"""Waits until a started cluster can run pods, and measures its nodes."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.classifier.kinds import NODE, POD
+from conformance.classifier.objects import Node, Pod
+from conformance.classifier.requests import allocatable, effective_requests
+from conformance.clusters.base import Cluster
+from conformance.kube.api import Api, ApiError
+from conformance.kube.connecting import connect
+from conformance.kube.listing import list_objects
+
+
+@dataclass(frozen=True)
+class NodeRoom:
+    name: str
+    # What the cluster's own pods leave free, in thousandths.
+    free: dict[str, int]
+
+
+@dataclass(frozen=True)
+class ClusterInfo:
+    """What a test needs to use the run's cluster."""
+
+    provider: str
+    version: str
+    kubeconfig: Path
+    run_id: str
+    # The roomiest first.
+    nodes: tuple[NodeRoom, ...]
+
+    def connect(self) -> Api:
+        return open_api(self.kubeconfig)
+
+
+def open_api(kubeconfig: Path) -> Api:
+    return Api(connect(kubeconfig, scratch=kubeconfig.parent))
+
+
+def answers(api: Api, path: str) -> bool:
+    try:
+        api.request_once("GET", path)
+    except ApiError:
+        return False
+    return True
+
+
+def await_ready(cluster: Cluster) -> ClusterInfo:
+    with closing(open_api(cluster.kubeconfig)) as api:
+
+        def open_nodes() -> list[Node] | None:
+            nodes = [node for node in list_objects(api, NODE).objects if isinstance(node, Node)]
+            ready = [
+                node for node in nodes if node.status.condition("Ready", "True") and not node.spec.taints
+            ]
+            return ready if len(ready) >= cluster.wishes.nodes else None
+
+        nodes = cluster.await_(open_nodes, "every node to be ready")
+        account = "/api/v1/namespaces/default/serviceaccounts/default"
+        cluster.await_(lambda: answers(api, account), "the controllers to start")
+        pods = [pod for pod in list_objects(api, POD).objects if isinstance(pod, Pod) and not pod.ended]
+        rooms = sorted(
+            (_room(node, pods) for node in nodes), key=lambda room: (-room.free["memory"], room.name)
+        )
+        version = api.get("/version")["gitVersion"]
+    return ClusterInfo(cluster.provider, version, cluster.kubeconfig, cluster.workspace.run_id, tuple(rooms))
+
+
+def _room(node: Node, pods: list[Pod]) -> NodeRoom:
+    free = allocatable(node)
+    for pod in pods:
+        if pod.spec.node_name == node.name:
+            free.subtract(effective_requests(pod))
+    return NodeRoom(node.name, dict(free))
