@@ -1,38 +1,16 @@
 """Waits until a started cluster can run pods, and measures its nodes."""
 
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.classifier.kinds import NODE, POD
 from conformance.classifier.objects import Node, Pod
 from conformance.classifier.requests import allocatable, effective_requests
 from conformance.clusters.base import Cluster
+from conformance.clusters.info import ClusterInfo, NodeRoom
 from conformance.kube.api import Api, ApiError
 from conformance.kube.connecting import connect
 from conformance.kube.listing import list_objects
-
-
-@dataclass(frozen=True)
-class NodeRoom:
-    name: str
-    # What the cluster's own pods leave free, in thousandths.
-    free: dict[str, int]
-
-
-@dataclass(frozen=True)
-class ClusterInfo:
-    """What a test needs to use the run's cluster."""
-
-    provider: str
-    version: str
-    kubeconfig: Path
-    run_id: str
-    # The roomiest first.
-    nodes: tuple[NodeRoom, ...]
-
-    def connect(self) -> Api:
-        return open_api(self.kubeconfig)
 
 
 def open_api(kubeconfig: Path) -> Api:

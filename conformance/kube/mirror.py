@@ -1,6 +1,7 @@
 """A copy of a cluster's objects, kept current by list and watch."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from http import HTTPStatus
 from types import TracebackType
@@ -9,7 +10,7 @@ from typing import Self
 import msgspec
 
 from conformance.classifier.decoding import decode_object
-from conformance.classifier.kinds import Kind
+from conformance.classifier.kinds import POD, Kind
 from conformance.classifier.objects import Object
 from conformance.classifier.snapshot import Scope, Snapshot
 from conformance.errors import ConformanceError
@@ -34,7 +35,7 @@ class Mirror:
         self._objects: dict[Kind, dict[str, Object]] = {kind: {} for kind in kinds}
         self._streams: dict[Kind, Stream] = {}
         self._threads: list[threading.Thread] = []
-        self._changed = threading.Event()
+        self._changed: dict[str, threading.Event] = defaultdict(threading.Event)
         self._closed = threading.Event()
 
     def __enter__(self) -> Self:
@@ -53,20 +54,24 @@ class Mirror:
         for thread in self._threads:
             thread.join(timeout=1)
 
-    def wait_for_change(self, seconds: float) -> None:
-        self._changed.wait(seconds)
-        self._changed.clear()
+    def wait_for_change(self, namespace: str, seconds: float) -> None:
+        self._changed[namespace].wait(seconds)
+        self._changed[namespace].clear()
 
-    def snapshot(self) -> Snapshot:
-        objects = [item for items in self._objects.values() for item in list(items.values())]
-        return Snapshot(
-            objects, Scope(self._api.now(), read=frozenset(kind.plural for kind in self._objects))
-        )
+    def snapshot(self, namespace: str) -> Snapshot:
+        """One namespace, with the nodes and everyone's pods, since those hold room."""
+        objects = [
+            item
+            for kind, items in list(self._objects.items())
+            for item in list(items.values())
+            if kind is POD or item.namespace in (namespace, "")
+        ]
+        read = frozenset(kind.plural for kind in self._objects)
+        return Snapshot(objects, Scope(self._api.now(), namespace, read))
 
     def _list(self, kind: Kind) -> str:
         listing = list_objects(self._api, kind)
         self._objects[kind] = {item.metadata.uid: item for item in listing.objects}
-        self._changed.set()
         return listing.resource_version
 
     def _follow(self, kind: Kind, version: str | None) -> None:
@@ -97,5 +102,5 @@ class Mirror:
                 self._objects[kind].pop(item.metadata.uid, None)
             elif change.type != "BOOKMARK":
                 self._objects[kind][item.metadata.uid] = item
-            self._changed.set()
+            self._changed[item.namespace].set()
         return version

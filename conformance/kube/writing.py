@@ -54,16 +54,12 @@ class Writer:
     def get(self, address: Address) -> Manifest | None:
         return self._unless_missing("GET", address.path)
 
-    def create(self, address: Address, manifest: Manifest, dry_run: bool = False) -> None:
-        options = {**_OPTIONS, "dryRun": "All"} if dry_run else _OPTIONS
-        self._api.request("POST", address.collection, options, manifest)
+    def create(self, address: Address, manifest: Manifest) -> None:
+        self._api.request("POST", address.collection, _OPTIONS, manifest)
 
-    def patch(
-        self, address: Address, changes: Manifest, subresource: str = "", strategic: bool = False
-    ) -> None:
-        style = "strategic-merge" if strategic else "merge"
+    def patch(self, address: Address, changes: Manifest, subresource: str = "") -> None:
         path = f"{address.path}/{subresource}".rstrip("/")
-        self._api.request("PATCH", path, _OPTIONS, changes, f"application/{style}-patch+json")
+        self._api.request("PATCH", path, _OPTIONS, changes, "application/merge-patch+json")
 
     def delete(self, address: Address, grace_seconds: int | None = None) -> None:
         """Dependents go in the background. An object that is already gone is no error."""

@@ -1,0 +1,51 @@
+"""The `conformance` command. Each subcommand imports what it needs when it runs, so that --help is quick."""
+
+import io
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from conformance.cli.catalogue import explain, list_scenarios
+from conformance.cli.doctor import doctor, snapshot
+from conformance.cli.run import run
+from conformance.errors import ConformanceError
+from conformance.printable import printable_lines
+
+COULD_NOT_RUN = 3
+INTERRUPTED = 130
+_SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+@click.group(commands=[run, doctor, snapshot, explain, list_scenarios])
+@click.version_option(package_name="pending-conformance", prog_name="conformance")
+def conformance() -> None:
+    """Says why a Kubernetes workload has not started and whether waiting will clear it, and proves it."""
+
+
+def invoke(command: click.Command, name: str, arguments: list[str] | None = None) -> int:
+    """click's own code for bad usage is 2, which here means `stuck`."""
+    try:
+        return int(command.main(arguments, prog_name=name, standalone_mode=False, **_SETTINGS) or 0)
+    except click.ClickException as error:
+        error.show()
+    except ConformanceError as error:
+        click.echo(f"error: {printable_lines(str(error))}", err=True)
+    except click.Abort:
+        return INTERRUPTED
+    return COULD_NOT_RUN
+
+
+def _exit_with(command: click.Command, name: str) -> NoReturn:
+    # A name from the cluster must not crash a terminal that cannot show it.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(invoke(command, name))
+
+
+def main() -> NoReturn:
+    _exit_with(conformance, "conformance")
+
+
+def kubectl_pending() -> NoReturn:
+    _exit_with(doctor, "kubectl pending")

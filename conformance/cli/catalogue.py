@@ -1,0 +1,58 @@
+"""`conformance explain` and `conformance list`."""
+
+from pathlib import Path
+
+import click
+
+from conformance.errors import InputError, did_you_mean
+from conformance.printable import printable
+
+
+@click.command()
+@click.argument("name", metavar="[CODE|CAUSE]", required=False)
+def explain(name: str | None) -> None:
+    """Say what a pending code or a cause means. With no name, list them all."""
+    from conformance.classifier import Code, causes
+    from conformance.scenario.loading import load_scenarios
+    from conformance.scenario.proofs import proofs
+
+    if name is None:
+        for code in Code:
+            click.echo(f"{code}: {', '.join(cause.name for cause in causes.ALL if cause.code is code)}")
+        return
+    found = [cause for cause in causes.ALL if name.lower() in (cause.name.lower(), cause.code.lower())]
+    if not found:
+        names = [word for cause in causes.ALL for word in (cause.name, cause.code.value)]
+        hint = did_you_mean(name, names) or "`conformance explain` lists them all."
+        raise InputError(f"'{name}' is neither a code nor a cause. {hint}")
+    proven = proofs(load_scenarios())
+    for code in dict.fromkeys(cause.code for cause in found):
+        click.echo(f"{click.style(code, bold=True)}: {causes.STAGES[code]}.")
+        for cause in (cause for cause in found if cause.code is code):
+            lines = [cause.summary, cause.remedy, f"Verdict: {cause.course.value}."]
+            lines += [f"Or `wait`: {cause.summary_if_clearing}"] if cause.summary_if_clearing else []
+            lines += [f"Proven by: {', '.join(proven[cause])}."] if proven[cause] else []
+            click.echo("\n    ".join([f"\n  {click.style(cause.name, bold=True)}", *lines]))
+        click.echo()
+
+
+@click.command("list")
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only the scenarios with this tag.")
+@click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text")
+def list_scenarios(paths: tuple[Path, ...], tags: tuple[str, ...], output: str) -> None:
+    """List scenarios, with their tags and what they need of a cluster."""
+    import json
+
+    from conformance.scenario.loading import load_scenarios
+
+    scenarios = load_scenarios(paths, tags)
+    if output == "json":
+        entries = [{"id": s.id, "title": s.title, "tags": s.tags, "needs": s.requirements} for s in scenarios]
+        click.echo(json.dumps(entries, indent=2))
+        return
+    rows = [("SCENARIO", "TAGS", "NEEDS", "TITLE")]
+    rows += [(s.id, ",".join(s.tags) or "-", ",".join(s.requirements) or "-", s.title) for s in scenarios]
+    widths = [max(len(row[column]) for row in rows) for column in range(3)]
+    for row in rows:
+        click.echo(printable("  ".join([*map(str.ljust, row, widths), row[3]])))

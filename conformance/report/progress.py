@@ -1,0 +1,88 @@
+"""A run as it goes: what each waiting scenario's classifier says now, and each outcome."""
+
+import threading
+import time
+from collections import Counter
+from typing import IO
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from conformance.printable import printable
+from conformance.report.results import Outcome, Report, Result, ScenarioResult
+
+_STYLES = {
+    Outcome.PASSED: "green",
+    Outcome.FAILED: "red",
+    Outcome.ERROR: "red",
+    Outcome.UNSUPPORTED: "yellow",
+}
+# A log gets a line only for an answer that lasts, or it would drown in passing states.
+_WORTH_A_LINE_SECONDS = 3
+
+
+class Progress:
+    """Where it does not own the screen, pytest prints the outcomes and this adds lines about long waits."""
+
+    def __init__(self, output: IO[str], owns_screen: bool) -> None:
+        self._console = Console(file=output, highlight=False, soft_wrap=True)
+        self._owns_screen = owns_screen
+        self._lock = threading.Lock()
+        self._waiting: dict[str, tuple[str, float]] = {}
+        self._logged: dict[str, str] = {}
+        self._live = None
+        if owns_screen and self._console.is_terminal and not self._console.is_dumb_terminal:
+            self._live = Live(
+                console=self._console,
+                get_renderable=self._footer,
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+
+    def note(self, text: str) -> None:
+        self._console.print(Text(printable(text), style="dim"))
+
+    def waiting(self, scenario_id: str, status: str) -> None:
+        with self._lock:
+            if self._waiting.get(scenario_id, ("",))[0] != status:
+                self._waiting[scenario_id] = (status, time.monotonic())
+            lasted = time.monotonic() - self._waiting[scenario_id][1]
+            if self._live:
+                self._live.start()
+            elif lasted >= _WORTH_A_LINE_SECONDS and self._logged.get(scenario_id) != status:
+                self._logged[scenario_id] = status
+                line = Text(printable(f"{'waiting':<12} {scenario_id}, {status}"), style="dim")
+                self._console.print(line if self._owns_screen else Text("\n") + line)
+
+    def finished(self, result: ScenarioResult) -> None:
+        with self._lock:
+            self._waiting.pop(result.id, None)
+        if self._owns_screen:
+            detail = result.message if result.outcome is Outcome.UNSUPPORTED else f"{result.seconds:.1f}s"
+            outcome = (f"{result.outcome:<12} ", _STYLES[result.outcome])
+            self._console.print(
+                Text.assemble(outcome, printable(result.id), (f"  {printable(detail)}", "dim"))
+            )
+
+    def close(self) -> None:
+        with self._lock:
+            if self._live:
+                self._live.stop()
+            self._live = None
+
+    def _footer(self) -> Group:
+        lines = (
+            f"{'waiting':<12} {scenario_id}, {status}, {time.monotonic() - since:.0f}s"
+            for scenario_id, (status, since) in list(self._waiting.items())
+        )
+        return Group(*(Text(printable(line), "dim", no_wrap=True, overflow="ellipsis") for line in lines))
+
+
+def closing_line(report: Report) -> tuple[str, bool]:
+    """The line, and whether it is good news."""
+    counts = Counter(scenario.outcome for scenario in report.scenarios)
+    tally = ", ".join(f"{counts[outcome]} {outcome}" for outcome in Outcome if counts[outcome])
+    cluster = " ".join(filter(None, (report.cluster.provider, report.cluster.version)))
+    return f"{report.result} on {cluster}: {tally}", report.result is not Result.FAILED

@@ -1,0 +1,1 @@
+"""The scenario file format, and the runner of its steps."""

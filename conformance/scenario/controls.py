@@ -1,0 +1,22 @@
+"""What a scenario asks of the process that owns the cluster, which under xdist is another one."""
+
+from typing import Protocol
+
+from conformance.registry.behaviour import Serving
+
+
+class Controls(Protocol):
+    def serve_image(self, name: str, serving: Serving) -> None: ...
+
+    def release_image(self, name: str) -> None: ...
+
+    def withdraw_images(self, prefix: str) -> None: ...
+
+    def bytes_sent(self, name: str) -> int: ...
+
+    def signal_kubelet(self, node: str, running: bool) -> None: ...
+
+    def check_cluster(self) -> None:
+        """Raises ClusterError if the cluster has died or the run is stopping."""
+
+    def show(self, scenario_id: str, status: str) -> None: ...

@@ -1,0 +1,74 @@
+"""Waits for an `expect` to be met, and then to last.
+
+The mirror says when to look. Every conclusion rests on a fresh reading, made as `doctor` makes it.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import tenacity
+
+from conformance.classifier import Snapshot
+from conformance.kube.mirror import Mirror
+from conformance.scenario.format import Expect
+from conformance.scenario.observation import Observation
+
+# A verdict can change with no event, when a time limit runs out.
+_TICK_SECONDS = 0.5
+# Lets a burst of changes arrive as one.
+_SETTLE_SECONDS = 0.05
+# The mirror does not follow every kind, so it is not the only one to say when.
+_REREAD_SECONDS = 5
+
+
+class Watch:
+    def __init__(
+        self,
+        mirror: Mirror,
+        namespace: str,
+        read: Callable[[], Snapshot],
+        look: Callable[[Snapshot], Observation],
+    ) -> None:
+        self._mirror, self._namespace, self._read, self._look = mirror, namespace, read, look
+        self._last_read = time.monotonic()
+
+    def outcome(self, expect: Expect) -> Observation:
+        seen = self._until(
+            lambda seen: seen.met or seen.said_the_forbidden, expect.within.length.total_seconds()
+        )
+        if seen.said_the_forbidden:
+            return replace(seen, ending="The diagnosis said what it never should.")
+        if not seen.met:
+            return replace(seen, ending=f"It was not so within {expect.within.text}.")
+        if expect.holds.length:
+            began = time.monotonic()
+            seen = self._until(lambda seen: not seen.met, expect.holds.length.total_seconds())
+            if not seen.met:
+                lasted = time.monotonic() - began
+                return replace(
+                    seen, ending=f"It was so, but held for {lasted:.1f}s and not {expect.holds.text}."
+                )
+        return seen
+
+    def _until(self, decisive: Callable[[Observation], bool], seconds: float) -> Observation:
+        def attempt() -> Observation:
+            seen = self._look(self._mirror.snapshot(self._namespace))
+            stale = time.monotonic() - self._last_read > _REREAD_SECONDS
+            return self._fresh() if decisive(seen) or stale else seen
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_result(lambda seen: not decisive(seen)),
+            stop=tenacity.stop_after_delay(seconds),
+            sleep=self._pause,
+            retry_error_callback=lambda _state: self._fresh(),
+        )
+        return retrying(attempt)
+
+    def _fresh(self) -> Observation:
+        self._last_read = time.monotonic()
+        return self._look(self._read())
+
+    def _pause(self, _seconds: float) -> None:
+        self._mirror.wait_for_change(self._namespace, _TICK_SECONDS)
+        time.sleep(_SETTLE_SECONDS)

@@ -1,0 +1,1 @@
+"""One cluster for a whole pytest run, however many xdist workers there are."""

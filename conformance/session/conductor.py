@@ -1,0 +1,146 @@
+"""The hooks of the process that owns the cluster: the xdist controller, or the only process.
+
+It starts the cluster once the collected tests have asked for one, and it alone reports.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from conformance.errors import ConformanceError
+from conformance.printable import printable_lines
+from conformance.session.owner import Owner
+
+if TYPE_CHECKING:
+    from conformance.report.results import Report
+    from conformance.session.link import LinkServer
+    from conformance.session.tally import Tally
+
+TICKET = "conformance_ticket"
+COULD_NOT_RUN = 3
+_STOPPED = "The run was stopped before this scenario ended."
+
+
+class Conductor:
+    def __init__(self, config: pytest.Config) -> None:
+        self.owner = Owner()
+        self._config = config
+        self._link: LinkServer | None = None
+        self._tally: Tally | None = None
+        self._report: Report | None = None
+        self._session: pytest.Session
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session = session
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        from conformance.session.link import LinkServer
+
+        self._link = self._link or LinkServer(self.owner)
+        node.workerinput[TICKET] = self._link.ticket
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self) -> None:
+        self._start()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self.owner.end_turn(node.workerinput["workerid"])
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        try:
+            if not session.testsfailed or self._config.option.continue_on_collection_errors:
+                self._start()
+            return (yield)
+        except KeyboardInterrupt:
+            # Tells the workers to drop what they are waiting for.
+            self.owner.trouble = self.owner.trouble or _STOPPED
+            raise
+        finally:
+            if self.owner.progress:
+                self.owner.progress.close()
+
+    def _start(self) -> None:
+        option = self._config.option
+        if self._tally or not self.owner.demand or option.collectonly or option.setupplan:
+            return
+        from conformance.session.tally import Tally
+
+        self._tally = Tally(self.owner.demand.scenarios)
+        self._prepare_report_dir()
+        self.owner.start(
+            option.conformance_cluster,
+            option.conformance_version,
+            option.conformance_node_image,
+            option.conformance_screen,
+        )
+        if self.owner.trouble:
+            pytest.exit("no cluster", COULD_NOT_RUN)
+
+    def _prepare_report_dir(self) -> None:
+        """Before the run: a bad folder then costs no results, and no old report passes for this one."""
+        folder: Path | None = self._config.option.conformance_report_dir
+        try:
+            if folder:
+                folder.mkdir(parents=True, exist_ok=True)
+                (folder / "report.json").write_text("")
+        except OSError as error:
+            self._config.option.conformance_report_dir = None
+            self.owner.trouble = f"Cannot write reports to {folder}: {error.strerror}. Choose another folder."
+            pytest.exit("no report folder", COULD_NOT_RUN)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        result = self._tally.add(report) if self._tally else None
+        if result and self.owner.progress:
+            self.owner.progress.finished(result)
+        if result and self.owner.trouble:
+            self._session.shouldstop = "the cluster is down"
+            if distribution := self._config.pluginmanager.get_plugin("dsession"):
+                distribution.shouldstop = self._session.shouldstop
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        """Where we print a line for each scenario, pytest's own letter is left out."""
+        if self._config.option.conformance_screen and (report.when == "call" or not report.passed):
+            return report.outcome, "", report.outcome.upper()
+        return None
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if not self._tally or not self.owner.demand or not self.owner.demand.scenarios:
+            return
+        from conformance.report.results import ClusterSummary, Outcome, summarize, write_report
+
+        results = self._tally.results(self.owner.trouble or _STOPPED)
+        version = self.owner.info.version if self.owner.info else None
+        self._report = summarize(ClusterSummary(self.owner.provider, version), results)
+        if folder := self._config.option.conformance_report_dir:
+            write_report(self._report, folder)
+        nothing_ran = all(result.outcome is Outcome.UNSUPPORTED for result in results)
+        if nothing_ran or self.owner.trouble not in (None, _STOPPED):
+            session.exitstatus = COULD_NOT_RUN
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._report:
+            from conformance.report.progress import closing_line
+
+            line, good = closing_line(self._report)
+            terminalreporter.write_line(line, green=good, red=not good)
+
+    def pytest_unconfigure(self) -> None:
+        trouble = [self.owner.trouble] if self.owner.trouble not in (None, _STOPPED) else []
+        try:
+            self.owner.stop()
+        except ConformanceError as error:
+            trouble.append(f"The cluster could not be removed, so the next run will try again. {error}")
+        finally:
+            if self._link:
+                self._link.close()
+        for text in trouble:
+            print(f"error: {printable_lines(str(text))}", file=sys.stderr)

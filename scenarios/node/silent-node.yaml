@@ -1,0 +1,45 @@
+# Both causes share one outage, since the control plane takes 20 s to notice it.
+title: A node that has gone silent strands its pod, and takes no new one
+tags: [node]
+steps:
+  - node: {kubelet: stopped}
+  - apply:
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: stranded}
+        spec:
+          template:
+            spec:
+              restartPolicy: Never
+              nodeName: "${suite.node}"
+              containers: [{name: main, image: "${suite.image}"}]
+  - expect:
+      workload: Job/stranded
+      verdict: stuck
+      code: WORKLOAD_NODE_FAILED
+      cause: NodeLost
+      within: 90s
+
+  # A node is marked as lost a moment before it is closed to new pods.
+  - apply:
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: work}
+        spec:
+          template:
+            spec:
+              restartPolicy: Never
+              nodeSelector: {kubernetes.io/hostname: "${suite.node}"}
+              containers:
+                - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 1}}}
+  - expect: {workload: Job/work, verdict: stuck, code: WORKLOAD_UNSCHEDULABLE, cause: NodesNotReady}
+  - node: {offers: {"${suite.resource}": 1}}
+  - expect:
+      workload: Job/work
+      verdict: stuck
+      code: WORKLOAD_UNSCHEDULABLE
+      cause: NodesNotReady
+      holds: 1s
+  - node: {kubelet: running}
+  - expect: {workload: Job/stranded, verdict: ok}
+  - expect: {workload: Job/work, verdict: ok}

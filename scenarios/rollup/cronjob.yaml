@@ -1,0 +1,27 @@
+# Its first run comes at the next full minute. Until then it is idle, which is ok.
+title: A CronJob answers for its Job's pod
+tags: [rollup]
+steps:
+  - apply:
+      - apiVersion: batch/v1
+        kind: CronJob
+        metadata: {name: report}
+        spec:
+          schedule: "* * * * *"
+          concurrencyPolicy: Forbid
+          jobTemplate:
+            spec:
+              template:
+                spec:
+                  restartPolicy: Never
+                  containers: [{name: main, image: "${suite.registry}/app:1"}]
+  - expect:
+      workload: CronJob/report
+      verdict: stuck
+      code: WORKLOAD_IMAGE_PULL_FAILED
+      cause: ImageNotFound
+      headline: StuckJobPod
+      within: 120s
+      holds: 1s
+  - serve: {image: app}
+  - expect: {workload: CronJob/report, verdict: ok}

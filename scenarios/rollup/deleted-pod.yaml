@@ -1,0 +1,17 @@
+# A finalizer keeps this wedged pod in the API after its deletion.
+title: A pod that is being deleted gets no finding
+tags: [core, rollup]
+steps:
+  - apply:
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: work, finalizers: [conformance.test/keep]}
+        spec:
+          containers: [{name: main, image: "${suite.registry}/app:1"}]
+  - expect: {workload: Pod/work, verdict: stuck, code: WORKLOAD_IMAGE_PULL_FAILED}
+  - delete: {object: Pod/work, wait: false}
+  - expect: {verdict: ok, causes: [], headline: Ready, exit: 0, holds: 2s}
+
+  # It is still there, and asked about by name it has not started.
+  - expect: {workload: Pod/work, verdict: unknown, causes: []}
+  - patch: {object: Pod/work, merge: {metadata: {finalizers: null}}}

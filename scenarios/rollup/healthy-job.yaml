@@ -1,0 +1,16 @@
+# Nothing on the way to running is mistaken for a failure.
+title: A healthy Job is ok, while it runs and once it has ended
+tags: [core, rollup]
+steps:
+  - apply:
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: work}
+        spec:
+          template:
+            spec:
+              restartPolicy: Never
+              containers: [{name: main, image: "${suite.image}"}]
+  - expect: {workload: Job/work, verdict: ok, grace: 5m, headline: Ready, exit: 0, never: [stuck, unknown]}
+  - finish: Job/work
+  - expect: {workload: Job/work, verdict: ok, headline: Ready, holds: 3s}

@@ -1,0 +1,61 @@
+# The queue is good news, and must not hide the job that needs someone.
+title: A wedged Job pod leads, even beside a healthy queue
+tags: [core, rollup]
+steps:
+  - node: {offers: {"${suite.resource}": 1}}
+  - apply:
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: holder}
+        spec:
+          template:
+            spec:
+              restartPolicy: Never
+              containers:
+                - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 1}}}
+  - expect: {workload: Job/holder, verdict: ok}
+  - apply:
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: queued}
+        spec:
+          template:
+            spec:
+              restartPolicy: Never
+              containers:
+                - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 1}}}
+  - expect:
+      workload: Job/queued
+      verdict: wait
+      code: WORKLOAD_UNSCHEDULABLE
+      cause: HeldByRunningJob
+      headline: HeldByRunningJob
+  - apply:
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: wedged}
+        spec:
+          template:
+            spec:
+              restartPolicy: Never
+              containers: [{name: main, image: "${suite.registry}/app:1"}]
+  - expect:
+      workload: Job/wedged
+      verdict: stuck
+      code: WORKLOAD_IMAGE_PULL_FAILED
+      cause: ImageNotFound
+      headline: StuckJobPod
+      exit: 2
+      holds: 2s
+  - expect:
+      workload: Job/queued
+      verdict: wait
+      code: WORKLOAD_UNSCHEDULABLE
+      cause: HeldByRunningJob
+      headline: StuckJobPod
+
+  # Each is right: one needs its image, and the other only its turn.
+  - serve: {image: app}
+  - finish: Job/holder
+  - expect: {workload: Job/queued, verdict: ok}
+  - expect: {workload: Job/wedged, verdict: ok, headline: Ready}

@@ -1,0 +1,51 @@
+# A service fills one node and a job the other.
+title: The most hopeful node decides
+tags: [scheduling]
+steps:
+  - node: {offers: {"${suite.resource}": 1}}
+  - node: {name: "${suite.otherNode}", offers: {"${suite.resource}": 1}}
+  - apply:
+      - apiVersion: apps/v1
+        kind: Deployment
+        metadata: {name: web}
+        spec:
+          selector: {matchLabels: {app: web}}
+          template:
+            metadata: {labels: {app: web}}
+            spec:
+              nodeSelector: {kubernetes.io/hostname: "${suite.node}"}
+              containers:
+                - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 1}}}
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: holder}
+        spec:
+          template:
+            spec:
+              restartPolicy: Never
+              nodeSelector: {kubernetes.io/hostname: "${suite.otherNode}"}
+              containers:
+                - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 1}}}
+  - expect: {workload: Deployment/web, verdict: ok}
+  - expect: {workload: Job/holder, verdict: ok}
+  - apply:
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: work}
+        spec:
+          template:
+            spec:
+              restartPolicy: Never
+              containers:
+                - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 1}}}
+  - expect:
+      workload: Job/work
+      verdict: wait
+      code: WORKLOAD_UNSCHEDULABLE
+      cause: HeldByRunningJob
+      holds: 2s
+  - finish: Job/holder
+  - expect:
+      workload: Job/work
+      verdict: ok
+      conditions: [{type: PodScheduled, status: "True", message: "${suite.otherNode}"}]

@@ -1,0 +1,19 @@
+# It runs for 12 s, which is past the grace here.
+title: An init container that is at work is worth waiting for
+tags: [starting]
+steps:
+  - apply:
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: work}
+        spec:
+          template:
+            spec:
+              restartPolicy: Never
+              initContainers: [{name: setup, image: "${suite.image}", command: [/bin/sleep, "12"]}]
+              containers: [{name: main, image: "${suite.image}"}]
+  - expect: {workload: Job/work, verdict: wait, code: WORKLOAD_STARTING, cause: Initializing}
+
+  # But not for ever.
+  - expect: {workload: Job/work, verdict: unknown, code: WORKLOAD_STARTING, cause: Initializing, later: 31m}
+  - expect: {workload: Job/work, verdict: ok}

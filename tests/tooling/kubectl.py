@@ -1,0 +1,9 @@
+"""A real kubectl, which the product itself never needs."""
+
+from conformance.clusters.cache import conda_packages
+from conformance.clusters.versions import DEFAULT_VERSION, RELEASES
+
+
+def kubectl_path(version=DEFAULT_VERSION):
+    patch = RELEASES[version].embedded
+    return conda_packages(f"kubectl-{patch}", [f"kubernetes-client=={patch}"]) / "bin" / "kubectl"
