@@ -23,8 +23,14 @@ def the_answer_is_the_expected_one(seen: Observation) -> None:
 
 def ok_is_never_said_while_a_pod_is_pending(seen: Observation) -> None:
     pods = [pod for pod in seen.snapshot.all(Pod) if pod.namespace == seen.snapshot.scope.namespace]
-    pending = [pod.name for pod in pods if pod.status.phase == "Pending" and not pod.deleting]
-    assert not (pending and seen.of_namespace.verdict is Verdict.OK), f"{seen.location}: a false ok"
+    for pod in pods:
+        # A pod that ends at once can go from Pending to Succeeded, with its container ended in between.
+        states = [status.state for status in pod.status.container_statuses]
+        unstarted = pod.status.phase == "Pending" and not any(s.running or s.terminated for s in states)
+        if unstarted and not pod.deleting and seen.of_namespace.verdict is Verdict.OK:
+            pytest.fail(
+                f"{seen.location}: the verdict is ok, but pod {pod.name} has not started", pytrace=False
+            )
 
 
 def text_for_end_users_names_nothing_in_the_cluster(seen: Observation) -> None:

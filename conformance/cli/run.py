@@ -78,6 +78,7 @@ def run(
         *("-c", os.devnull, f"--rootdir={CHECKS}", "--noconftest", "--import-mode=importlib"),
         # These would leave folders behind.
         *("-p", "no:cacheprovider", "-p", "no:tmpdir"),
+        *("-W", "ignore::pytest.PytestAssertRewriteWarning"),
         *("-qq", "-rN", "-o", "console_output_style=classic", "--conformance-screen"),
         *(f"--numprocesses={workers if workers > 1 else 0}", "--maxschedchunk=1"),
         *(f"--conformance-{flag}={value}" for flag, values in options.items() for value in values if value),

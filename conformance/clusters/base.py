@@ -25,8 +25,7 @@ KUBELET_SETTINGS = {
     # One scenario's held pull must not queue or ration another's.
     "serializeImagePulls": False,
     "registryPullQPS": 0,
-    "nodeStatusUpdateFrequency": "1s",
-    # With the next setting, a silent node is noticed in 20 s and not 50, and still has ten tries to report.
+    # With the grace period below, a silent node is noticed in 20 s and not 50, and still has ten tries to report.
     "nodeLeaseDurationSeconds": 8,
 }
 CONTROLLER_MANAGER_FLAGS = {
@@ -73,6 +72,10 @@ class Cluster(ABC):
     @abstractmethod
     def signal_kubelet(self, node: str, running: bool) -> None:
         """Freezes or thaws a kubelet, which to the control plane is a node that is lost or back."""
+
+    @abstractmethod
+    def set_network(self, node: str, working: bool) -> None:
+        """Hides or restores the node's CNI plugin, so that no new pod there gets a network."""
 
     def await_(self, probe: Callable[[], T | None], what: str) -> T:
         """Gives up as soon as a part of the cluster has died."""

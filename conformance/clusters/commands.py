@@ -1,6 +1,7 @@
 """Runs the host's programs so that none outlives an interrupted run."""
 
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -11,6 +12,8 @@ from pathlib import Path
 from conformance.errors import ClusterError
 
 _TAIL_LINES = 25
+# kubeadm ends an error with a stack trace, which would crowd the error itself out.
+_GO_STACK_FRAME = re.compile(r"^\S+\n\t\S+:\d+\n", re.MULTILINE)
 
 
 def run(
@@ -45,7 +48,8 @@ def run(
             if process.returncode is None:
                 end(process)
     if process.returncode:
-        tail = (errors or output).decode(errors="replace").splitlines()[-_TAIL_LINES:]
+        text = _GO_STACK_FRAME.sub("", (errors or output).decode(errors="replace"))
+        tail = [line for line in text.splitlines() if line.strip()][-_TAIL_LINES:]
         raise ClusterError("\n  ".join([f"`{shown}` failed with exit code {process.returncode}:", *tail]))
     return output
 

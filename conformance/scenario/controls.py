@@ -16,6 +16,8 @@ class Controls(Protocol):
 
     def signal_kubelet(self, node: str, running: bool) -> None: ...
 
+    def set_network(self, node: str, working: bool) -> None: ...
+
     def check_cluster(self) -> None:
         """Raises ClusterError if the cluster has died or the run is stopping."""
 

@@ -93,10 +93,13 @@ class NodeChange(Section):
     taints: list[NodeTaint] | None = None
     cordoned: bool | None = None
     kubelet: Literal["stopped", "running"] | None = None
+    network: Literal["broken", "working"] | None = None
+    volume_limits: dict[str, int] | None = None
 
     @property
     def affects_others(self) -> bool:
-        return any(change is not None for change in (self.taints, self.cordoned, self.kubelet))
+        changes = (self.taints, self.cordoned, self.kubelet, self.network, self.volume_limits)
+        return any(change is not None for change in changes)
 
 
 class Step(Section):

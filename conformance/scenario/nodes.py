@@ -21,6 +21,7 @@ class Nodes:
         self._writer, self._controls, self._await = Writer(api), controls, await_
         self._undo = ExitStack()
         self._our_taints: dict[str, set[str]] = {}
+        self._without_network: set[str] = set()
 
     def change(self, change: NodeChange) -> None:
         address = Address("v1", "nodes", None, change.name)
@@ -46,6 +47,11 @@ class Nodes:
         if change.kubelet:
             self._undo.callback(self._controls.signal_kubelet, change.name, True)
             self._controls.signal_kubelet(change.name, change.kubelet == "running")
+        if change.network:
+            self._undo.callback(self._set_network, change.name, True)
+            self._set_network(change.name, change.network == "working")
+        if change.volume_limits:
+            self._limit_volumes(change.name, change.volume_limits)
 
     def restore(self) -> None:
         self._undo.close()
@@ -57,6 +63,21 @@ class Nodes:
 
     def _offer(self, address: Address, amounts: Manifest) -> None:
         self._writer.patch(address, {"status": {"capacity": amounts, "allocatable": amounts}}, "status")
+
+    def _set_network(self, node: str, working: bool) -> None:
+        if working == (node in self._without_network):
+            self._controls.set_network(node, working)
+            self._without_network ^= {node}
+
+    def _limit_volumes(self, node: str, limits: dict[str, int]) -> None:
+        """As a CSI driver would, when it registers."""
+        address = Address("storage.k8s.io/v1", "csinodes", None, node)
+        old = self._read(address)["spec"].get("drivers") or []
+        new = [
+            {"name": name, "nodeID": node, "allocatable": {"count": count}} for name, count in limits.items()
+        ]
+        self._undo.callback(self._writer.patch, address, {"spec": {"drivers": old}})
+        self._writer.patch(address, {"spec": {"drivers": old + new}})
 
     def _taint(self, address: Address, taints: list[Manifest]) -> None:
         """Replaces this scenario's taints. A patch replaces the whole list, so it must be a current one."""

@@ -35,8 +35,13 @@ class Conductor:
         self._report: Report | None = None
         self._session: pytest.Session
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session = session
+        plugins = self._config.pluginmanager
+        # xdist's "bringing up nodes" would be taken for the cluster's.
+        if self._config.option.conformance_screen and plugins.has_plugin("terminaldistreporter"):
+            plugins.unregister(name="terminaldistreporter")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -82,7 +87,7 @@ class Conductor:
             option.conformance_screen,
         )
         if self.owner.trouble:
-            pytest.exit("no cluster", COULD_NOT_RUN)
+            pytest.exit("the cluster did not start", COULD_NOT_RUN)
 
     def _prepare_report_dir(self) -> None:
         """Before the run: a bad folder then costs no results, and no old report passes for this one."""

@@ -111,6 +111,9 @@ class Owner:
     def signal_kubelet(self, node: str, running: bool) -> None:
         self._cluster.signal_kubelet(node, running)
 
+    def set_network(self, node: str, working: bool) -> None:
+        self._cluster.set_network(node, working)
+
     def show(self, scenario_id: str, status: str) -> None:
         if self.progress:
             self.progress.waiting(scenario_id, status)

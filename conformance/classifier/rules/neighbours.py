@@ -1,6 +1,6 @@
 """Which other pods keep a pod off a node: by a host port, or by rules on affinity."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from conformance.classifier.objects import Node, Pod, PodAffinityTerm, Port
 from conformance.classifier.selectors import selects
@@ -16,7 +16,7 @@ class Neighbours:
         self._ports = _host_ports(pod)
         self._attracting = pod.spec.affinity.pod_affinity.required
         self._repelled: dict[Domain, list[Pod]] = {}
-        self._attractive: set[Domain] = set()
+        self._company: dict[Pod, list[Domain]] = {}
         repelling = pod.spec.affinity.pod_anti_affinity.required
         for other in residents:
             theirs = other.spec.affinity.pod_anti_affinity.required
@@ -27,10 +27,9 @@ class Neighbours:
             clashes += [term for term in theirs if _covers(term, other, pod)]
             for domain in _domains(clashes, node):
                 self._repelled.setdefault(domain, []).append(other)
-            if all(_covers(term, pod, other) for term in self._attracting):
-                self._attractive.update(_domains(self._attracting, node))
-        # The first of a group that wants its own company may go anywhere.
-        self._is_first = not self._attractive and all(_covers(term, pod, pod) for term in self._attracting)
+            if self._attracting and all(_covers(term, pod, other) for term in self._attracting):
+                self._company[other] = _domains(self._attracting, node)
+        self._is_own_company = all(_covers(term, pod, pod) for term in self._attracting)
 
     def holding_ports(self, residents: Iterable[Pod]) -> list[Pod]:
         if not self._ports:
@@ -46,11 +45,13 @@ class Neighbours:
             return []
         return [other for label in node.metadata.labels.items() for other in self._repelled.get(label, ())]
 
-    def lacks_company(self, node: Node) -> bool:
+    def has_company(self, node: Node, stays: Callable[[Pod], bool]) -> bool:
         domains = _domains(self._attracting, node)
         if len(domains) < len(self._attracting):
-            return True
-        return not self._is_first and not self._attractive.issuperset(domains)
+            return False
+        reached = {domain for other, theirs in self._company.items() if stays(other) for domain in theirs}
+        # The first of a group that wants its own company may go anywhere.
+        return reached.issuperset(domains) or (not reached and self._is_own_company)
 
 
 def _host_ports(pod: Pod) -> list[Port]:

@@ -123,25 +123,30 @@ class _Search:
         ]
 
     def _outlook(self, account: Account, neighbours: Neighbours) -> _Outlook:
-        if neighbours.lacks_company(account.node):
-            return _Outlook(_NEVER, account, causes.POD_AFFINITY, [])
-        by_sums = next(index for index, stage in enumerate(_STAGES) if not self._short(account, stage.gone))
         on_ports = neighbours.holding_ports(account.residents)
         rivals = on_ports + neighbours.repelling(account.node)
-        if not rivals:
-            return _Outlook(by_sums, account, None, [])
         # A service that is still starting will keep its port and its place once it has.
         holds = {hold_of(self.survey, r) if ends_by_itself(r) or r.deleting else Hold.SERVICE for r in rivals}
-        clear = [index for index, stage in enumerate(_STAGES) if holds <= stage.gone]
-        index = next(index for index in clear if not self._short(account, _STAGES[index].gone))
-        conflict = causes.HOST_PORT_IN_USE if on_ports else causes.POD_AFFINITY
-        return _Outlook(index, account, conflict if index == clear[0] else None, rivals)
+
+        def is_welcome(stage: Stage) -> bool:
+            """A job that the pod must run beside is no company once it has ended."""
+            ended = stage.gone & _SOON
+            stays = neighbours.has_company(account.node, lambda pod: hold_of(self.survey, pod) not in ended)
+            return stays and holds <= stage.gone
+
+        welcome = [index for index, stage in enumerate(_STAGES) if is_welcome(stage)]
+        index = next((index for index in welcome if not self._short(account, _STAGES[index].gone)), _NEVER)
+        if index == _NEVER or index != welcome[0] or index == 0:
+            return _Outlook(index, account, None, rivals)
+        return _Outlook(index, account, causes.HOST_PORT_IN_USE if on_ports else causes.POD_AFFINITY, rivals)
 
     def _explain(self, outlook: _Outlook) -> Obstacle:
         account = outlook.account
         where = f"node {account.node.name}"
         if outlook.stage == _NEVER:
-            return Obstacle(causes.POD_AFFINITY, LONG_AGO, ("No pod that it must run beside is in reach.",))
+            return Obstacle(
+                causes.POD_AFFINITY, LONG_AGO, ("Where it fits, no pod that it must run beside will be.",)
+            )
         stage = _STAGES[outlook.stage]
         short = self._short(account, frozenset())
         holders = {

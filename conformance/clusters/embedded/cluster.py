@@ -67,6 +67,9 @@ class EmbeddedCluster(Cluster):
     def signal_kubelet(self, node: str, running: bool) -> None:
         self._order("signal", f"kubelet-{node}", signal.SIGCONT if running else signal.SIGSTOP)
 
+    def set_network(self, node: str, working: bool) -> None:
+        self._order("uncover" if working else "cover", f"{components.CNI_PLUGINS}/ptp", node)
+
     def _launch(self) -> None:
         self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._channel.settimeout(START_SECONDS)

@@ -15,6 +15,7 @@ from conformance.clusters.embedded.filesystem import WORKSPACE
 from conformance.registry import HOST
 
 KUBERNETES = "/opt/kubernetes"
+CNI_PLUGINS = f"{KUBERNETES}/lib/cni"
 RUNTIME = "/opt/runtime"
 ENVIRONMENT = {"PATH": f"{KUBERNETES}/bin:{RUNTIME}:/usr/sbin:/usr/bin:/sbin:/bin"}
 API_PORT = 6443
@@ -80,7 +81,7 @@ API_SERVER = _component(
     },
 )
 _CLIENT = {"kubeconfig": _KUBECONFIG, "secure-port": "0", "leader-elect": "false"}
-SCHEDULER = _component("kube-scheduler", _CLIENT)
+SCHEDULER = _component("kube-scheduler", _CLIENT | {"kube-api-qps": "200", "kube-api-burst": "400"})
 CONTROLLER_MANAGER = _component(
     "kube-controller-manager",
     _CLIENT | CONTROLLER_MANAGER_FLAGS | {"root-ca-file": _CA, "service-account-private-key-file": _KEY},
@@ -131,7 +132,7 @@ disable_cgroup = true
 disable_apparmor = true
 disable_hugetlb_controller = true
 restrict_oom_score_adj = true
-cni.bin_dir = "{KUBERNETES}/lib/cni"
+cni.bin_dir = "{CNI_PLUGINS}"
 cni.conf_dir = "/etc/{node.name}/cni"
 registry.config_path = "{REGISTRY_HOSTS_DIR}"
 """

@@ -50,6 +50,12 @@ class Supervisor:
     def signal(self, name: str, number: int) -> None:
         os.kill(self._pids[name], number)
 
+    def cover(self, path: str, node: str) -> None:
+        self._nodes[node].submit(syscalls.mount, "/dev/null", path, flags=syscalls.BIND).result()
+
+    def uncover(self, path: str, node: str) -> None:
+        self._nodes[node].submit(syscalls.unmount, path).result()
+
     def reap_forever(self) -> None:
         """Orphans, such as containerd's shims, end up here too."""
         while True:

@@ -44,10 +44,14 @@ def mount(source: str | Path, target: str | Path, kind: str = "", flags: int = 0
     )
 
 
+def unmount(target: str) -> None:
+    _call("umount2", os.fsencode(target), _DETACH)
+
+
 def switch_root(root: Path) -> None:
     os.chdir(root)
     _call("pivot_root", b".", b".")
-    _call("umount2", b".", _DETACH)
+    unmount(".")
     os.chdir("/")
 
 

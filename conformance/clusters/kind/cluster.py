@@ -25,6 +25,8 @@ from conformance.registry import Registry
 
 KIND_VERSION = "0.31.0"
 _RECORD = "kind.json"
+# Where the official images keep the plugin, and where Debian does.
+_CNI_PLUGINS = "/opt/cni/bin/ptp /usr/lib/cni/ptp"
 # Creation includes the first download of a node image.
 _SECONDS = {"create": 1200, "delete": 180}
 
@@ -118,6 +120,11 @@ class KindCluster(Cluster):
     def signal_kubelet(self, node: str, running: bool) -> None:
         signal = "CONT" if running else "STOP"
         NodeContainer(self._engine, node).shell(f"systemctl kill --kill-who=main --signal={signal} kubelet")
+
+    def set_network(self, node: str, working: bool) -> None:
+        change = "umount" if working else "mount --bind /dev/null"
+        script = f'for ptp in {_CNI_PLUGINS}; do if [ -e "$ptp" ]; then {change} "$ptp"; fi; done'
+        NodeContainer(self._engine, node).shell(script)
 
     def _open_nodes(self) -> list[str]:
         """kind keeps the control plane for itself when there are workers, but we want every node."""

@@ -1,0 +1,53 @@
+"""The suite can fail, and says why."""
+
+import re
+
+from conformance.shipped import SCENARIOS
+from tests.runs.mutants import MUTANTS
+
+REFUSED = """\
+title: The API server refuses this manifest
+steps:
+  - apply: [{apiVersion: v1, kind: Pod, metadata: {name: work}, spec: {containres: []}}]
+  - expect: {verdict: ok}
+"""
+TRESPASSING = """\
+title: This writes outside its namespace without saying so
+steps:
+  - apply: [{apiVersion: v1, kind: ConfigMap, metadata: {name: mine, namespace: kube-system}}]
+  - expect: {verdict: ok}
+"""
+UNSUPPORTED = "title: Not yet\nrequires: [kubernetes>=9.0]\nsteps: [expect: {verdict: ok}]\n"
+
+
+def test_each_planted_bug_fails_its_scenario_and_nothing_is_left(host):
+    bundled = [next(SCENARIOS.rglob(f"{name}.yaml")) for name in (*MUTANTS, "healthy-job")]
+    own = {"refused": REFUSED, "trespassing": TRESPASSING, "unsupported": UNSUPPORTED}
+    paths = [*bundled, *(host.scenario(name, text) for name, text in own.items())]
+    run = host.start(*paths, "--", "-p", "tests.runs.mutants", PYTHONPATH=str(SCENARIOS.parent))
+
+    assert run.wait() == 1
+    results = {scenario["id"]: scenario for scenario in run.report["scenarios"]}
+    assert run.report["result"] == "failed"
+    assert {name: result["outcome"] for name, result in results.items()} == dict.fromkeys(
+        MUTANTS, "failed"
+    ) | {
+        "healthy-job": "passed",
+        "refused": "error",
+        "trespassing": "error",
+        "unsupported": "unsupported",
+    }
+    for name, row in {
+        "bad-image": r"x +verdict +wait +ok",
+        "stuck-pod-holds-room": r"x +cause +HeldByStuckPod +HeldByRunningJob",
+        "cold-large-pull": r"x +verdict +wait +stuck",
+        "bad-init-image": r"x +code +WORKLOAD_IMAGE_PULL_FAILED +WORKLOAD_STARTING",
+    }.items():
+        assert re.search(
+            rf"(?s){name}\.yaml:\d+: .*{row}.*Latest events:.*Scheduled", results[name]["message"]
+        )
+        assert re.search(row, run.output)
+    assert re.search(r"refused\.yaml:3: .*containres", results["refused"]["message"])
+    assert "cluster-wide" in results["trespassing"]["message"]
+    assert "Traceback" not in run.output
+    assert host.leftovers() == []

@@ -1,0 +1,164 @@
+# Causes that need a cloud, a controller or a fault that the suite's clusters do not have.
+# The messages follow the format strings of each component, and the expected answers are model-labelled.
+# Each is judged at 2026-06-01T12:00:00Z with the default grace.
+- name: kueue-quota-in-use
+  expect: [wait, WORKLOAD_QUEUED, WaitingInQueue]
+  objects:
+    - &queued_job
+      apiVersion: batch/v1
+      kind: Job
+      metadata:
+        {name: train, uid: j1, creationTimestamp: 2026-05-30T09:00:00Z, labels: {kueue.x-k8s.io/queue-name: gpus}}
+      spec: {suspend: true}
+    - &entry
+      apiVersion: kueue.x-k8s.io/v1beta1
+      kind: Workload
+      metadata: {name: job-train-1a2b3, labels: {kueue.x-k8s.io/job-uid: j1}}
+      status:
+        conditions:
+          - type: QuotaReserved
+            status: "False"
+            reason: Pending
+            message: >-
+              couldn't assign flavors to pod set main: insufficient unused quota for nvidia.com/gpu in
+              flavor a100, 2 more needed
+- name: kueue-queue-too-small
+  expect: [stuck, WORKLOAD_QUEUED, QueueCannotAdmit]
+  objects:
+    - *queued_job
+    - <<: *entry
+      status:
+        conditions:
+          - type: QuotaReserved
+            status: "False"
+            reason: Pending
+            message: >-
+              couldn't assign flavors to pod set main: insufficient quota for cpu in flavor default,
+              request > maximum capacity (64 > 16)
+- name: kueue-queue-missing
+  expect: [stuck, WORKLOAD_QUEUED, QueueCannotAdmit]
+  objects:
+    - *queued_job
+    - <<: *entry
+      status:
+        conditions:
+          - {type: QuotaReserved, status: "False", reason: Inadmissible, message: LocalQueue gpus doesn't exist}
+
+- name: cluster-with-no-nodes
+  expect: [stuck, WORKLOAD_UNSCHEDULABLE, NoNodes]
+  objects:
+    - &no_nodes
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: app, uid: p1, creationTimestamp: 2026-06-01T11:50:00Z}
+      status:
+        phase: Pending
+        conditions:
+          - {type: PodScheduled, status: "False", reason: Unschedulable, message: no nodes available to schedule pods}
+- name: cluster-autoscaler-adds-a-node
+  expect: [wait, WORKLOAD_UNSCHEDULABLE, ScaleUpInProgress]
+  objects:
+    - *no_nodes
+    - &event
+      apiVersion: v1
+      kind: Event
+      metadata: {name: e1}
+      involvedObject: {kind: Pod, name: app, uid: p1}
+      firstTimestamp: 2026-06-01T11:50:10Z
+      lastTimestamp: 2026-06-01T11:59:00Z
+      reason: TriggeredScaleUp
+      message: "pod triggered scale-up: [{workers 0->2 (max: 8)}]"
+- name: karpenter-adds-a-node
+  expect: [wait, WORKLOAD_UNSCHEDULABLE, ScaleUpInProgress]
+  objects:
+    - *no_nodes
+    - {<<: *event, reason: Nominated, message: "Pod should schedule on: nodeclaim/general-x7k2p"}
+- name: shortage-with-nodes-unread
+  expect: [unknown, WORKLOAD_UNSCHEDULABLE, InsufficientResources]
+  objects:
+    - <<: *no_nodes
+      status:
+        phase: Pending
+        conditions:
+          - {type: PodScheduled, status: "False", message: "0/4 nodes are available: 4 Insufficient memory."}
+- name: another-scheduler
+  expect: [unknown, WORKLOAD_UNSCHEDULABLE, Unrecognized]
+  objects:
+    - <<: *no_nodes
+      status:
+        phase: Pending
+        conditions: [{type: PodScheduled, status: "False", message: 2/4 tasks in gang unschedulable}]
+
+- name: disk-attached-elsewhere
+  expect: [stuck, WORKLOAD_VOLUME_FAILED, AttachConflict]
+  objects:
+    - &creating
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: app, uid: p1, creationTimestamp: 2026-06-01T11:50:00Z}
+      spec: {nodeName: n1, containers: [{name: app, image: app}]}
+      status:
+        phase: Pending
+        containerStatuses: [{name: app, state: {waiting: {reason: ContainerCreating}}}]
+    - <<: *event
+      reason: FailedAttachVolume
+      message: >-
+        Multi-Attach error for volume "data" Volume is already exclusively attached to one node and can't be
+        attached to another
+- name: kubelet-cache-not-synced
+  expect: [wait, WORKLOAD_STARTING, NodeCatchingUp]
+  objects:
+    - *creating
+    - <<: *event
+      reason: FailedMount
+      message: 'MountVolume.SetUp failed for volume "conf" : failed to sync configmap cache: timed out'
+- name: no-cni-on-the-node
+  expect: [stuck, WORKLOAD_NODE_FAILED, NetworkFailed]
+  objects:
+    - *creating
+    - {<<: *event, reason: NetworkNotReady, message: "network is not ready: cni plugin not initialized"}
+- name: pull-cancelled-for-lack-of-progress
+  expect: [stuck, WORKLOAD_IMAGE_PULL_FAILED, PullTimedOut]
+  objects:
+    - *creating
+    - <<: *event
+      reason: Failed
+      message: >-
+        Failed to pull image "app": rpc error: code = Canceled desc = failed to pull and unpack image "app":
+        failed to copy: context canceled
+- name: disk-full-while-unpacking
+  expect: [stuck, WORKLOAD_IMAGE_PULL_FAILED, NodeDiskFull]
+  objects:
+    - *creating
+    - <<: *event
+      reason: Failed
+      message: >-
+        Failed to pull image "app": failed to pull and unpack image "app": failed to extract layer sha256:4290:
+        write /var/lib/containerd/snapshots/9/fs/model.bin: no space left on device
+- name: pull-error-never-seen-before
+  expect: [stuck, WORKLOAD_IMAGE_PULL_FAILED, Unrecognized]
+  objects:
+    - *creating
+    - {<<: *event, reason: Failed, message: 'Failed to pull image "app": the moon is in the wrong phase'}
+- name: config-error-never-seen-before
+  expect: [stuck, WORKLOAD_CONFIG_INVALID, Unrecognized]
+  objects:
+    - <<: *creating
+      status:
+        phase: Pending
+        containerStatuses: [{name: app, state: {waiting: {reason: CreateContainerConfigError, message: odd}}}]
+
+- name: quota-not-counted-yet
+  expect: [unknown, NAMESPACE_POD_QUOTA_EXCEEDED, Unrecognized]
+  objects:
+    - &job {apiVersion: batch/v1, kind: Job, metadata: {name: train, creationTimestamp: 2026-06-01T11:50:00Z}}
+    - &refusal
+      <<: *event
+      involvedObject: {kind: Job, name: train}
+      reason: FailedCreate
+      message: 'Error creating: pods "train-x" is forbidden: status unknown for quota: team, resources: pods'
+- name: refusal-never-seen-before
+  expect: [unknown, WORKLOAD_ADMISSION_DENIED, Unrecognized]
+  objects:
+    - *job
+    - {<<: *refusal, message: 'Error creating: pods "train-x" is forbidden: not on a Tuesday'}

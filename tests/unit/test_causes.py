@@ -1,0 +1,95 @@
+"""Every cause has a proof, plain text and a row in the docs."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from conformance.classifier import Code, causes
+from conformance.files.yaml_loader import Loader
+from conformance.scenario.loading import load_scenarios
+from conformance.scenario.proofs import proofs
+from tests.objects import judged
+
+HERE = Path(__file__).parent
+SPECIMENS = yaml.load((HERE / "specimens/recorded.yaml").read_text(), Loader)
+SCENARIOS = load_scenarios()
+PROOFS = proofs(SCENARIOS)
+SENTENCES = {name: text for name, text in vars(causes).items() if name.isupper() and isinstance(text, str)}
+JARGON = re.compile(
+    r"\b(kube\w*|k8s|pods?|nodes?|containers?|namespaces?|taint\w*|tolerat\w+|affinity|cordon\w*|schedul\w+"
+    r"|config ?maps?|secrets?|pvcs?|volumes?|webhooks?|replicas?|manifests?|evict\w*|preempt\w*|sandbox)\b"
+    r"|[a-z][A-Z]|[/@`]|\w:\w|\d{3}",
+)
+
+
+def label(cause):
+    return f"{cause.code}/{cause.name}"
+
+
+def pinned(path, text):
+    if os.environ.get("UPDATE_GOLDEN"):
+        path.write_text(text)
+    return path.read_text()
+
+
+@pytest.mark.parametrize("specimen", SPECIMENS, ids=lambda specimen: specimen["name"])
+def test_recorded_case(specimen):
+    findings = judged(*specimen["objects"]).findings
+    assert [[f.verdict, f.code, f.cause] for f in findings] == [specimen["expect"]]
+
+
+@pytest.mark.parametrize("cause", causes.NAMED, ids=label)
+def test_a_scenario_or_a_recorded_case_shows_it(cause):
+    assert PROOFS[cause] or [cause.code, cause.name] in [specimen["expect"][1:] for specimen in SPECIMENS]
+
+
+@pytest.mark.parametrize("cause", causes.ALL, ids=label)
+def test_its_text_is_plain(cause):
+    for text in (cause.summary, cause.remedy, cause.summary_if_clearing or cause.summary):
+        assert re.fullmatch(r"[A-Z].{10,}\.", text)
+        assert not JARGON.search(text)
+        assert not JARGON.search(text.lower())
+
+
+@pytest.mark.parametrize("name", SENTENCES)
+def test_the_other_sentences_are_plain(name):
+    assert not JARGON.search(SENTENCES[name].lower())
+
+
+def test_all_text_is_pinned():
+    lines = [f"{name}: {text}" for name, text in SENTENCES.items() if not name.startswith("_")]
+    for cause in causes.ALL:
+        lines += [
+            "",
+            label(cause),
+            *(f"  {t}" for t in (cause.summary, cause.summary_if_clearing, cause.remedy) if t),
+        ]
+    text = "\n".join(lines) + "\n"
+    assert text == pinned(HERE / "golden/text.txt", text), "If the change is meant, set UPDATE_GOLDEN=1"
+
+
+def test_the_docs_have_a_true_row_for_every_cause():
+    page = HERE.parents[1] / "docs/causes.md"
+    lines = [page.read_text().partition("\n## `")[0]]
+    for code in Code:
+        lines += [f"## `{code}`", "", "| Cause | Meaning | Verdict | Proven live by |", "|---|---|---|---|"]
+        for cause in (cause for cause in causes.NAMED if cause.code is code):
+            proof = ", ".join(f"`{name}`" for name in PROOFS[cause][:3]) or "none: recorded objects only"
+            varies = ", or see above" if cause.summary_if_clearing else ""
+            lines.append(f"| `{cause.name}` | {cause.summary} | {cause.course.value}{varies} | {proof} |")
+        lines.append("")
+    text = "\n".join(lines)
+    assert text == pinned(page, text), "To write the tables again, set UPDATE_GOLDEN=1"
+
+
+def test_codes_fit_a_condition_reason():
+    assert all(re.fullmatch(r"[A-Z_]{1,64}", code) for code in Code)
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.id)
+def test_a_scenario_proves_its_verdict_by_ending_ok(scenario):
+    verdicts = [step.expect.verdict for _, step in scenario.steps if step.expect]
+    assert verdicts[-1] == "ok" or scenario.id == "deleted-pod"

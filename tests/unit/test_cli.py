@@ -1,0 +1,143 @@
+"""What the commands print, and how they exit."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from tests.objects import *
+
+HOSTILE = "\x1b]0;owned\x07\x1b[2J[bold red]x[/] \x9b31m \u202e :smile:\nok (Ready)"
+
+
+@pytest.fixture
+def doctor(cli, tmp_path):
+    def run(objects, *arguments):
+        (tmp_path / "saved.json").write_text(json.dumps({"kind": "List", "items": objects}))
+        return cli("doctor", "--from", tmp_path / "saved.json", "--now", ago("0s"), *arguments)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("pod", "code"), [(service(), 0), (wedged(age="1m"), 0), (wedged(), 2), (bound(), 4)]
+)
+def test_exit_codes(doctor, pod, code):
+    assert doctor([pod]).code == code
+
+
+def test_the_json_contract(doctor):
+    job = thing("Job", "train")
+    objects = [job, wedged("train-a", owner=job)]
+    diagnosis = json.loads(doctor(objects, "-o", "json").out)
+    assert list(diagnosis) == [
+        "schema",
+        "verdict",
+        "headline",
+        "code",
+        "summary",
+        "unread",
+        "findings",
+        "workloads",
+    ]
+    assert (
+        " ".join(diagnosis["findings"][0])
+        == "namespace kind name pods verdict code cause summary remedy evidence"
+    )
+    assert diagnosis["workloads"] == [
+        {
+            "namespace": "team",
+            "kind": "Job",
+            "name": "train",
+            "verdict": "stuck",
+            "code": "WORKLOAD_IMAGE_PULL_FAILED",
+            "conditions": [
+                condition(
+                    "PodScheduled", "True", reason="Scheduled", message="Pod train-a is assigned to node n1"
+                )
+            ],
+        }
+    ]
+    assert yaml.safe_load(doctor(objects, "-o", "yaml").out) == diagnosis
+
+
+def test_now_defaults_to_the_newest_time_in_the_file(cli, tmp_path):
+    pod = wedged(age="10m")
+    for last, code in (("9m", 0), ("1m", 2)):
+        (tmp_path / "saved.json").write_text(json.dumps([pod, event(pod, "BackOff", last=last)]))
+        assert cli("doctor", "--from", tmp_path / "saved.json").code == code
+
+
+def test_a_bad_day_fits_one_screen_with_the_worst_first(doctor):
+    pods = [wedged(f"bad-{n}") for n in range(200)] + [bound("silent"), bound("a-young-one", age="1s")]
+    reasons = ("InvalidImageName", "ErrImageNeverPull", "CreateContainerError", "RunContainerError")
+    lines = doctor(pods + [bound(reason.lower(), waiting(reason)) for reason in reasons]).out.splitlines()
+    assert len(lines) <= 25
+    assert lines[0] == "stuck (StuckWorkload): 206 workloads have not started: 204 stuck, 1 unknown, 1 wait."
+    assert lines[2].startswith("stuck")
+    assert "and 197 more" in lines[2]
+    assert "--verbose" in lines[-1]
+
+
+def test_raw_messages_and_commands_are_behind_verbose(doctor):
+    calm, verbose = doctor([wedged()]).out, doctor([wedged()], "--verbose").out
+    assert IMAGE not in calm
+    assert "kubectl" not in calm
+    assert NOT_FOUND in verbose
+
+
+@pytest.mark.parametrize("arguments", [(), ("-v",), ("-o", "json"), ("-o", "yaml"), ("pod/absent",)])
+def test_text_from_the_cluster_stays_text(doctor, arguments):
+    _, out, err = doctor([bound(HOSTILE, waiting("ErrImagePull", HOSTILE))], *arguments)
+    assert all(line.isprintable() and not line.startswith("ok") for line in (out + err).split("\n"))
+    assert err or "[bold red]x[/]" in out
+
+
+def test_a_name_in_a_suggested_command_is_quoted(doctor):
+    assert "describe 'pod/a; rm x' -n team" in doctor([wedged("a; rm x")], "-v").out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [
+        (["doctor", "--grace", "5"], "as in 30s"),
+        (["doctor", "--now", "yesterday"], "as in 2026"),
+        (["doctor", "train"], "KIND/NAME"),
+        (["doctor", "-A", "-n", "team"], "not both"),
+        (["doctor", "--from", "absent.json"], "No such file"),
+        (["doctor", "--kubeconfig", "absent"], "no kubeconfig at absent"),
+        (["doctor", "--bogus"], "No such option"),
+        (["explain", "HeldByRuningJob"], "Did you mean 'HeldByRunningJob'"),
+        (["run", "--tag", "cor"], "Did you mean 'core'"),
+        (["run", "--kubernetes-version", "1.20"], "1.34"),
+    ],
+)
+def test_bad_usage_exits_3_and_says_what_to_do(cli, arguments, hint):
+    code, _, err = cli(*arguments)
+    assert code == 3
+    assert hint in err
+
+
+def test_explain_takes_a_code_or_a_cause(cli):
+    assert "CrashLoop" in cli("explain", "workload_crashing").out
+    shared = cli("explain", "MissingSecret").out
+    assert all(
+        word in shared for word in ("WORKLOAD_VOLUME_FAILED", "WORKLOAD_CONFIG_INVALID", "missing-secret-env")
+    )
+
+
+def test_list_shows_tags_and_needs(cli):
+    entries = {entry["id"]: entry for entry in json.loads(cli("list", "-o", "json").out)}
+    assert len(entries) >= 50
+    assert entries["room-is-per-node"]["needs"] == ["disruption", "two-nodes"]
+    assert "bad-image " in cli("list", "--tag", "core").out
+    assert "private-image" not in cli("list", "--tag", "core").out
+
+
+@pytest.mark.parametrize("module", ["conformance.classifier", "conformance.cli", "conformance.plugin"])
+def test_light_modules_import_nothing_heavy(module):
+    script = f"import sys, {module}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"kubernetes", "rattler", "cryptography", "rich", "urllib3"} & set(loaded)
