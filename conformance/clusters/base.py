@@ -25,7 +25,7 @@ KUBELET_SETTINGS = {
     # One scenario's held pull must not queue or ration another's.
     "serializeImagePulls": False,
     "registryPullQPS": 0,
-    # With the grace period below, a silent node is noticed in 20 s and not 50, and still has ten tries to report.
+    # A silent node is noticed after the 20 s below and not 50, and has ten tries to report in that time.
     "nodeLeaseDurationSeconds": 8,
 }
 CONTROLLER_MANAGER_FLAGS = {

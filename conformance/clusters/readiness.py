@@ -27,23 +27,21 @@ def answers(api: Api, path: str) -> bool:
 
 def await_ready(cluster: Cluster) -> ClusterInfo:
     with closing(open_api(cluster.kubeconfig)) as api:
-
-        def open_nodes() -> list[Node] | None:
-            nodes = [node for node in list_objects(api, NODE).objects if isinstance(node, Node)]
-            ready = [
-                node for node in nodes if node.status.condition("Ready", "True") and not node.spec.taints
-            ]
-            return ready if len(ready) >= cluster.wishes.nodes else None
-
-        nodes = cluster.await_(open_nodes, "every node to be ready")
+        cluster.await_(lambda: len(_open_nodes(api)) >= cluster.wishes.nodes, "every node to be ready")
         account = "/api/v1/namespaces/default/serviceaccounts/default"
         cluster.await_(lambda: answers(api, account), "the controllers to start")
         pods = [pod for pod in list_objects(api, POD).objects if isinstance(pod, Pod) and not pod.ended]
         rooms = sorted(
-            (_room(node, pods) for node in nodes), key=lambda room: (-room.free["memory"], room.name)
+            (_room(node, pods) for node in _open_nodes(api)),
+            key=lambda room: (-room.free["memory"], room.name),
         )
         version = api.get("/version")["gitVersion"]
     return ClusterInfo(cluster.provider, version, cluster.kubeconfig, cluster.workspace.run_id, tuple(rooms))
+
+
+def _open_nodes(api: Api) -> list[Node]:
+    nodes = [node for node in list_objects(api, NODE).objects if isinstance(node, Node)]
+    return [node for node in nodes if node.status.condition("Ready", "True") and not node.spec.taints]
 
 
 def _room(node: Node, pods: list[Pod]) -> NodeRoom:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Generator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pytest
 
@@ -42,6 +42,7 @@ class Conductor:
         # xdist's "bringing up nodes" would be taken for the cluster's.
         if self._config.option.conformance_screen and plugins.has_plugin("terminaldistreporter"):
             plugins.unregister(name="terminaldistreporter")
+            cast("Any", plugins.get_plugin("dsession")).terminal = None
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

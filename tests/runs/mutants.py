@@ -1,4 +1,4 @@
-"""A pytest plugin that plants a classic bug in the classifier while the scenario that should catch it runs."""
+"""A pytest plugin that plants a classic bug in the classifier, for the scenario that should catch it."""
 
 import pytest
 

@@ -3,8 +3,6 @@
 import os
 import signal
 
-import pytest
-
 from conformance.shipped import SCENARIOS
 from conformance.waiting import wait_until
 from tests.runs.conftest import NODE_IMAGE
@@ -15,8 +13,10 @@ title: A pod runs, and a pull is held, until the run is stopped
 steps:
   - serve: {image: app, behaviour: held}
   - apply:
-      - {apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: "${suite.image}"}]}}
-      - {apiVersion: v1, kind: Pod, metadata: {name: b}, spec: {containers: [{name: b, image: "${suite.registry}/app:1"}]}}
+      - {apiVersion: v1, kind: Pod, metadata: {name: a},
+         spec: {containers: [{name: a, image: "${suite.image}"}]}}
+      - {apiVersion: v1, kind: Pod, metadata: {name: b},
+         spec: {containers: [{name: b, image: "${suite.registry}/app:1"}]}}
   - expect: {workload: Pod/a, verdict: ok}
   - expect: {workload: Pod/b, verdict: wait, cause: PullingImage, holds: 10m}
 """
@@ -24,7 +24,7 @@ steps:
 
 def lingering(host, workers):
     run = host.start(host.scenario("lingering", LINGERING), "--", f"-n{workers}")
-    status = "lingering, line 8: Pod/b is wait (WORKLOAD_STARTING, PullingImage)"
+    status = "lingering, line 10: Pod/b is wait (WORKLOAD_STARTING, PullingImage)"
     run.until(lambda: status in run.output, "the terminal to show what the classifier says")
     return run
 

@@ -13,7 +13,7 @@ from conformance.files import dump_snapshot, load_snapshot
 from tests.objects import *
 
 POD = bound(state=waiting("ImagePullBackOff", f'Back-off pulling image "{IMAGE}"'))
-EVENT = event(POD, "Failed", f'Failed to pull image "{IMAGE}": {NOT_FOUND} – café')
+EVENT = event(POD, "Failed", f'Failed to pull image "{IMAGE}": {NOT_FOUND}, café')
 OBJECTS = [node(), POD, EVENT]
 NEW_EVENT = {
     "apiVersion": "events.k8s.io/v1",

@@ -201,6 +201,16 @@ def test_a_named_job_that_failed_is_ok_only_if_it_ran():
     assert answer(job, target="job/train", scope=live()) == "unknown"
 
 
+def test_a_job_keeps_its_cause_while_its_deadline_ends_its_pod():
+    job = thing(
+        "Job", "train", status={"conditions": [condition("Failed", "True", reason="DeadlineExceeded")]}
+    )
+    pod = bound("train-a", ended(reason="ContainerStatusUnknown"), owner=job, status={"phase": "Failed"})
+    failure = event(pod, "Failed", f'Failed to pull image "{IMAGE}": {NOT_FOUND}')
+    assert answer(job, pod, failure, target="job/train") == "stuck ImageNotFound"
+    assert answer(job, failure, target="job/train") == "stuck ImageNotFound"
+
+
 def test_a_missing_target_is_an_error_with_the_nearest_name():
     with pytest.raises(TargetNotFoundError, match="Did you mean 'Job/train'"):
         judged(JOB, target="job/trian")

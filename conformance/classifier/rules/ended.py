@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from conformance.classifier import causes
 from conformance.classifier.causes import Course
-from conformance.classifier.objects import Job, Pod
+from conformance.classifier.objects import Event, Job, Pod
 from conformance.classifier.patience import Obstacle
 from conformance.classifier.rules.bound import bound_obstacles, has_started
 from conformance.classifier.rules.controllers import UNEXPLAINED
@@ -29,6 +29,8 @@ def failed_pod_obstacle(survey: Survey, pod: Pod) -> Obstacle | None:
     ):
         return None
     last_words = [o for o in bound_obstacles(survey, pod) if o.cause.code is not Code.STARTING]
+    # A kubelet that ends a pod overwrites the reason for which its containers were waiting.
+    last_words += _complaints(survey.events(pod)[::-1])
     unexplained = Obstacle(
         UNEXPLAINED, pod.created, (f"The pod failed: {pod.status.reason} {pod.status.message}",)
     )
@@ -56,7 +58,7 @@ def failed_job_obstacle(survey: Survey, job: Job) -> Obstacle | None:
         e.reason == "Started" and "initContainers" not in e.subject.field_path for e in traces
     ):
         return None
-    obstacles += [Obstacle(cause, job.created, (e.text,)) for e in traces if (cause := complaint_in(e))]
+    obstacles += _complaints(traces[::-1])
     obstacles.append(
         latest_refusal(survey, job.namespace, standing_refusals(survey.events(job), pods), job.created)
     )
@@ -66,6 +68,10 @@ def failed_job_obstacle(survey: Survey, job: Job) -> Obstacle | None:
     obstacle = found or Obstacle(UNEXPLAINED, job.created, ())
     evidence = (f"The Job failed ({failed.reason}): {failed.message}", *obstacle.evidence)
     return _final(replace(obstacle, evidence=evidence))
+
+
+def _complaints(events: list[Event]) -> list[Obstacle]:
+    return [Obstacle(cause, e.first_seen, (e.text,)) for e in events if (cause := complaint_in(e))]
 
 
 def _final(obstacle: Obstacle) -> Obstacle:

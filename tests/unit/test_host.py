@@ -1,0 +1,112 @@
+"""What a run does on its host before a cluster exists: checks, the cache and the sweep."""
+
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from conformance.clusters import providers
+from conformance.clusters.base import Wishes
+from conformance.clusters.cache import CACHE_VARIABLE, cached
+from conformance.clusters.embedded.host import Host
+from conformance.clusters.workspace import Workspace
+from conformance.errors import ClusterError, InputError
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    """A host on which user ada can run the embedded cluster."""
+    for folder in ("etc", "bin", "proc/sys/kernel"):
+        (tmp_path / folder).mkdir(parents=True)
+    for letter in "ug":
+        (tmp_path / f"etc/sub{letter}id").write_text("bob:100000:65536\nada:165536:65536\n")
+        (tmp_path / f"bin/new{letter}idmap").touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    Host(1000, "ada", tmp_path).check()
+    return tmp_path
+
+
+def test_a_user_without_newuidmap_is_told_the_command_and_root_needs_none(root):
+    (root / "bin/newuidmap").unlink()
+    Host(0, "root", root).check()
+    with pytest.raises(ClusterError, match="\n  sudo apt-get install uidmap\n"):
+        Host(1000, "ada", root).check()
+
+
+def test_a_user_without_subordinate_ids_is_offered_a_free_range(root):
+    with pytest.raises(
+        ClusterError, match="usermod --add-subuids 231072-296607 --add-subgids 231072-296607 eve"
+    ):
+        Host(1001, "eve", root).check()
+
+
+def test_forbidden_user_namespaces_name_their_switch(root):
+    (root / "proc/sys/kernel/apparmor_restrict_unprivileged_userns").write_text("1\n")
+    with pytest.raises(ClusterError, match=r"sysctl -w kernel\.apparmor_restrict_unprivileged_userns=0"):
+        Host(1000, "ada", root).check()
+
+
+@pytest.mark.parametrize(
+    ("programs", "provider"),
+    [
+        ({}, "embedded"),
+        ({"kind": 0}, "embedded"),
+        ({"kind": 0, "docker": 1}, "embedded"),
+        ({"kind": 0, "docker": 1, "podman": 0}, "kind"),
+    ],
+)
+def test_auto_takes_kind_only_where_its_engine_answers(root, monkeypatch, programs, provider):
+    monkeypatch.delenv("KIND_EXPERIMENTAL_PROVIDER", raising=False)
+    for name, code in programs.items():
+        (root / "bin" / name).write_text(f"#!/bin/sh\nexit {code}\n")
+        (root / "bin" / name).chmod(0o755)
+    assert providers.choose_provider("auto", Wishes()).provider == provider
+
+
+def test_a_node_image_is_not_silently_ignored():
+    with pytest.raises(InputError, match="--cluster kind"):
+        providers.choose_provider("embedded", Wishes(node_image="mine"))
+
+
+def test_an_interrupted_fetch_is_done_again_from_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
+
+    def interrupted(folder):
+        (folder / "half").touch()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cached("tools", interrupted)
+    folder = cached("tools", lambda folder: (folder / "whole").touch())
+    assert [path.name for path in folder.glob("[a-z]*")] == ["whole"]
+
+
+def test_two_runs_at_once_fetch_once(tmp_path, monkeypatch):
+    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
+    together, fills = threading.Barrier(4), []
+
+    def fetch(_):
+        together.wait()
+        return (
+            (
+                cached("tools", lambda folder: fills.append((folder / "tool").write_bytes(bytes(1 << 24))))
+                / "tool"
+            )
+            .stat()
+            .st_size
+        )
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(fetch, range(4))) == [1 << 24] * 4
+    assert len(fills) == 1
+
+
+def test_a_sweep_spares_a_run_that_is_going_and_what_is_not_ours(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    going, killed = Workspace.create(), Workspace.create()
+    killed.release()
+    (tmp_path / "pending-conformance-notes").mkdir()
+    providers.sweep()
+    assert {path.name for path in tmp_path.iterdir()} == {going.path.name, "pending-conformance-notes"}
+    going.remove()

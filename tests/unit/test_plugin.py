@@ -1,0 +1,76 @@
+"""The plugin and the report, short of starting a cluster."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from conformance.report.results import ClusterSummary, Outcome, ScenarioResult, summarize
+from conformance.session.turns import Turns
+from conformance.shipped import CHECKS
+
+UNRELATED = """
+import sys
+
+def test_nothing_heavy_was_imported():
+    assert "conformance.plugin" in sys.modules
+    assert not {"kubernetes", "msgspec", "rich", "cryptography"} & set(sys.modules)
+"""
+
+
+def run_pytest(folder, *arguments):
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments]
+    environment = os.environ | {"CONFORMANCE_CACHE_DIR": str(folder / "cache")}
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("workers", ["-n0", "-n2"])
+def test_an_unrelated_run_gets_no_cluster_and_no_heavy_import(tmp_path, workers):
+    (tmp_path / "test_unrelated.py").write_text(UNRELATED)
+    done = run_pytest(tmp_path, workers, "-p", "no:pytest-kind")
+    assert done.returncode == 0, done.stdout
+    assert "cluster" not in done.stdout.partition("test_unrelated")[2]
+    assert not (tmp_path / "cache").exists()
+
+
+@pytest.mark.parametrize("workers", ["-n0", "-n2"])
+def test_plain_pytest_refuses_a_malformed_scenario_before_any_cluster(tmp_path, workers):
+    (tmp_path / "mine.yaml").write_text("title: t\nsteps:\n  - expect: {verdict: okay}\n")
+    done = run_pytest(tmp_path, CHECKS, workers, "--conformance-scenarios=mine.yaml")
+    assert done.returncode != 0
+    assert "mine.yaml:3: 'okay' is not a valid verdict. Did you mean 'ok'?" in done.stdout
+    assert "Starting a cluster" not in done.stdout
+
+
+def test_a_run_that_selects_nothing_exits_3():
+    command = [sys.executable, "-m", "conformance", "run", "--", "-n0", "-k", "nothing-by-this-name"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, "No scenario was selected" in done.stderr) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "result"),
+    [
+        ("passed passed", "conformant"),
+        ("passed unsupported", "partial"),
+        ("passed unsupported error", "failed"),
+        ("passed failed", "failed"),
+        ("unsupported", "failed"),
+    ],
+)
+def test_the_result_of_a_run(outcomes, result):
+    scenarios = [ScenarioResult("a", Outcome(outcome)) for outcome in outcomes.split()]
+    assert summarize(ClusterSummary("kind", "v1.34.3"), scenarios).result == result
+
+
+def test_a_scenario_that_needs_the_node_to_itself_gets_it():
+    turns = Turns()
+    assert [turns.take(name, alone, 0) for name, alone in (("a", False), ("b", False), ("c", True))] == [
+        True,
+        True,
+        False,
+    ]
+    turns.give_back("a")
+    turns.give_back("b")
+    assert [turns.take("c", True, 0), turns.take("a", False, 0)] == [True, False]
