@@ -61,12 +61,16 @@ def run(
     """
     import pytest
 
+    from conformance.clusters.base import Wishes
+    from conformance.clusters.providers import choose_provider
     from conformance.scenario.loading import load_scenarios
     from conformance.shipped import CHECKS
 
     workers = min(_MOST_WORKERS, len(load_scenarios(paths, tags)))
+    # Here as well as in the plugin, so that the answer comes before the workers have started.
+    provider = choose_provider(cluster, Wishes(kubernetes_version, node_image=node_image)).provider
     options: dict[str, Sequence[object]] = {
-        "cluster": [cluster],
+        "cluster": [provider],
         "kubernetes-version": [kubernetes_version],
         "node-image": [node_image],
         "scenarios": paths,

@@ -58,6 +58,11 @@ class Cluster(ABC):
     def kubeconfig(self) -> Path:
         return self.workspace.path / "kubeconfig"
 
+    @classmethod
+    @abstractmethod
+    def check_host(cls) -> None:
+        """Says quickly what the host lacks, and how to get it."""
+
     @abstractmethod
     def start(self) -> None:
         """Returns once the API answers, and every node can reach `registry`."""

@@ -17,12 +17,13 @@ _PROVIDERS: dict[str, type[Cluster]] = {"kind": kind.KindCluster, "embedded": Em
 
 
 def choose_provider(name: str, wishes: Wishes) -> type[Cluster]:
-    """`auto` never means the user's current cluster."""
+    """`auto` never means the user's current cluster. Raises if this host cannot run the choice."""
     if name == "auto":
         has_kind = shutil.which("kind") and kind.is_installed() and find_engine()
         name = "kind" if wishes.node_image or sys.platform != "linux" or has_kind else "embedded"
     if wishes.node_image and name != "kind":
         raise InputError("--node-image is for kind. Leave it out, or use --cluster kind.")
+    _PROVIDERS[name].check_host()
     return _PROVIDERS[name]
 
 

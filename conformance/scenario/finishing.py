@@ -23,8 +23,9 @@ def finishable(manifest: Manifest) -> Manifest:
     try:
         spec = changed["spec"] if changed["kind"] == "Pod" else changed["spec"]["template"]["spec"]
         spec.setdefault("volumes", []).append({"name": _VOLUME, "downwardAPI": {"items": [item]}})
-        for container in spec["containers"]:
+        for container in (*spec.get("initContainers", ()), *spec["containers"]):
             container.setdefault("volumeMounts", []).append({"name": _VOLUME, "mountPath": _FOLDER})
+        for container in spec["containers"]:
             container.setdefault("command", _COMMAND)
     except (KeyError, TypeError, AttributeError):
         raise InputError("Only a Pod, or a Job with a pod template, can be finished.") from None

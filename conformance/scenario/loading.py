@@ -126,7 +126,9 @@ def _include_manifests(source: Source, document: dict[str, object]) -> list[Sour
                     problem = f"There is no file '{entry}' beside this one. {suggest(entry, beside)}"
                     raise source.error(["steps", index, action, position], problem)
                 included.append(Source(source.path.parent / entry))
-                manifests += included[-1].documents
+                for found in included[-1].documents:
+                    is_list = isinstance(found, dict) and isinstance(found.get("items"), list)
+                    manifests += found["items"] if is_list else [found]
             if not manifests:
                 raise source.error(["steps", index, action], f"This '{action}' has no manifest. Add one.")
             step[action] = manifests

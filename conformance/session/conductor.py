@@ -91,12 +91,12 @@ class Conductor:
             pytest.exit("the cluster did not start", COULD_NOT_RUN)
 
     def _prepare_report_dir(self) -> None:
-        """Before the run: a bad folder then costs no results, and no old report passes for this one."""
+        """Before the run, so that a bad folder costs no results."""
         folder: Path | None = self._config.option.conformance_report_dir
         try:
             if folder:
                 folder.mkdir(parents=True, exist_ok=True)
-                (folder / "report.json").write_text("")
+                (folder / "report.json").open("a").close()
         except OSError as error:
             self._config.option.conformance_report_dir = None
             self.owner.trouble = f"Cannot write reports to {folder}: {error.strerror}. Choose another folder."

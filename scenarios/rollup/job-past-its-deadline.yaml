@@ -7,7 +7,7 @@ steps:
         kind: Job
         metadata: {name: work}
         spec:
-          activeDeadlineSeconds: 15
+          activeDeadlineSeconds: 20
           template:
             spec:
               restartPolicy: Never

@@ -13,7 +13,7 @@ steps:
         kind: Pod
         metadata: {name: victim}
         spec:
-          terminationGracePeriodSeconds: 10
+          terminationGracePeriodSeconds: 20
           containers:
             - name: main
               image: "${suite.image}"

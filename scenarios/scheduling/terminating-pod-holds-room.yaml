@@ -8,7 +8,7 @@ steps:
         kind: Pod
         metadata: {name: holder}
         spec:
-          terminationGracePeriodSeconds: 12
+          terminationGracePeriodSeconds: 20
           containers:
             - name: main
               image: "${suite.image}"

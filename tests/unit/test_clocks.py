@@ -71,11 +71,15 @@ def test_a_scale_up_is_waited_on_for_fifteen_minutes_however_often_it_is_announc
     assert answer(node(), pod, event(pod, "TriggeredScaleUp", first="16m")) == "stuck RequestsExceedEveryNode"
 
 
-def test_a_scale_up_that_was_called_off_is_not_waited_on():
+@pytest.mark.parametrize(
+    "refusal",
+    [("NotTriggerScaleUp", "max size reached"), ("FailedScheduling", "Failed to schedule pod, no type")],
+)
+def test_a_scale_up_that_was_called_off_is_not_waited_on(refusal):
     pod = unscheduled(cpu="64")
     events = (
         event(pod, "TriggeredScaleUp", last="3m"),
-        event(pod, "NotTriggerScaleUp", "max size reached", "1m"),
+        event(pod, *refusal, "1m"),
     )
     assert answer(node(), pod, *events) == "stuck RequestsExceedEveryNode"
 

@@ -57,6 +57,7 @@ def test_forbidden_user_namespaces_name_their_switch(root):
     ],
 )
 def test_auto_takes_kind_only_where_its_engine_answers(root, monkeypatch, programs, provider):
+    monkeypatch.setattr(Host, "check", lambda _host: None)
     monkeypatch.delenv("KIND_EXPERIMENTAL_PROVIDER", raising=False)
     for name, code in programs.items():
         (root / "bin" / name).write_text(f"#!/bin/sh\nexit {code}\n")

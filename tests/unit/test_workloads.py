@@ -211,6 +211,32 @@ def test_a_job_keeps_its_cause_while_its_deadline_ends_its_pod():
     assert answer(job, failure, target="job/train") == "stuck ImageNotFound"
 
 
+def test_a_custom_resource_whose_pod_failed_without_starting_is_stuck():
+    failed = {"phase": "Failed", "reason": "DeadlineExceeded"}
+    assert (
+        answer(wedged(owner=thing("Notebook", "lab"), status=failed), target="notebook/lab")
+        == "stuck ImageNotFound"
+    )
+
+
+def test_a_deployment_whose_replica_set_was_never_scaled_up_has_not_started():
+    deployment = thing("Deployment", "web", spec={"replicas": 3})
+    assert answer(deployment, REPLICA_SET, service(owner=REPLICA_SET)) == "unknown Unrecognized"
+
+
+def test_with_nodes_unread_a_lost_node_shows_in_the_pods_last_event():
+    pod = bound()
+    lost = event(pod, "NodeNotReady", "Node is not ready", "10m")
+    assert answer(pod, lost) == "stuck NodeLost"
+    assert answer(pod, lost, event(pod, "Pulled")) == "wait Creating"
+
+
+def test_a_misspelt_namespace_is_not_ok():
+    with pytest.raises(InputError, match="Did you mean 'team'"):
+        judged(wedged(), namespace="taem")
+    assert answer(wedged(), service(meta={"namespace": "other"}), namespace="other") == "ok"
+
+
 def test_a_missing_target_is_an_error_with_the_nearest_name():
     with pytest.raises(TargetNotFoundError, match="Did you mean 'Job/train'"):
         judged(JOB, target="job/trian")

@@ -8,6 +8,7 @@ from conformance.classifier import causes
 from conformance.classifier.messages.admission import refusal_cause
 from conformance.classifier.objects import (
     LONG_AGO,
+    Condition,
     Controller,
     CronJob,
     DaemonSet,
@@ -69,7 +70,7 @@ def _missing_pods(
         have, created = (len(live), len(live)) if survey.snapshot.declared else (max(len(live), ready),) * 2
     # The ReplicaSets speak for a Deployment, where they were read.
     replica_sets = survey.children(key_of(controller), ReplicaSet, controller.metadata.uid)
-    if any(child.spec.replicas for child in replica_sets):
+    if replica_sets and sum(child.spec.replicas for child in replica_sets) >= wanted:
         return None
     failure = controller.status.condition("ReplicaFailure", "True")
     if have >= wanted and not (failure and isinstance(controller, Deployment) and wanted):
@@ -115,7 +116,7 @@ def _refusal(
     survey: Survey, controller: Controller, pods: Sequence[Pod], events: list[Event]
 ) -> Obstacle | None:
     refusals = standing_refusals(events, pods)
-    if failure := controller.status.condition("ReplicaFailure", "True"):
+    if failure := _replica_failure(survey, controller):
         # The condition keeps its first message, so a newer event may know better.
         newer = refusals and refusals[-1].last_seen >= failure.changed
         message = refusals[-1].text if newer else failure.message
@@ -140,6 +141,16 @@ def _refusal(
     return obstacle
 
 
+def _replica_failure(survey: Survey, controller: Controller) -> Condition | None:
+    found = (item.status.condition("ReplicaFailure", "True") for item in _with_deployment(survey, controller))
+    return next(filter(None, found), None)
+
+
+def _with_deployment(survey: Survey, controller: Controller) -> list[Controller]:
+    owner = survey.owner(controller)
+    return [controller, owner] if isinstance(owner, Deployment) else [controller]
+
+
 def _began(controller: Controller) -> datetime:
     """Creation, or release from a queue."""
     if isinstance(controller, Job) and (resumed := controller.status.condition("Suspended", "False")):
@@ -160,9 +171,7 @@ def _unexplained(
 ) -> Obstacle:
     """The pods went missing at the last change that can be seen, at the earliest."""
     changes = [_began(controller), *(event.last_seen for event in events)]
-    for item in (
-        (controller, owner) if isinstance(owner := survey.owner(controller), Deployment) else (controller,)
-    ):
+    for item in _with_deployment(survey, controller):
         changes += [c.changed for c in item.status.conditions if c.reason != "ProgressDeadlineExceeded"]
     for pod in pods:
         changes += [pod.created, ended_at(pod), deletion_requested(pod) or LONG_AGO]

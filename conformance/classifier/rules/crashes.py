@@ -12,6 +12,7 @@ from conformance.durations import parse_duration
 
 _BACK_OFF = re.compile(r"back-off ((?:\d{1,4}[hms]){1,3}) restarting", re.IGNORECASE)
 _FIRST_BACK_OFF = timedelta(seconds=10)
+_MOST_DOUBLINGS = 5
 # The reason that a kubelet gives to a container that was gone, or never there, when its pod ended.
 _NEVER_SEEN = "ContainerStatusUnknown"
 
@@ -72,7 +73,8 @@ def _loop_start(
     run, before = status.state.running or status.state.terminated, status.last_state.terminated
     # The back-off doubles, so the earlier ones add up to about the current one.
     if status.state.waiting and (stated := _BACK_OFF.search(status.state.waiting.message)):
-        starts.append(last.finished_at - parse_duration(stated[1].lower()) + _FIRST_BACK_OFF)
+        longest = _FIRST_BACK_OFF * 2 ** min(max(status.restart_count, 0), _MOST_DOUBLINGS)
+        starts.append(last.finished_at - min(parse_duration(stated[1].lower()), longest) + _FIRST_BACK_OFF)
     elif run and run.started_at and before and before.finished_at:
         starts.append(before.finished_at - (run.started_at - before.finished_at) + _FIRST_BACK_OFF)
     return min(starts)

@@ -12,7 +12,7 @@ from conformance.classifier.patience import LONGEST_RETRY, Obstacle
 from conformance.classifier.rules.bound import has_started
 from conformance.classifier.rules.crashes import has_run
 from conformance.classifier.rules.images import is_pull_failure
-from conformance.classifier.survey import Key, Survey, owner_of
+from conformance.classifier.survey import Key, Survey, key_of, owner_of
 from conformance.classifier.vocabulary import Code
 
 
@@ -73,7 +73,9 @@ def with_history(survey: Survey, pod: Pod, obstacle: Obstacle) -> Obstacle:
     if owner_of(pod) is None:
         return obstacle
     run = earlier_failures(survey, pod)
-    if len(run) > 1 and obstacle.cause is causes.CREATING:
+    # One rejection may be that node's alone, but a command that is missing once will be missing again.
+    recurs = len(run) > 1 or any(failure.cause is causes.START_FAILED for failure in run)
+    if recurs and obstacle.cause is causes.CREATING:
         obstacle = run[0]
     if run and run[0].cause is obstacle.cause:
         return replace(obstacle, since=min(obstacle.since, run[-1].since))
@@ -101,35 +103,31 @@ def complaint_in(event: Event) -> Cause | None:
     return None
 
 
-def _complaints_by_family(survey: Survey) -> dict[Key, list[Event]]:
-    """Complaints about pods that never started, by the part of the name that siblings share."""
-    found: dict[Key, list[Event]] = {}
+def _complaints_by_family(survey: Survey) -> dict[tuple[Key, Cause], list[Event]]:
+    """About pods that are gone and never started, newest first, by the name that siblings share."""
+    found: dict[tuple[Key, Cause], list[Event]] = {}
     for key, events in survey.events_by_subject.items():
+        if key.kind != "Pod":
+            continue
+        present = survey.get(Pod, key.namespace, key.name)
+        current = set(survey.events(present)) if present and not present.deleting else set()
         started = {event.subject.uid for event in events if event.reason == "Started"}
-        if key.kind == "Pod":
-            complaints = [
-                event for event in events if event.subject.uid not in started and complaint_in(event)
-            ]
-            found.setdefault(key._replace(name=key.name.rpartition("-")[0]), []).extend(complaints)
-    return found
+        for event in events:
+            if event not in current and event.subject.uid not in started and (cause := complaint_in(event)):
+                found.setdefault((_family(key), cause), []).append(event)
+    return {family: sorted(events, key=lambda e: e.last_seen)[::-1] for family, events in found.items()}
+
+
+def _family(pod: Key) -> Key:
+    return pod._replace(name=pod.name.rpartition("-")[0])
 
 
 def _first_complaint(survey: Survey, pod: Pod, obstacle: Obstacle) -> datetime:
     """A deleted predecessor leaves only its events."""
-    since = obstacle.since
-    if obstacle.cause.code not in (Code.IMAGE, Code.VOLUME, Code.NODE):
+    since, owner = obstacle.since, survey.owner(pod)
+    if owner is None or obstacle.cause.code is Code.STARTING:
         return since
-    owner = survey.owner(pod)
-    family = Key(pod.namespace, "Pod", pod.name.rpartition("-")[0])
-    for event in sorted(survey.once(_complaints_by_family).get(family, ()), key=lambda e: e.last_seen)[::-1]:
-        present = survey.get(Pod, pod.namespace, event.subject.name)
-        gone = present is None or present.deleting or present.metadata.uid != event.subject.uid
-        same_owner = owner is not None and event.first_seen >= owner.created
-        if (
-            gone
-            and same_owner
-            and since - event.last_seen < LONGEST_RETRY
-            and complaint_in(event) is obstacle.cause
-        ):
+    for event in survey.once(_complaints_by_family).get((_family(key_of(pod)), obstacle.cause), ()):
+        if event.first_seen >= owner.created and since - event.last_seen < LONGEST_RETRY:
             since = min(since, event.first_seen)
     return since

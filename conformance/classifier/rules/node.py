@@ -15,12 +15,24 @@ def lost_node(survey: Survey, pod: Pod, since: datetime) -> Obstacle | None:
     """A node that is silent or gone. Whatever it last said about the pod is out of date."""
     name = pod.spec.node_name
     node = survey.node(name)
+    if node is None and (reported := _reported_lost(survey, pod, since)):
+        return reported
     if node is None:
         # A file may hold only some nodes; a kubelet that has reported shows that this one exists.
         complete = survey.snapshot.declared or not pod.status.all_containers
         gone = survey.snapshot.has(Node) and complete
         return Obstacle(causes.NODE_LOST, since, (f"Node {name} does not exist.",)) if gone else None
     return _readiness(node, "Unknown", since)
+
+
+def _reported_lost(survey: Survey, pod: Pod, since: datetime) -> Obstacle | None:
+    """With the node unread, the node controller's word on the pod counts while it is the last."""
+    if pod.status.reason == "NodeLost":
+        return Obstacle(causes.NODE_LOST, since, (pod.status.message,))
+    for last in survey.events(pod)[-1:]:
+        if last.reason == "NodeNotReady":
+            return Obstacle(causes.NODE_LOST, max(since, last.last_seen), (last.text,))
+    return None
 
 
 def unready_node(survey: Survey, pod: Pod, since: datetime) -> Obstacle | None:

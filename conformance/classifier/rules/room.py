@@ -64,7 +64,9 @@ class _Outlook(NamedTuple):
 def prospect(survey: Survey, pod: Pod) -> Prospect:
     """Replicas share an answer, so it is worked out once for each shape."""
     known = survey.once(_prospects)
-    shape = msgspec.json.encode([pod.namespace, pod.claim_names, pod.metadata.labels, to_fields(pod.spec)])
+    # Each pod's token volume has a name of its own, and only claims matter here.
+    spec = to_fields(msgspec.structs.replace(pod.spec, volumes=()))
+    shape = msgspec.json.encode([pod.namespace, pod.claim_names, pod.metadata.labels, spec])
     if shape not in known:
         known[shape] = _Search(survey, pod).run()
     return known[shape]

@@ -6,7 +6,7 @@ from datetime import datetime
 from conformance.classifier import causes
 from conformance.classifier.causes import Course
 from conformance.classifier.messages import scheduler
-from conformance.classifier.objects import LONG_AGO, Node, PersistentVolumeClaim, Pod
+from conformance.classifier.objects import LONG_AGO, Event, Node, PersistentVolumeClaim, Pod
 from conformance.classifier.patience import SCALE_UP_ALLOWANCE, SCHEDULER_SILENCE, Obstacle
 from conformance.classifier.rules.queue import KUEUE_PREFIX, gate_obstacle
 from conformance.classifier.rules.room import prospect
@@ -29,7 +29,7 @@ _SCALE_UP_ENDED = ("NotTriggerScaleUp", "FailedScaleUp")
 def unscheduled_obstacle(survey: Survey, pod: Pod) -> Obstacle:
     if pod.spec.scheduling_gates:
         return gate_obstacle(survey, pod)
-    refusals = survey.events(pod, "FailedScheduling")
+    refusals = [event for event in survey.events(pod, "FailedScheduling") if not _rules_out_a_new_node(event)]
     condition = pod.status.condition("PodScheduled", "False")
     stated = condition.message if condition and condition.reason != "SchedulingGated" else ""
     message = stated or (refusals[-1].text if refusals else "")
@@ -60,12 +60,17 @@ def _relief(survey: Survey, pod: Pod, since: datetime) -> Obstacle | None:
         )
         return Obstacle(causes.PREEMPTION_IN_PROGRESS, min(began, survey.now), (evidence,))
     started = survey.events(pod, *_SCALE_UP_STARTED)
-    ended = survey.events(pod, *_SCALE_UP_ENDED)
+    ended = [event for event in survey.events(pod) if _rules_out_a_new_node(event)]
     if started and not (ended and ended[-1].last_seen > started[-1].last_seen):
         began = min(event.first_seen for event in started)
         if survey.now - began < SCALE_UP_ALLOWANCE:
             return Obstacle(causes.SCALE_UP_IN_PROGRESS, began, (started[-1].text,))
     return None
+
+
+def _rules_out_a_new_node(event: Event) -> bool:
+    """Karpenter borrows the scheduler's reason, and is told apart by its words."""
+    return event.reason in _SCALE_UP_ENDED or event.text.startswith("Failed to schedule pod, ")
 
 
 def _leaving_by_node(survey: Survey) -> dict[str, list[Pod]]:
@@ -77,7 +82,9 @@ def _leaving_by_node(survey: Survey) -> dict[str, list[Pod]]:
 
 
 def _refused(survey: Survey, pod: Pod, message: str) -> Obstacle:
-    autoscaler = [event.text for event in survey.events(pod, *_SCALE_UP_STARTED, *_SCALE_UP_ENDED)][-1:]
+    autoscaler = [
+        e.text for e in survey.events(pod) if e.reason in _SCALE_UP_STARTED or _rules_out_a_new_node(e)
+    ][-1:]
     if cause := scheduler.whole_pod_cause(message):
         return Obstacle(cause, LONG_AGO, (*_claim_evidence(survey, pod), *autoscaler))
     stated = scheduler.per_node_causes(message)

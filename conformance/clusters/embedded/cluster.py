@@ -34,13 +34,15 @@ class EmbeddedCluster(Cluster):
         self._cleanup = ExitStack()
         self._one_order_at_a_time = threading.Lock()
 
+    @classmethod
+    def check_host(cls) -> None:
+        this_host().check()
+
     def start(self) -> None:
-        host = this_host()
-        host.check()
         self._launch()
         try:
             self._await_reply()
-            host.map_ids(self._process.pid)
+            this_host().map_ids(self._process.pid)
         except (ClusterError, OSError) as error:
             raise namespaces_refused(log_tail(self._log) or str(error)) from None
         self._furnish(fetch_programs(self.wishes.version))

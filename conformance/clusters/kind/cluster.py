@@ -13,7 +13,7 @@ from conformance.clusters import base
 from conformance.clusters.base import Cluster, Wishes, log_tail
 from conformance.clusters.cache import conda_packages
 from conformance.clusters.commands import run
-from conformance.clusters.kind.engine import ENGINE_VARIABLE, NodeContainer, find_engine
+from conformance.clusters.kind.engine import ENGINE_VARIABLE, NodeContainer, require_engine
 from conformance.clusters.kind.tunnel import Tunnel, node_command
 from conformance.clusters.readiness import open_api
 from conformance.clusters.signals import uninterrupted
@@ -82,18 +82,14 @@ class KindCluster(Cluster):
         self._tunnels: dict[str, Tunnel] = {}
         self._cleanup = ExitStack()
 
-    def start(self) -> None:
+    @classmethod
+    def check_host(cls) -> None:
         if not is_installed():
-            raise ClusterError(
-                'kind needs the extra `kind`. In the project folder, run: pip install ".[kind]"'
-            )
-        engine = find_engine()
-        if engine is None:
-            raise ClusterError(
-                "kind needs Docker or podman, and neither answers. Start one (`docker info` says why),"
-                " or on Linux use --cluster embedded."
-            )
-        self._engine = engine
+            raise ClusterError('kind needs the extra `kind`. In the project\'s folder: pip install ".[kind]"')
+        require_engine()
+
+    def start(self) -> None:
+        self._engine = engine = require_engine()
         record = {
             "name": f"conformance-{self.workspace.run_id}",
             "image": self.wishes.node_image or f"kindest/node:v{RELEASES[self.wishes.version].kind}",

@@ -32,6 +32,15 @@ def find_engine() -> str | None:
     return None
 
 
+def require_engine() -> str:
+    if engine := find_engine():
+        return engine
+    raise ClusterError(
+        "kind needs Docker or podman, and neither answers. Start one (`docker info` says what is wrong),"
+        " or on Linux use --cluster embedded."
+    )
+
+
 @dataclass(frozen=True)
 class NodeContainer:
     engine: str
