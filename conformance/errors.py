@@ -3,6 +3,10 @@
 import difflib
 from collections.abc import Collection, Iterable
 
+# Exit codes that every command shares.
+COULD_NOT_RUN = 3
+INTERRUPTED = 130
+
 
 class ConformanceError(Exception):
     """Nothing could be done. The command prints the message and exits 3."""

@@ -83,10 +83,10 @@ def pytest_runtest_makereport(
     """Our errors are written for people, and need no traceback."""
     report = yield
     if call.excinfo and isinstance(call.excinfo.value, ConformanceError) and report.failed:
-        from conformance.session.tally import COULD_NOT_RUN
+        from conformance.session.tally import ERRORED
 
         report.longrepr = printable_lines(str(call.excinfo.value))
-        report.user_properties.append((COULD_NOT_RUN, True))
+        report.user_properties.append((ERRORED, True))
     return report
 
 

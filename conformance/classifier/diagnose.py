@@ -17,6 +17,7 @@ from conformance.classifier.survey import Key, Survey
 from conformance.classifier.target import Target
 from conformance.classifier.unread import could_hide_a_workload, list_unread
 from conformance.classifier.vocabulary import Headline, Verdict
+from conformance.errors import InputError
 
 
 def diagnose(
@@ -29,7 +30,14 @@ def diagnose(
 ) -> Diagnosis:
     """Judges one workload, one namespace, or everything that the snapshot was taken of."""
     namespace = resolve_namespace(snapshot, namespace)
-    survey = Survey(snapshot, now, policy or Policy())
+    try:
+        return _diagnose(Survey(snapshot, now, policy or Policy()), namespace, target)
+    except OverflowError:
+        raise InputError("A time among these objects is at the edge of the calendar. Correct it.") from None
+
+
+def _diagnose(survey: Survey, namespace: str | None, target: Target | None) -> Diagnosis:
+    snapshot = survey.snapshot
     blockers = list(find_blockers(survey, namespace))
     by_workload: dict[Key, list[Blocker]] = defaultdict(list)
     doubt = None

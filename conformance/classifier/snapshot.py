@@ -9,6 +9,7 @@ from conformance.classifier.kinds import KINDS, kind_of
 from conformance.classifier.objects import LONG_AGO, Event, Job, Object, Pod, Status, Time, View
 
 O = TypeVar("O", bound=Object)  # noqa: E741
+_LONGEST_GRACE_SECONDS = 2**31
 
 
 class Scope(View):
@@ -63,7 +64,8 @@ def _version(item: Object) -> tuple[int, str]:
 def deletion_requested(item: Object) -> datetime | None:
     """The deletion timestamp itself is a deadline, which may lie in the future."""
     deadline = item.metadata.deletion_timestamp
-    return deadline and deadline - timedelta(seconds=item.metadata.deletion_grace_period_seconds)
+    seconds = min(max(item.metadata.deletion_grace_period_seconds, 0), _LONGEST_GRACE_SECONDS)
+    return deadline and max(deadline, LONG_AGO) - timedelta(seconds=seconds)
 
 
 def _times(item: Object) -> Iterator[datetime | None]:

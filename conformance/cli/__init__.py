@@ -9,11 +9,9 @@ import click
 from conformance.cli.catalogue import explain, list_scenarios
 from conformance.cli.doctor import doctor, snapshot
 from conformance.cli.run import run
-from conformance.errors import ConformanceError
+from conformance.errors import COULD_NOT_RUN, INTERRUPTED, ConformanceError
 from conformance.printable import printable_lines
 
-COULD_NOT_RUN = 3
-INTERRUPTED = 130
 _SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 

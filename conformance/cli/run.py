@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from conformance.clusters.versions import DEFAULT_VERSION, PROVIDERS, RELEASES
+from conformance.errors import COULD_NOT_RUN, INTERRUPTED
 
 if TYPE_CHECKING:
     import pytest
@@ -88,22 +89,19 @@ def run(
         *(f"--conformance-{flag}={value}" for flag, values in options.items() for value in values if value),
         *context.meta[_PYTEST_ARGUMENTS],
     ]
-    ending = _Ending()
-    status = pytest.main(arguments, plugins=[ending])
-    if ending.interrupted:
-        raise click.Abort
+    failures = _Failures()
+    status = pytest.main(arguments, plugins=[failures])
     if status == pytest.ExitCode.NO_TESTS_COLLECTED:
         click.echo("error: No scenario was selected. Check the arguments after `--`.", err=True)
+    if status in (pytest.ExitCode.OK, INTERRUPTED):
+        return int(status)
     # xdist reports a stop at the first failure (-x) as an interruption.
-    failed = (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.INTERRUPTED)
-    return 0 if status == pytest.ExitCode.OK else 1 if status in failed and ending.saw_failure else 3
+    failed = failures.seen and status in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.INTERRUPTED)
+    return 1 if failed else COULD_NOT_RUN
 
 
-class _Ending:
-    interrupted = saw_failure = False
-
-    def pytest_keyboard_interrupt(self, excinfo: "pytest.ExceptionInfo[BaseException]") -> None:
-        self.interrupted = excinfo.type is KeyboardInterrupt
+class _Failures:
+    seen = False
 
     def pytest_runtest_logreport(self, report: "pytest.TestReport") -> None:
-        self.saw_failure = self.saw_failure or report.failed
+        self.seen = self.seen or report.failed

@@ -18,7 +18,8 @@ def explain_failure(seen: Observation) -> str:
     lines += ["  ".join([*map(str.ljust, row, widths), row[3]]) for row in rows]
 
     lines += ["", "Findings:"]
-    for finding in seen.of_namespace.findings:
+    own = seen.diagnosis.findings if seen.diagnosis else ()
+    for finding in dict.fromkeys((*own, *seen.of_namespace.findings)):
         lines.append(f"  {finding.kind}/{finding.name}: {finding.verdict}, {finding.code}, {finding.cause}")
         lines += [f"    {line}" for line in finding.evidence]
     namespace = seen.snapshot.scope.namespace

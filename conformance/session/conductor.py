@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import pytest
 
-from conformance.errors import ConformanceError
+from conformance.errors import COULD_NOT_RUN, INTERRUPTED, ConformanceError
 from conformance.printable import printable_lines
 from conformance.session.owner import Owner
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from conformance.session.tally import Tally
 
 TICKET = "conformance_ticket"
-COULD_NOT_RUN = 3
 _STOPPED = "The run was stopped before this scenario ended."
 
 
@@ -65,9 +64,12 @@ class Conductor:
             if not session.testsfailed or self._config.option.continue_on_collection_errors:
                 self._start()
             return (yield)
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as stop:
             # Tells the workers to drop what they are waiting for.
             self.owner.trouble = self.owner.trouble or _STOPPED
+            # pytest and xdist stop a run with subclasses, and a signal is the plain thing.
+            if self._tally and type(stop) is KeyboardInterrupt:
+                pytest.exit("stopped by a signal", INTERRUPTED)
             raise
         finally:
             if self.owner.progress:

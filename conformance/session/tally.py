@@ -9,7 +9,7 @@ from conformance.report.results import Outcome, ScenarioResult
 
 # Properties that a test's reports carry from its worker.
 SECONDS = "conformance_seconds"
-COULD_NOT_RUN = "conformance_could_not_run"
+ERRORED = "conformance_errored"
 
 
 class Tally:
@@ -30,7 +30,7 @@ class Tally:
                 scenario_id, Outcome.UNSUPPORTED, message=reason.removeprefix("Skipped: ")
             )
         elif report.failed and (earlier is None or earlier.outcome is Outcome.PASSED):
-            disproved = report.when == "call" and COULD_NOT_RUN not in properties
+            disproved = report.when == "call" and ERRORED not in properties
             outcome = Outcome.FAILED if disproved else Outcome.ERROR
             result = ScenarioResult(scenario_id, outcome, message=report.longreprtext)
         elif earlier or report.when == "call":

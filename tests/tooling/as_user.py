@@ -13,12 +13,12 @@ from pathlib import Path
 from conformance.clusters.embedded import syscalls
 
 USER, UID = "conformance", 61234
-HOME = Path("/mnt/home")
+HOME = Path("/media/home")
 
 
 def add_lines(lines):
     for name, line in lines.items():
-        original, copy = Path("/etc", name), Path("/mnt", name)
+        original, copy = Path("/etc", name), Path("/media", name)
         copy.write_text(f"{original.read_text()}{line}\n")
         syscalls.mount(copy, original, flags=syscalls.BIND)
 
@@ -46,7 +46,7 @@ def become_user():
     syscalls.mount("", "/", flags=syscalls.RECURSIVE | syscalls.PRIVATE)
     os.umask(0o022)
     expose({Path(sys.base_prefix).resolve(), Path(sys.prefix).resolve(), Path.cwd()})
-    syscalls.mount("tmpfs", "/mnt", "tmpfs", options="mode=755")
+    syscalls.mount("tmpfs", "/media", "tmpfs", options="mode=755")
     ids = f"{USER}:1000000000:65536"
     add_lines({"passwd": f"{USER}:x:{UID}:{UID}::{HOME}:/bin/sh", "subuid": ids, "subgid": ids})
     HOME.mkdir()

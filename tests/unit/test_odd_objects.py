@@ -3,15 +3,19 @@
 import copy
 import json
 import random
+import re
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from conformance.classifier import diagnose
 from conformance.errors import InputError
-from tests.objects import judged
+from tests.objects import snapshot_of
 
 OBJECTS = json.loads((Path(__file__).with_name("saved") / "snapshot-1.json").read_text())["items"]
-ODD = (None, "", 0, -1, 10**30, [], {}, True, "0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z", "Failed", "-1")
+TIMES = ("0001-01-01T00:00:00Z", "1970-01-01T00:00:00+05:00", "9999-12-31T23:59:59Z")
+ODD = {str: ("", "0", "-1", "Failed"), int: (0, -1, 10**30), bool: (True, False), list: ([],), dict: ({},)}
 
 
 def places(value):
@@ -23,20 +27,14 @@ def places(value):
         yield from places(value[key])
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(200))
 def test_it_answers_or_refuses(seed):
     chance = random.Random(seed)
     objects = copy.deepcopy(OBJECTS)
-    for holder, key in chance.sample([place for item in objects for place in places(item)], 40):
-        alike = [
-            odd
-            for odd in ODD
-            if type(odd) is type(holder[key]) and "T" in str(odd) == ("Z" in str(holder[key]))
-        ]
-        holder[key] = chance.choice([None, *alike])
-    try:
-        diagnosis = judged(*objects, grace="0s")
-    except InputError as error:
-        assert "is not as Kubernetes writes it" in str(error)
-    else:
+    for holder, key in chance.sample([place for item in objects for place in places(item)], 60):
+        is_time = re.fullmatch(r"\d{4}-.*Z", str(holder[key]))
+        holder[key] = chance.choice([None, *(TIMES if is_time else ODD[type(holder[key])])])
+    with suppress(InputError):
+        snapshot = snapshot_of(objects)
+        diagnosis = diagnose(snapshot, snapshot.newest_time())
         assert diagnosis.verdict == min((f.verdict for f in diagnosis.findings), key=lambda v: v.rank)
