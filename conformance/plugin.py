@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, cast
@@ -73,7 +72,7 @@ def pytest_collection_finish(session: pytest.Session) -> None:
         if hasattr(test, "callspec") and _SCENARIO in test.callspec.params
     }
     nodes = max((scenario.nodes for scenario in played.values()), default=1)
-    _owner(session.config).ask_for(Demand(nodes, {test: scenario.id for test, scenario in played.items()}))
+    _owner(session.config).ask_for(Demand(nodes, {test: (s.id, s.title) for test, s in played.items()}))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -125,7 +124,6 @@ def conformance_runner(
     """Plays the scenario that the test is parametrized with, and cleans up after it."""
     from conformance.scenario.runner import Runner
     from conformance.scenario.support import why_unsupported
-    from conformance.session.tally import SECONDS
 
     if reason := why_unsupported(conformance_scenario, conformance_cluster):
         pytest.skip(reason)
@@ -133,12 +131,11 @@ def conformance_runner(
     worker = getattr(request.config, "workerinput", {}).get("workerid", "only")
     owner.take_turn(worker, conformance_scenario.runs_alone)
     try:
-        began = time.monotonic()
         runner = Runner(
             conformance_scenario, conformance_cluster, conformance_api, _conformance_mirror, owner
         )
         yield runner
-        request.node.user_properties.append((SECONDS, round(time.monotonic() - began, 1)))
+        owner.keep(request.node.nodeid, runner.recorder.finish())
         runner.clean_up()
     finally:
         owner.end_turn(worker)

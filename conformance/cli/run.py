@@ -43,7 +43,7 @@ class _PassesOn(click.Command):
 @click.option("--node-image", metavar="IMAGE", help="kind's node image, in place of the official one.")
 @click.option("--tag", "tags", metavar="TAG", multiple=True, help="Run only the scenarios with this tag.")
 @click.option(
-    "--report-dir", type=click.Path(file_okay=False, path_type=Path), help="Write report.json here."
+    "--report-dir", type=click.Path(file_okay=False, path_type=Path), help="Write the reports here."
 )
 @click.pass_context
 def run(

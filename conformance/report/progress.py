@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import Counter
 from typing import IO
 
 from rich.console import Console, Group
@@ -10,7 +9,7 @@ from rich.live import Live
 from rich.text import Text
 
 from conformance.printable import printable
-from conformance.report.results import Outcome, Report, Result, ScenarioResult
+from conformance.report.results import Outcome, ScenarioResult
 
 _STYLES = {
     Outcome.PASSED: "green",
@@ -78,11 +77,3 @@ class Progress:
             for scenario_id, (status, since) in list(self._waiting.items())
         )
         return Group(*(Text(printable(line), "dim", no_wrap=True, overflow="ellipsis") for line in lines))
-
-
-def closing_line(report: Report) -> tuple[str, bool]:
-    """The line, and whether it is good news."""
-    counts = Counter(scenario.outcome for scenario in report.scenarios)
-    tally = ", ".join(f"{counts[outcome]} {outcome}" for outcome in Outcome if counts[outcome])
-    cluster = " ".join(filter(None, (report.cluster.provider, report.cluster.version)))
-    return f"{report.result} on {cluster}: {tally}", report.result is not Result.FAILED

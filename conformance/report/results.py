@@ -1,18 +1,21 @@
 """A run's results. The field names are those of report.json."""
 
-import json
 from collections.abc import Sequence
 from enum import StrEnum
-from pathlib import Path
 
 import msgspec
 
+from conformance.classifier.vocabulary import Ranked
+from conformance.scenario.record import Moment
 
-class Outcome(StrEnum):
-    PASSED = "passed"
+FORMAT_VERSION = 1
+
+
+class Outcome(Ranked):
     FAILED = "failed"
     ERROR = "error"
     UNSUPPORTED = "unsupported"
+    PASSED = "passed"
 
 
 class Result(StrEnum):
@@ -25,8 +28,14 @@ class ScenarioResult(msgspec.Struct, frozen=True):
     id: str
     outcome: Outcome
     seconds: float = 0
+    title: str = ""
     # Why it did not pass.
     message: str = ""
+    # For a failed scenario, a path within the report's folder.
+    snapshot: str | None = None
+    timeline: tuple[Moment, ...] = ()
+    evidence: tuple[str, ...] = ()
+    wordings: dict[str, list[str]] = {}
 
 
 class ClusterSummary(msgspec.Struct, frozen=True):
@@ -34,12 +43,25 @@ class ClusterSummary(msgspec.Struct, frozen=True):
     # None if the cluster never started.
     version: str | None
 
+    @property
+    def label(self) -> str:
+        return " ".join(filter(None, (self.provider, self.version)))
+
 
 class Report(msgspec.Struct, frozen=True, kw_only=True):
-    schema: int = 1
+    schema: int = FORMAT_VERSION
     result: Result
     cluster: ClusterSummary
     scenarios: tuple[ScenarioResult, ...]
+
+    def count(self, outcome: Outcome) -> int:
+        return sum(scenario.outcome is outcome for scenario in self.scenarios)
+
+    @property
+    def tally(self) -> str:
+        return ", ".join(
+            f"{self.count(outcome)} {outcome}" for outcome in reversed(Outcome) if self.count(outcome)
+        )
 
 
 def summarize(cluster: ClusterSummary, scenarios: Sequence[ScenarioResult]) -> Report:
@@ -50,7 +72,3 @@ def summarize(cluster: ClusterSummary, scenarios: Sequence[ScenarioResult]) -> R
         frozenset({Outcome.PASSED, Outcome.UNSUPPORTED}): Result.PARTIAL,
     }.get(frozenset(outcomes), Result.FAILED)
     return Report(result=result, cluster=cluster, scenarios=tuple(sorted(scenarios, key=lambda s: s.id)))
-
-
-def write_report(report: Report, folder: Path) -> None:
-    (folder / "report.json").write_text(json.dumps(msgspec.to_builtins(report), indent=2) + "\n")

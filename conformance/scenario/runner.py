@@ -22,6 +22,7 @@ from conformance.scenario.nodes import Nodes
 from conformance.scenario.objects import Objects, namespace_for
 from conformance.scenario.observation import Observation, observe
 from conformance.scenario.placeholders import Placeholders
+from conformance.scenario.record import Recorder
 from conformance.scenario.watching import Watch
 from conformance.waiting import wait_until
 
@@ -35,6 +36,7 @@ class Runner:
     ) -> None:
         self._scenario, self._api, self._mirror, self._controls = scenario, api, mirror, controls
         self.namespace = namespace_for(scenario.id, secrets.token_hex(3))
+        self.recorder = Recorder()
         self._placeholders = Placeholders(self.namespace, cluster.nodes)
         self._objects = Objects(
             api, self.namespace, cluster.run_id, Need.CLUSTER_WIDE in scenario.needs, self._await
@@ -46,16 +48,15 @@ class Runner:
         """Yields how each `expect` ended. The cluster stays as it is until the caller asks for more."""
         self._objects.open()
         for line, written in self._scenario.steps:
-            location = self._scenario.location(line)
             fields = self._placeholders.fill(msgspec.to_builtins(written, enc_hook=encode_value))
             step = msgspec.convert(fields, Step, dec_hook=decode_value)
             try:
                 if step.expect:
-                    yield self._expect(location, step.expect)
+                    yield self._expect(line, step.expect)
                 else:
                     self._act(step)
             except ConformanceError as error:
-                raise ClusterError(f"{location}: {error}") from None
+                raise ClusterError(f"{self._scenario.location(line)}: {error}") from None
 
     def clean_up(self) -> None:
         """Pods cannot go while a pull is held or a kubelet is frozen, so those come first."""
@@ -96,16 +97,19 @@ class Runner:
     def _repository(self, image: str) -> str:
         return f"{self.namespace}/{image}"
 
-    def _expect(self, location: str, expect: Expect) -> Observation:
+    def _expect(self, line: int, expect: Expect) -> Observation:
         def look(snapshot: Snapshot) -> Observation:
             self._controls.check_cluster()
             sent = {image: self._controls.bytes_sent(self._repository(image)) for image in expect.downloaded}
-            seen = observe(location, expect, snapshot, sent)
-            self._controls.show(self._scenario.id, f"line {location.rpartition(':')[2]}: {seen.status}")
+            seen = observe(self._scenario.location(line), expect, snapshot, sent)
+            self.recorder.saw(line, seen)
+            self._controls.show(self._scenario.id, f"line {line}: {seen.status}")
             return seen
 
         read = partial(read_snapshot, self._api, self.namespace)
-        return Watch(self._mirror, self.namespace, read, look).outcome(expect)
+        outcome = Watch(self._mirror, self.namespace, read, look).outcome(expect)
+        self.recorder.concluded(outcome)
+        return outcome
 
     def _await(self, probe: Callable[[], object], what: str) -> object:
         def checked() -> object:

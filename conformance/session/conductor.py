@@ -25,6 +25,10 @@ TICKET = "conformance_ticket"
 _STOPPED = "The run was stopped before this scenario ended."
 
 
+def _unwritable(folder: Path | None, error: OSError) -> str:
+    return f"Cannot write reports to {folder}: {error.strerror}. Choose another folder."
+
+
 class Conductor:
     def __init__(self, config: pytest.Config) -> None:
         self.owner = Owner()
@@ -81,7 +85,7 @@ class Conductor:
             return
         from conformance.session.tally import Tally
 
-        self._tally = Tally(self.owner.demand.scenarios)
+        self._tally = Tally(self.owner.demand.scenarios, self.owner.records)
         self._prepare_report_dir()
         self.owner.start(
             option.conformance_cluster,
@@ -101,7 +105,7 @@ class Conductor:
                 (folder / "report.json").open("a").close()
         except OSError as error:
             self._config.option.conformance_report_dir = None
-            self.owner.trouble = f"Cannot write reports to {folder}: {error.strerror}. Choose another folder."
+            self.owner.trouble = _unwritable(folder, error)
             pytest.exit("no report folder", COULD_NOT_RUN)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -123,22 +127,25 @@ class Conductor:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if not self._tally or not self.owner.demand or not self.owner.demand.scenarios:
             return
-        from conformance.report.results import ClusterSummary, Outcome, summarize, write_report
+        from conformance.report.files import write_reports
+        from conformance.report.results import ClusterSummary, Outcome, summarize
 
         results = self._tally.results(self.owner.trouble or _STOPPED)
         version = self.owner.info.version if self.owner.info else None
         self._report = summarize(ClusterSummary(self.owner.provider, version), results)
         if folder := self._config.option.conformance_report_dir:
-            write_report(self._report, folder)
+            try:
+                write_reports(self._report, self._tally.snapshots, folder)
+            except OSError as error:
+                self.owner.trouble = _unwritable(folder, error)
         nothing_ran = all(result.outcome is Outcome.UNSUPPORTED for result in results)
         if nothing_ran or self.owner.trouble not in (None, _STOPPED):
             session.exitstatus = COULD_NOT_RUN
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._report:
-            from conformance.report.progress import closing_line
-
-            line, good = closing_line(self._report)
+        if report := self._report:
+            good = report.result != "failed"
+            line = f"{report.result} on {report.cluster.label}: {report.tally}"
             terminalreporter.write_line(line, green=good, red=not good)
 
     def pytest_unconfigure(self) -> None:

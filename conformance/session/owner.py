@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from conformance.clusters.info import ClusterInfo
     from conformance.registry.behaviour import Serving
     from conformance.report.progress import Progress
+    from conformance.scenario.record import Record
 
 _TURN_POLL_SECONDS = 0.5
 
@@ -28,8 +29,8 @@ class Demand:
     """What the collected tests need."""
 
     nodes: int
-    # By the id of the test that plays each.
-    scenarios: dict[str, str]
+    # The id and title of each, by the test that plays it.
+    scenarios: dict[str, tuple[str, str]]
 
 
 class Owner:
@@ -40,6 +41,7 @@ class Owner:
         # Why the run cannot go on.
         self.trouble: str | None = None
         self.progress: Progress | None = None
+        self.records: dict[str, Record] = {}
         self._cluster: Cluster
         self._turns = Turns()
         self._cleanup = ExitStack()
@@ -113,6 +115,9 @@ class Owner:
 
     def set_network(self, node: str, working: bool) -> None:
         self._cluster.set_network(node, working)
+
+    def keep(self, test: str, record: Record) -> None:
+        self.records[test] = record
 
     def show(self, scenario_id: str, status: str) -> None:
         if self.progress:

@@ -1,6 +1,8 @@
 """The suite can fail, and says why."""
 
 import re
+import subprocess
+import sys
 
 from conformance.shipped import SCENARIOS
 from tests.runs.mutants import MUTANTS
@@ -49,5 +51,12 @@ def test_each_planted_bug_fails_its_scenario_and_nothing_is_left(host):
         assert re.search(row, run.output)
     assert re.search(r"refused\.yaml:3: .*containres", results["refused"]["message"])
     assert "cluster-wide" in results["trespassing"]["message"]
+    replay = [sys.executable, "-m", "conformance", "doctor", "--grace=0s", "--from"]
+    replayed = subprocess.run(
+        [*replay, run.reports / results["bad-image"]["snapshot"]], capture_output=True, text=True
+    )
+    assert (replayed.returncode, "ImageNotFound" in replayed.stdout) == (2, True)
+    assert results["healthy-job"]["timeline"][-1]["verdict"] == "ok"
+    assert "HeldByRunningJob" in (run.reports / "junit.xml").read_text()
     assert "Traceback" not in run.output
     assert host.leftovers() == []

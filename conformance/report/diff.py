@@ -1,0 +1,95 @@
+"""What changed between two runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from conformance.printable import printable
+from conformance.report.results import Outcome, Report, ScenarioResult
+
+_BAD = (Outcome.FAILED, Outcome.ERROR)
+_MOST_NAMES = 3
+
+
+@dataclass(frozen=True)
+class Rewording:
+    place: str
+    before: str
+    after: str
+
+
+@dataclass
+class Difference:
+    """Each list holds a line about one scenario."""
+
+    regressions: list[str] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list)
+    fixes: list[str] = field(default_factory=list)
+    gained: list[str] = field(default_factory=list)
+    still_failing: list[str] = field(default_factory=list)
+    # With the scenarios that saw each.
+    rewordings: dict[Rewording, list[str]] = field(default_factory=dict)
+
+    @property
+    def is_worse(self) -> bool:
+        return bool(self.regressions or self.lost)
+
+
+def compare(before: Report, after: Report) -> Difference:
+    difference = Difference()
+    old, new = ({scenario.id: scenario for scenario in report.scenarios} for report in (before, after))
+    for name in sorted(old | new):
+        was, now = old.get(name), new.get(name)
+        if (
+            group := _group(difference, was.outcome if was else None, now.outcome if now else None)
+        ) is not None:
+            why = f": {now.message.splitlines()[0]}" if now and now.message else ""
+            group.append(
+                f"{name} ({was.outcome if was else 'absent'} -> {now.outcome if now else 'absent'}){why}"
+            )
+        for rewording in _rewordings(was, now) if was and now else ():
+            difference.rewordings.setdefault(rewording, []).append(name)
+    return difference
+
+
+def _group(difference: Difference, was: Outcome | None, now: Outcome | None) -> list[str] | None:
+    ran_before = was not in (None, Outcome.UNSUPPORTED)
+    if now in _BAD:
+        return difference.still_failing if was in _BAD else difference.regressions
+    if now is not Outcome.PASSED:
+        return difference.lost if ran_before else None
+    if was in _BAD:
+        return difference.fixes
+    return None if ran_before else difference.gained
+
+
+def _rewordings(was: ScenarioResult, now: ScenarioResult) -> Iterator[Rewording]:
+    """Which messages a run happens to see depends on timing, so only one with no match at all is a change."""
+    for place in sorted(was.wordings.keys() & now.wordings.keys()):
+        old, new = was.wordings[place], now.wordings[place]
+        if old and new and not set(old) & set(new):
+            yield Rewording(place, old[0], new[0])
+
+
+def describe(before: Report, after: Report, difference: Difference) -> str:
+    lines = [
+        f"{when}: {r.result} on {r.cluster.label}, {r.tally}"
+        for when, r in (("Before", before), ("After", after))
+    ]
+    sections = {
+        "Regressions": difference.regressions,
+        "Lost or no longer supported": difference.lost,
+        "Still failing": difference.still_failing,
+        "Fixes": difference.fixes,
+        "Newly covered": difference.gained,
+    }
+    for heading, entries in sections.items():
+        lines += ["", f"{heading} ({len(entries)}):", *(f"  {entry}" for entry in entries)] if entries else []
+    if difference.rewordings:
+        lines += ["", f"Kubernetes messages that changed ({len(difference.rewordings)}):"]
+    for rewording, names in difference.rewordings.items():
+        more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+        where = f"  {rewording.place}, in {', '.join(names[:_MOST_NAMES])}{more}"
+        lines += [where, f"    - {rewording.before}", f"    + {rewording.after}"]
+    counts = f"{len(difference.regressions)} regressed, {len(difference.lost)} lost."
+    lines += ["", counts if difference.is_worse else "No regression, and no coverage lost."]
+    return "\n".join(map(printable, lines))

@@ -1,0 +1,95 @@
+"""The files of --report-dir. Text from a cluster or a scenario stays text in each of them."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from xml.etree import ElementTree
+
+import jinja2
+import msgspec
+
+from conformance.errors import InputError
+from conformance.files.text import to_utf8
+from conformance.printable import printable, printable_lines
+from conformance.report.results import FORMAT_VERSION, Outcome, Report
+
+_JUNIT_TAGS = {Outcome.FAILED: "failure", Outcome.ERROR: "error", Outcome.UNSUPPORTED: "skipped"}
+_MARKDOWN_SPECIAL = re.compile(r"[!-/:-@\[-`{-~]")
+
+
+def write_reports(report: Report, snapshots: Mapping[str, str], folder: Path) -> None:
+    """`snapshots` maps the name that a result gives its snapshot to the text."""
+    texts = {
+        "report.json": json.dumps(msgspec.to_builtins(report), indent=2) + "\n",
+        "junit.xml": _junit(report),
+        "summary.md": _render("summary.md", report),
+        "report.html": _render("report.html", report),
+        **snapshots,
+    }
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def read_report(path: Path) -> Report:
+    file = path / "report.json" if path.is_dir() else path
+    try:
+        fields = msgspec.json.decode(to_utf8(file.read_bytes()))
+        if isinstance(fields, dict) and fields.get("schema", FORMAT_VERSION) != FORMAT_VERSION:
+            raise InputError("a newer release wrote it, so upgrade pending-conformance")
+        return msgspec.convert(fields, Report)
+    except (OSError, msgspec.DecodeError, RecursionError, InputError) as error:
+        problem = error.strerror if isinstance(error, OSError) else error
+        raise InputError(
+            f"Cannot use {file} as a report: {problem}.\nMake one with `conformance run --report-dir DIR`."
+        ) from None
+
+
+def _junit(report: Report) -> str:
+    suites = ElementTree.Element("testsuites")
+    counts = {
+        plural: str(report.count(outcome))
+        for plural, outcome in zip(("failures", "errors", "skipped"), _JUNIT_TAGS, strict=True)
+    }
+    name = printable(f"pending-conformance on {report.cluster.label}")
+    suite = ElementTree.SubElement(suites, "testsuite", counts, name=name, tests=str(len(report.scenarios)))
+    for scenario in report.scenarios:
+        case = ElementTree.SubElement(
+            suite,
+            "testcase",
+            classname="conformance",
+            name=printable(scenario.id),
+            time=str(scenario.seconds),
+        )
+        if tag := _JUNIT_TAGS.get(scenario.outcome):
+            message = printable_lines(scenario.message)
+            ElementTree.SubElement(case, tag, message=message.partition("\n")[0]).text = message
+    ElementTree.indent(suites)
+    return ElementTree.tostring(suites, encoding="unicode", xml_declaration=False) + "\n"
+
+
+def _inline_markdown(text: str) -> str:
+    return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", printable(text))
+
+
+def _markdown_block(text: str) -> str:
+    """A fence longer than any run of backticks inside cannot be closed from inside."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{printable_lines(text)}\n{fence}"
+
+
+def _render(template: str, report: Report) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("conformance.report"),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(inline=_inline_markdown, block=_markdown_block, printable=printable_lines)
+    worst_first = sorted(report.scenarios, key=lambda scenario: scenario.outcome.rank)
+    return environment.get_template(template).render(
+        report=report, scenarios=worst_first, outcomes=list(Outcome)
+    )
