@@ -11,7 +11,7 @@ from conformance.classifier.rules.controllers import controller_obstacle
 from conformance.classifier.rules.failed import failure_of, with_history
 from conformance.classifier.rules.pods import pod_obstacles
 from conformance.classifier.rules.refusals import latest_refusal, standing_refusals
-from conformance.classifier.survey import Key, Survey, is_finished, owner_of
+from conformance.classifier.survey import Key, Survey, family_of, is_finished, owner_of
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _of_unread_controllers(survey: Survey, namespace: str | None) -> Iterator[Bl
             continue
         lineage = [key]
         if key.kind == "ReplicaSet" and "-" in key.name:
-            name = key.name.rpartition("-")[0]
+            name = family_of(key).name
             if survey.get(Deployment, key.namespace, name):
                 continue
             lineage.append(Key(key.namespace, "Deployment", name))

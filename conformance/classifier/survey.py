@@ -90,6 +90,11 @@ class Survey:
             )
         ]
 
+    def events_of_offspring(self, parent: Object, kind: str) -> list[Event]:
+        """About objects that are gone or unread, and known only by a name made from their parent's."""
+        events = self.once(_events_by_family).get(Key(parent.namespace, kind, parent.name), ())
+        return [event for event in events if event.last_seen >= parent.created]
+
     def children(self, parent: Key, view: type[O], uid: str = "") -> list[O]:
         return [
             child
@@ -136,6 +141,18 @@ class Survey:
         names = list(dict.fromkeys(str(self.lineage(pod)[-1]) for pod in pods))
         more = f" and {len(names) - most} more" if len(names) > most else ""
         return ", ".join(names[:most]) + more
+
+
+def family_of(key: Key) -> Key:
+    """Without the ending that a controller generates for each object that it makes."""
+    return key._replace(name=key.name.rpartition("-")[0])
+
+
+def _events_by_family(survey: Survey) -> dict[Key, list[Event]]:
+    found: dict[Key, list[Event]] = defaultdict(list)
+    for key, events in survey.events_by_subject.items():
+        found[family_of(key)] += events
+    return found
 
 
 def _pods_by_deployment(survey: Survey) -> dict[Key, list[Pod]]:

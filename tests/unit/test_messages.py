@@ -15,6 +15,7 @@ DOCKER = "rpc error: code = Unknown desc = Error response from daemon: "
 PULLS = {
     "ImageNotFound": [
         CONTAINERD + "r.test/a:1: not found",
+        f"[{CONTAINERD}r.test/a:1: not found, {STATUS}401 Unauthorized]",
         CRIO + "reading manifest 1 in r.test/a: manifest unknown",
         CRIO + "reading manifest 429 in r.test/a: name unknown: repository name not known to registry",
         DOCKER + "manifest for a:1 not found",
@@ -93,6 +94,7 @@ SCHEDULER = {
     "stuck ClaimUnbound": [
         "pod has unbound immediate PersistentVolumeClaims. preemption: 0/3 nodes are available: 3 No victims.",
         "3 node(s) didn't find available persistent volumes to bind.",
+        'error while running "VolumeBinding" prebind plugin for pod "a": Failed to bind volumes: timed out',
     ],
     "stuck ClaimMissing": ['persistentvolumeclaim "x" not found. not found'],
     "stuck TopologySpread": [
@@ -108,7 +110,10 @@ REFUSALS = {
     "WebhookUnreachable": ['Internal error occurred: failed calling webhook "p.test": connection refused'],
     "QuotaNeedsLimits": ["failed quota: team: must specify limits.cpu for: a,b; limits.memory for: a"],
     "RequestExceedsQuota": ["insufficient quota to match these scopes: [{PriorityClass In [high]}]"],
-    "LimitRange": ["minimum cpu usage per Container is 1.  No request is specified"],
+    "LimitRange": [
+        "minimum cpu usage per Container is 1.  No request is specified",
+        'resources.requests: Invalid value: "2": must be less than or equal to cpu limit of 1',
+    ],
     "PodSecurity": ["unable to validate against any security context constraint: [provider restricted]"],
     "MissingServiceAccount": ['error looking up service account team/x: serviceaccount "x" not found'],
 }

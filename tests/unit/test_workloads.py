@@ -237,6 +237,32 @@ def test_a_misspelt_namespace_is_not_ok():
     assert answer(wedged(), service(meta={"namespace": "other"}), namespace="other") == "ok"
 
 
+def test_a_job_whose_pod_was_ended_before_it_started_is_not_between_attempts():
+    failed = {"phase": "Failed", "reason": "DeadlineExceeded"}
+    assert answer(JOB, wedged("train-a", owner=JOB, status=failed)) == "stuck ImageNotFound"
+    assert answer(JOB, bound("train-a", owner=JOB, status=failed)) == "unknown Unrecognized"
+
+
+@pytest.mark.parametrize(
+    ("workload", "refused"), [(DEPLOYMENT, REPLICA_SET), (thing("DaemonSet", "agent"),) * 2]
+)
+def test_a_refusal_needs_no_more_than_the_workload_and_the_event(workload, refused):
+    assert (
+        answer(workload, event(refused, "FailedCreate", "violates PodSecurity", first="1h"))
+        == "stuck PodSecurity"
+    )
+
+
+def test_an_attached_volume_clears_a_failure_to_attach_and_no_other():
+    pod = bound()
+    conflict = event(pod, "FailedAttachVolume", 'Multi-Attach error for volume "v"', "5m")
+    mount = event(pod, "FailedMount", 'MountVolume.WaitForAttach failed for volume "v"', "4m")
+    attached = event(pod, "SuccessfulAttachVolume", 'AttachVolume.Attach succeeded for volume "v"', "3m")
+    assert answer(pod, conflict, mount) == "stuck AttachConflict"
+    assert answer(pod, conflict, attached) == "wait Creating"
+    assert answer(pod, conflict, mount, attached) == "stuck MountFailed"
+
+
 def test_a_missing_target_is_an_error_with_the_nearest_name():
     with pytest.raises(TargetNotFoundError, match="Did you mean 'Job/train'"):
         judged(JOB, target="job/trian")

@@ -23,6 +23,10 @@ _REFUSALS = Table(
         r"error looking up service account|service ?account \S+ (was )?not found",
         causes.MISSING_SERVICE_ACCOUNT,
     ),
+    (r"No API token found for service account", causes.MISSING_SERVICE_ACCOUNT),
+    # A template like this is refused outright, so in a pod the limit came from a LimitRange's default.
+    (r"must be less than or equal to \S+ limit", causes.LIMIT_RANGE),
+    (r"priorityClass is not permitted in", causes.POLICY_DENIED),
     (r"no PriorityClass with name", causes.MISSING_PRIORITY_CLASS),
     (r"RuntimeClass \S+ not found", causes.MISSING_RUNTIME_CLASS),
 )

@@ -23,7 +23,7 @@ _ERRORS = Table(
         causes.REGISTRY_THROTTLED,
     ),
     # A kubelet with several credentials lists each attempt; one that got in and found nothing decides.
-    (r"manifest unknown|manifest for .{0,200}not found|code = NotFound", causes.IMAGE_NOT_FOUND),
+    (r"manifest unknown|manifest for .{0,200}not found|code = NotFound|_ not found", causes.IMAGE_NOT_FOUND),
     (
         r"no such host|dial tcp|connection (refused|reset|timed out)|i/o timeout|handshake timeout|x509: "
         r"|tls: |no route to host|network is unreachable|server misbehaving|name resolution|proxyconnect"
@@ -46,7 +46,8 @@ _ERRORS = Table(
     ),
 )
 
-# References, addresses and digests can hold any number or word, so they go before matching.
+# References, addresses and digests can hold any number or word, so they go before matching,
+# each leaving a "_".
 _QUOTED_NAME = re.compile(r'\\?"[^"\s]*"')
 _NAME = re.compile(r"(?<!\S)(?!i/o\b|username/password)(?=\S*(?:/|@|\w[:.]\w))\S+")
 _CRIO_NAMES = re.compile(r"reading manifest \S+ in \S+")

@@ -17,10 +17,13 @@ HEALTH_TAINT = (
 _WHOLE_POD = Table(
     (r"no nodes available to schedule pods", causes.NO_NODES),
     (r"persistentvolumeclaim \S+ (not found|is being deleted)", causes.CLAIM_MISSING),
-    (r"waiting for ephemeral volume controller", causes.CLAIM_MISSING),
+    (
+        r"waiting for ephemeral volume controller|could not find v1.PersistentVolumeClaim",
+        causes.CLAIM_MISSING,
+    ),
     (r"unbound (immediate )?PersistentVolumeClaims|PersistentVolumeClaim is not bound", causes.CLAIM_UNBOUND),
     (
-        r"binding volumes: |plugin \"VolumeBinding\"|bound to non-existent persistentvolume",
+        r'bind(ing)? volumes: |"VolumeBinding"|non-existent persistentvolume|persistentvolume \S+ not found',
         causes.CLAIM_UNBOUND,
     ),
     (r"had no pv name|VolumeBindingMode not set|PersistentVolume had no name", causes.CLAIM_UNBOUND),

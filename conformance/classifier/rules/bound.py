@@ -68,11 +68,13 @@ def _containers(pod: Pod) -> list[tuple[Container, ContainerStatus]]:
     ]
 
 
-def _events_about(container: Container, events: list[Event]) -> list[Event]:
+def _events_about(pod: Pod, container: Container, events: list[Event]) -> list[Event]:
+    others = {other.image for other in (*pod.spec.init_containers, *pod.spec.containers)} - {container.image}
+
     def is_about(event: Event) -> bool:
         if path := event.subject.field_path:
             return path.endswith(f"{{{container.name}}}")
-        return 'image "' not in event.text or container.image in event.text or 'image ""' in event.text
+        return not any(f'image "{image}"' in event.text for image in others)
 
     return [event for event in events if is_about(event)]
 
@@ -85,11 +87,12 @@ def _container_obstacle(
     all_events: list[Event],
     since: datetime,
 ) -> Obstacle | None:
-    events = _events_about(container, all_events)
+    events = _events_about(pod, container, all_events)
     state = status.state
     waiting = state.waiting or Waiting()
-    evidence = (f"Container {status.name} is {waiting.reason}: {waiting.message}",)
-    if cause := kubelet.waiting_cause(waiting.reason, waiting.message):
+    message = waiting.message or next((e.text for e in reversed(events) if e.reason == "Failed"), "")
+    evidence = (f"Container {status.name} is {waiting.reason}: {message}",)
+    if cause := kubelet.waiting_cause(waiting.reason, message):
         return Obstacle(cause, since, evidence)
     if waiting.reason in kubelet.PULL_REASONS:
         return pull_obstacle(container, waiting, events, since)

@@ -22,7 +22,7 @@ from conformance.classifier.objects import (
     StatefulSet,
 )
 from conformance.classifier.patience import LONGEST_RETRY, Obstacle
-from conformance.classifier.rules.failed import failure_of, init_failure_of, with_history
+from conformance.classifier.rules.failed import failed_unstarted, last_obstacle_of, with_history
 from conformance.classifier.rules.holders import ended_at
 from conformance.classifier.rules.pods import pod_obstacles
 from conformance.classifier.rules.queue import suspension_obstacle
@@ -62,7 +62,12 @@ def _missing_pods(
 ) -> tuple[Obstacle, Pod | None] | None:
     pods = survey.pods_of(controller)
     live = [pod for pod in pods if pod.live]
+    events = _events(survey, controller)
     wanted, created, ready = _counts(controller, pods)
+    # An older DaemonSet controller writes no status while its pods are refused.
+    if isinstance(controller, DaemonSet) and not wanted:
+        recent = [event for event in events if survey.now - event.last_seen < LONGEST_RETRY]
+        wanted = 1 if standing_refusals(recent, pods) else 0
     if not survey.snapshot.has(Pod):
         have = ready
     else:
@@ -76,19 +81,26 @@ def _missing_pods(
     if have >= wanted and not (failure and isinstance(controller, Deployment) and wanted):
         return None
 
-    events = survey.events(controller)
     if (created < wanted or failure) and (refused := _refusal(survey, controller, pods, events)):
         return refused, None
     if have >= wanted:
         return None
     newest = max(pods, key=lambda pod: (pod.created, pod.live), default=None)
-    if newest and not newest.deleting and (failed := failure_of(survey, newest) or init_failure_of(newest)):
+    if newest and not newest.deleting and (failed := last_obstacle_of(survey, newest)):
         return with_history(survey, newest, failed), newest
     if any(pod_obstacles(survey, pod) for pod in live) or _is_between_attempts(survey, controller, pods):
         return None
     return _unexplained(
         survey, controller, pods, events, f"It wants {wanted} pods, and {have} can be seen."
     ), None
+
+
+def _events(survey: Survey, controller: Controller) -> list[Event]:
+    """A Deployment's include those of its ReplicaSets, where those were not read."""
+    events = survey.events(controller)
+    if isinstance(controller, Deployment) and not survey.snapshot.has(ReplicaSet):
+        events += survey.events_of_offspring(controller, "ReplicaSet")
+    return sorted(events, key=lambda event: event.last_seen)
 
 
 def _counts(controller: Job | Replicated | DaemonSet, pods: Sequence[Pod]) -> tuple[int, int, int]:
@@ -160,7 +172,7 @@ def _began(controller: Controller) -> datetime:
 
 def _is_between_attempts(survey: Survey, controller: Controller, pods: Sequence[Pod]) -> bool:
     """A Job whose pod ran and failed has started. It backs off before it makes the next."""
-    ends = [ended_at(pod) for pod in pods if pod.status.phase == "Failed" and not failure_of(survey, pod)]
+    ends = [ended_at(pod) for pod in pods if pod.status.phase == "Failed" and not failed_unstarted(pod)]
     return isinstance(controller, Job) and any(
         end == LONG_AGO or survey.now - end < LONGEST_RETRY for end in ends
     )

@@ -9,11 +9,14 @@ from conformance.classifier.messages import kubelet
 from conformance.classifier.messages.pulls import pull_cause
 from conformance.classifier.objects import Event, Pod
 from conformance.classifier.patience import LONGEST_RETRY, Obstacle
-from conformance.classifier.rules.bound import has_started
+from conformance.classifier.rules.bound import bound_obstacles, has_started
 from conformance.classifier.rules.crashes import has_run
 from conformance.classifier.rules.images import is_pull_failure
-from conformance.classifier.survey import Key, Survey, key_of, owner_of
+from conformance.classifier.survey import Key, Survey, family_of, key_of, owner_of
 from conformance.classifier.vocabulary import Code
+
+# A kubelet gives these to a running pod that it stops, and may clear the statuses that show it ran.
+_STOPS = ("Evicted", "Terminated", "Shutdown", "Preempting")
 
 
 def failure_of(survey: Survey, pod: Pod) -> Obstacle | None:
@@ -33,20 +36,32 @@ def failure_of(survey: Survey, pod: Pod) -> Obstacle | None:
     return None
 
 
-def init_failure_of(pod: Pod) -> Obstacle | None:
-    """An init container that failed and may not restart: the workload's own containers never will run."""
+def failed_unstarted(pod: Pod) -> bool:
+    stopped_while_running = pod.status.reason in _STOPS and not kubelet.is_rejection("", pod.status.message)
+    return pod.status.phase == "Failed" and not has_started(pod) and not stopped_while_running
+
+
+def last_obstacle_of(survey: Survey, pod: Pod) -> Obstacle | None:
+    """As `failure_of`, but also for a pod that something else ended while it could not start."""
+    if not failed_unstarted(pod):
+        return None
+    reported = [o for o in bound_obstacles(survey, pod) if o.cause.code is not Code.STARTING]
+    # A kubelet that ends a pod overwrites the reason for which its containers were waiting.
+    reported += complaints(survey.events(pod))
+    return failure_of(survey, pod) or _init_failure_of(pod) or next(iter(reported), None)
+
+
+def _init_failure_of(pod: Pod) -> Obstacle | None:
     for status in pod.status.init_container_statuses:
-        end = status.state.terminated
-        if (
-            pod.status.phase == "Failed"
-            and end
-            and end.exit_code
-            and has_run(status)
-            and not has_started(pod)
-        ):
+        if (end := status.state.terminated) and end.exit_code and has_run(status):
             evidence = f"Init container {status.name} ended with exit code {end.exit_code}."
             return Obstacle(causes.CRASH_LOOP, pod.created, (evidence,))
     return None
+
+
+def complaints(events: list[Event]) -> list[Obstacle]:
+    """Newest first."""
+    return [Obstacle(cause, e.first_seen, (e.text,)) for e in reversed(events) if (cause := _complaint_in(e))]
 
 
 def earlier_failures(survey: Survey, pod: Pod) -> list[Obstacle]:
@@ -56,7 +71,7 @@ def earlier_failures(survey: Survey, pod: Pod) -> list[Obstacle]:
     for sibling in survey.once(_ended_siblings).get(_owner_key(pod), ()):
         if sibling is pod or sibling.created > pod.created:
             continue
-        failure = failure_of(survey, sibling) or init_failure_of(sibling)
+        failure = last_obstacle_of(survey, sibling)
         if (
             not failure
             or later - sibling.created > LONGEST_RETRY
@@ -95,7 +110,7 @@ def _ended_siblings(survey: Survey) -> dict[tuple[str, ...], list[Pod]]:
     return found
 
 
-def complaint_in(event: Event) -> Cause | None:
+def _complaint_in(event: Event) -> Cause | None:
     if is_pull_failure(event):
         return pull_cause(event.text)
     if event.reason in kubelet.VOLUME_EVENTS or event.reason in kubelet.SANDBOX_EVENTS:
@@ -113,13 +128,9 @@ def _complaints_by_family(survey: Survey) -> dict[tuple[Key, Cause], list[Event]
         current = set(survey.events(present)) if present and not present.deleting else set()
         started = {event.subject.uid for event in events if event.reason == "Started"}
         for event in events:
-            if event not in current and event.subject.uid not in started and (cause := complaint_in(event)):
-                found.setdefault((_family(key), cause), []).append(event)
+            if event not in current and event.subject.uid not in started and (cause := _complaint_in(event)):
+                found.setdefault((family_of(key), cause), []).append(event)
     return {family: sorted(events, key=lambda e: e.last_seen)[::-1] for family, events in found.items()}
-
-
-def _family(pod: Key) -> Key:
-    return pod._replace(name=pod.name.rpartition("-")[0])
 
 
 def _first_complaint(survey: Survey, pod: Pod, obstacle: Obstacle) -> datetime:
@@ -127,7 +138,7 @@ def _first_complaint(survey: Survey, pod: Pod, obstacle: Obstacle) -> datetime:
     since, owner = obstacle.since, survey.owner(pod)
     if owner is None or obstacle.cause.code is Code.STARTING:
         return since
-    for event in survey.once(_complaints_by_family).get((_family(key_of(pod)), obstacle.cause), ()):
+    for event in survey.once(_complaints_by_family).get((family_of(key_of(pod)), obstacle.cause), ()):
         if event.first_seen >= owner.created and since - event.last_seen < LONGEST_RETRY:
             since = min(since, event.first_seen)
     return since

@@ -55,12 +55,16 @@ def setup_obstacles(pod: Pod, events: list[Event], since: datetime) -> list[Obst
     past_sandbox = _latest(events, *CONTAINER_PROGRESS)
     sandbox = [e for e in events if e.reason in kubelet.SANDBOX_EVENTS and e.last_seen > past_sandbox]
     past_volumes = max(past_sandbox, _latest(events, "FailedCreatePodSandBox"))
+    attached = {
+        kubelet.volume_named(e.text): e.last_seen for e in events if e.reason == "SuccessfulAttachVolume"
+    }
     volumes: dict[str, Event] = {}
-    for event in events:
-        if event.reason in kubelet.VOLUME_EVENTS and event.last_seen > past_volumes:
-            volumes[kubelet.volume_named(event.text)] = event
-        elif event.reason == "SuccessfulAttachVolume":
-            volumes.pop(kubelet.volume_named(event.text), None)
+    # A volume that is not attached fails to mount too, so the failure to attach has the last word.
+    for event in sorted(events, key=lambda event: event.reason == "FailedAttachVolume"):
+        name = kubelet.volume_named(event.text)
+        resolved = event.reason == "FailedAttachVolume" and attached.get(name, LONG_AGO) >= event.last_seen
+        if event.reason in kubelet.VOLUME_EVENTS and event.last_seen > past_volumes and not resolved:
+            volumes[name] = event
     if len(volumes) > 1:
         # The general "Unable to attach or mount volumes" adds nothing to an error that names its volume.
         volumes.pop("", None)

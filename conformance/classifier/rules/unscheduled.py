@@ -61,7 +61,7 @@ def _relief(survey: Survey, pod: Pod, since: datetime) -> Obstacle | None:
         return Obstacle(causes.PREEMPTION_IN_PROGRESS, min(began, survey.now), (evidence,))
     started = survey.events(pod, *_SCALE_UP_STARTED)
     ended = [event for event in survey.events(pod) if _rules_out_a_new_node(event)]
-    if started and not (ended and ended[-1].last_seen > started[-1].last_seen):
+    if started and not (ended and ended[-1].last_seen >= started[-1].last_seen):
         began = min(event.first_seen for event in started)
         if survey.now - began < SCALE_UP_ALLOWANCE:
             return Obstacle(causes.SCALE_UP_IN_PROGRESS, began, (started[-1].text,))
