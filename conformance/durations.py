@@ -5,12 +5,13 @@ from datetime import timedelta
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _PART = r"(\d{1,6}(?:\.\d+)?)(ms|s|m|h)"
+DURATION_PATTERN = f"(?:{_PART}){{1,4}}"
 
 
 def parse_duration(text: str) -> timedelta:
     if text == "0":
         return timedelta()
-    if not re.fullmatch(f"(?:{_PART}){{1,4}}", text):
+    if not re.fullmatch(DURATION_PATTERN, text):
         raise ValueError(f"'{text}' is not a duration. Write it with a unit, as in 30s, 5m or 1h30m.")
     return timedelta(seconds=sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, text)))
 

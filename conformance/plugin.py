@@ -50,10 +50,12 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if _SCENARIO not in metafunc.fixturenames:
         return
     from conformance.scenario.loading import load_scenarios
+    from conformance.scenario.sharding import shard_of
 
     option = metafunc.config.option
     try:
         scenarios = load_scenarios(option.conformance_scenarios or (), option.conformance_tags or ())
+        scenarios = shard_of(scenarios, option.conformance_shard)
     except ConformanceError as error:
         raise pytest.Collector.CollectError(printable_lines(str(error))) from None
     # Those that must run alone come last, so that they do not hold the others up.

@@ -10,6 +10,7 @@ from conformance.classifier.objects import Controller, Deployment, Event, Job, N
 from conformance.classifier.patience import Obstacle, Policy, judge
 from conformance.classifier.snapshot import O, Snapshot
 from conformance.classifier.vocabulary import Verdict
+from conformance.layout import first_few
 
 T = TypeVar("T")
 
@@ -136,11 +137,9 @@ class Survey:
         verdicts = (judge(obstacle, self.now, self.policy).verdict for obstacle in obstacles)
         return min(verdicts, key=lambda verdict: verdict.rank, default=Verdict.OK)
 
-    def describe(self, pods: Sequence[Pod], most: int = 5) -> str:
+    def describe(self, pods: Sequence[Pod]) -> str:
         """Names pods by their top-level workloads, which is how people know them."""
-        names = list(dict.fromkeys(str(self.lineage(pod)[-1]) for pod in pods))
-        more = f" and {len(names) - most} more" if len(names) > most else ""
-        return ", ".join(names[:most]) + more
+        return first_few(list(dict.fromkeys(str(self.lineage(pod)[-1]) for pod in pods)), most=5)
 
 
 def family_of(key: Key) -> Key:

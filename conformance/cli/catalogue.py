@@ -1,10 +1,12 @@
-"""`conformance explain` and `conformance list`."""
+"""The commands about codes and scenarios that need no cluster: explain, list, lint and schema."""
 
+import json
 from pathlib import Path
 
 import click
 
 from conformance.errors import InputError, did_you_mean
+from conformance.layout import aligned
 from conformance.printable import printable
 
 
@@ -42,8 +44,6 @@ def explain(name: str | None) -> None:
 @click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text")
 def list_scenarios(paths: tuple[Path, ...], tags: tuple[str, ...], output: str) -> None:
     """List scenarios, with their tags and what they need of a cluster."""
-    import json
-
     from conformance.scenario.loading import load_scenarios
 
     scenarios = load_scenarios(paths, tags)
@@ -53,6 +53,22 @@ def list_scenarios(paths: tuple[Path, ...], tags: tuple[str, ...], output: str) 
         return
     rows = [("SCENARIO", "TAGS", "NEEDS", "TITLE")]
     rows += [(s.id, ",".join(s.tags) or "-", ",".join(s.requirements) or "-", s.title) for s in scenarios]
-    widths = [max(len(row[column]) for row in rows) for column in range(3)]
-    for row in rows:
-        click.echo(printable("  ".join([*map(str.ljust, row, widths), row[3]])))
+    click.echo("\n".join(map(printable, aligned(rows))))
+
+
+@click.command()
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(exists=True, path_type=Path))
+def lint(paths: tuple[Path, ...]) -> None:
+    """Check scenario files, with no cluster. Exits 3 on a mistake."""
+    from conformance.scenario.loading import load_scenarios
+
+    count = len(load_scenarios(paths))
+    click.echo(f"No mistake in {count} scenario{'s' * (count != 1)}.")
+
+
+@click.command()
+def schema() -> None:
+    """Print the JSON Schema of a scenario file, for an editor."""
+    from conformance.scenario.schema import json_schema
+
+    click.echo(json.dumps(json_schema(), indent=2))

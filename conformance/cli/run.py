@@ -42,6 +42,7 @@ class _PassesOn(click.Command):
 )
 @click.option("--node-image", metavar="IMAGE", help="kind's node image, in place of the official one.")
 @click.option("--tag", "tags", metavar="TAG", multiple=True, help="Run only the scenarios with this tag.")
+@click.option("--shard", metavar="I/N", help="Run only the I-th of N parts of the scenarios.")
 @click.option(
     "--report-dir", type=click.Path(file_okay=False, path_type=Path), help="Write the reports here."
 )
@@ -53,6 +54,7 @@ def run(
     kubernetes_version: str,
     node_image: str | None,
     tags: tuple[str, ...],
+    shard: str | None,
     report_dir: Path | None,
 ) -> int:
     """Prove each verdict on a throwaway real cluster.
@@ -65,9 +67,10 @@ def run(
     from conformance.clusters.base import Wishes
     from conformance.clusters.providers import choose_provider
     from conformance.scenario.loading import load_scenarios
+    from conformance.scenario.sharding import shard_of
     from conformance.shipped import CHECKS
 
-    workers = min(_MOST_WORKERS, len(load_scenarios(paths, tags)))
+    workers = min(_MOST_WORKERS, len(shard_of(load_scenarios(paths, tags), shard)))
     # Here as well as in the plugin, so that the answer comes before the workers have started.
     provider = choose_provider(cluster, Wishes(kubernetes_version, node_image=node_image)).provider
     options: dict[str, Sequence[object]] = {
@@ -76,6 +79,7 @@ def run(
         "node-image": [node_image],
         "scenarios": paths,
         "tag": tags,
+        "shard": [shard],
         "report-dir": [report_dir],
     }
     arguments = [

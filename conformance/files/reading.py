@@ -12,6 +12,7 @@ from conformance.classifier.objects import Object, Pod, View
 from conformance.classifier.snapshot import Scope, Snapshot
 from conformance.errors import InputError
 from conformance.files.documents import is_json, split_documents
+from conformance.files.folders import files_in
 from conformance.files.text import to_utf8
 
 FORMAT_VERSION = 1
@@ -128,7 +129,5 @@ def _contents(source: str | Path) -> Iterator[tuple[str, bytes]]:
     elif not path.is_dir():
         yield str(path), path.read_bytes()
     else:
-        for file in sorted(path.rglob("*")):
-            hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-            if file.name.lower().removesuffix(".gz").endswith(_SUFFIXES) and file.is_file() and not hidden:
-                yield str(file), file.read_bytes()
+        for file in files_in(path, (*_SUFFIXES, *(f"{suffix}.gz" for suffix in _SUFFIXES))):
+            yield str(file), file.read_bytes()

@@ -9,6 +9,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from conformance.classifier import Diagnosis, Finding, Verdict
+from conformance.layout import first_few
 from conformance.printable import printable
 
 _STYLES = {
@@ -18,7 +19,6 @@ _STYLES = {
     Verdict.OK: "bold green",
 }
 _MOST_GROUPS = 4
-_MOST_NAMES = 3
 _INDENT = 9
 
 
@@ -80,18 +80,14 @@ def _alike(findings: tuple[Finding, ...]) -> list[list[Finding]]:
 
 def _print_group(console: Console, group: list[Finding], verbose: bool) -> None:
     first = group[0]
-    names = ", ".join(map(_name, group[:_MOST_NAMES])) + _more(len(group) - _MOST_NAMES)
+    names = first_few([_name(finding) for finding in group])
     heading = Text.assemble(
         (f"{first.verdict:<{_INDENT}}", _STYLES[first.verdict]), (printable(names), "bold")
     )
     console.print(heading)
     lines = [Text(f"{first.code}: {first.cause}", "dim"), Text(first.summary), Text(first.remedy)]
     if verbose:
-        pods = (
-            [f"Pods: {', '.join(first.pods[:_MOST_NAMES])}{_more(len(first.pods) - _MOST_NAMES)}"]
-            if first.pods
-            else []
-        )
+        pods = [f"Pods: {first_few(first.pods)}"] if first.pods else []
         lines += [Text(f"- {printable(line)}", "dim") for line in (*pods, *first.evidence)]
     for line in lines:
         # In a pipe a line stays whole, so that it can be searched for.
@@ -105,7 +101,3 @@ def _print_group(console: Console, group: list[Finding], verbose: bool) -> None:
 def _name(finding: Finding) -> str:
     pods = f" ({len(finding.pods)} pods)" if len(finding.pods) > 1 else ""
     return f"{finding.kind} {'/'.join(filter(None, (finding.namespace, finding.name)))}{pods}"
-
-
-def _more(count: int) -> str:
-    return f" and {count} more" if count > 0 else ""

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from conformance.layout import first_few
 from conformance.printable import printable
 from conformance.report.results import Outcome, Report, ScenarioResult
 
 _BAD = (Outcome.FAILED, Outcome.ERROR)
-_MOST_NAMES = 3
 
 
 @dataclass(frozen=True)
@@ -87,8 +87,7 @@ def describe(before: Report, after: Report, difference: Difference) -> str:
     if difference.rewordings:
         lines += ["", f"Kubernetes messages that changed ({len(difference.rewordings)}):"]
     for rewording, names in difference.rewordings.items():
-        more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-        where = f"  {rewording.place}, in {', '.join(names[:_MOST_NAMES])}{more}"
+        where = f"  {rewording.place}, in {first_few(names)}"
         lines += [where, f"    - {rewording.before}", f"    + {rewording.after}"]
     counts = f"{len(difference.regressions)} regressed, {len(difference.lost)} lost."
     lines += ["", counts if difference.is_worse else "No regression, and no coverage lost."]

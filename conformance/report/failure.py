@@ -1,6 +1,7 @@
 """The text of a failed `expect`: where, expected beside observed, and the evidence."""
 
 from conformance.classifier.objects import Event, Pod
+from conformance.layout import aligned
 from conformance.printable import printable
 from conformance.scenario.observation import Observation
 
@@ -13,9 +14,8 @@ def explain_failure(seen: Observation) -> str:
     rows += [
         ("" if claim.met else "x", claim.subject, claim.expected, claim.observed) for claim in seen.claims
     ]
-    widths = [max(len(row[column]) for row in rows) for column in range(3)]
     lines = [f"{seen.location}: {subject} is not as expected. {seen.ending}", ""]
-    lines += ["  ".join([*map(str.ljust, row, widths), row[3]]) for row in rows]
+    lines += aligned(rows)
 
     lines += ["", "Findings:"]
     own = seen.diagnosis.findings if seen.diagnosis else ()

@@ -4,7 +4,7 @@ from datetime import timedelta
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from conformance.classifier import Code, Headline, Verdict
 from conformance.classifier.quantity import Quantity
@@ -58,10 +58,10 @@ class Expect(Section):
     exit: Literal[0, 2, 4] | None = None
     never: list[str] = []
     downloaded: dict[str, Quantity] = {}
-    grace: Duration = Duration("0s")
-    later: Duration = Duration("0s")
-    within: Duration = Duration("60s")
-    holds: Duration = Duration("0s")
+    grace: Duration = field(default_factory=lambda: Duration("0s"))
+    later: Duration = field(default_factory=lambda: Duration("0s"))
+    within: Duration = field(default_factory=lambda: Duration("60s"))
+    holds: Duration = field(default_factory=lambda: Duration("0s"))
 
 
 class Patch(Section):
@@ -77,7 +77,7 @@ class Delete(Section):
 class Serve(Section):
     image: ImageName
     behaviour: Behaviour = Behaviour.READY
-    size: Quantity = Quantity("0")
+    size: Quantity = field(default_factory=lambda: Quantity("0"))
 
 
 class NodeTaint(Section):

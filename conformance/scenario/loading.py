@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.errors import InputError, suggest
+from conformance.files.folders import files_in
 from conformance.scenario.format import Need, ScenarioFile, Step
 from conformance.scenario.placeholders import PLACEHOLDER, needs_of
 from conformance.scenario.sense import check_sense
@@ -78,13 +79,7 @@ def load_scenarios(paths: Sequence[Path] = (), tags: Sequence[str] = ()) -> list
 
 def _files(paths: Iterable[Path]) -> Iterator[Path]:
     for path in (path.resolve() for path in paths):
-        if not path.is_dir():
-            yield path
-            continue
-        for file in sorted(path.rglob("*")):
-            hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-            if file.suffix.lower() in _SUFFIXES and not hidden and not file.is_dir():
-                yield file
+        yield from files_in(path, _SUFFIXES) if path.is_dir() else [path]
 
 
 def _load(source: Source) -> Scenario | None:

@@ -28,6 +28,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         },
     ),
     "tag": ("tags", {"action": "append", "metavar": "TAG", "help": "run only the scenarios with this tag"}),
+    "shard": ("shard", {"metavar": "I/N", "help": "run only the I-th of N parts of the scenarios"}),
     "report-dir": ("report_dir", {"type": Path, "metavar": "DIR", "help": "write the reports here"}),
     "screen": (
         "screen",

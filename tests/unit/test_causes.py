@@ -1,6 +1,5 @@
 """Every cause has a proof, plain text and a row in the docs."""
 
-import os
 import re
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from conformance.classifier import Code, causes
 from conformance.files.yaml_loader import Loader
 from conformance.scenario.loading import load_scenarios
 from conformance.scenario.proofs import proofs
+from tests.golden import pinned
 from tests.objects import judged
 
 HERE = Path(__file__).parent
@@ -27,12 +27,6 @@ JARGON = re.compile(
 
 def label(cause):
     return f"{cause.code}/{cause.name}"
-
-
-def pinned(path, text):
-    if os.environ.get("UPDATE_GOLDEN"):
-        path.write_text(text)
-    return path.read_text()
 
 
 @pytest.mark.parametrize("specimen", SPECIMENS, ids=lambda specimen: specimen["name"])

@@ -110,6 +110,8 @@ def test_a_name_in_a_suggested_command_is_quoted(doctor):
         (["doctor", "--kubeconfig", "absent"], "no kubeconfig at absent"),
         (["doctor", "--bogus"], "No such option"),
         (["explain", "HeldByRuningJob"], "Did you mean 'HeldByRunningJob'"),
+        (["run", "--shard", "0/2"], "as in 2/3"),
+        (["run", "--shard", "1/999"], "fewer shards"),
         (["run", "--tag", "cor"], "Did you mean 'core'"),
         (["run", "--kubernetes-version", "1.20"], "1.34"),
     ],
