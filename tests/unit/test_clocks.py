@@ -84,6 +84,24 @@ def test_a_scale_up_that_was_called_off_is_not_waited_on(refusal):
     assert answer(node(), pod, *events) == "stuck RequestsExceedEveryNode"
 
 
+@pytest.mark.parametrize(
+    "repeated",
+    [
+        ("FailedPlacement", "no luck"),
+        ("FailedCreate", "exceeded quota: cluster-wide, requested: pods=1, used: pods=9, limited: pods=9"),
+    ],
+)
+def test_a_repeated_event_does_not_keep_missing_pods_waiting(repeated):
+    job = thing("Job", "train")
+    assert answer(job, event(job, *repeated, first="1h"), scope=live()) == "unknown Unrecognized"
+
+
+def test_a_sandbox_that_keeps_changing_has_failed():
+    pod = bound()
+    assert answer(pod, event(pod, "SandboxChanged", first="1h")) == "stuck SandboxFailed"
+    assert answer(pod, event(pod, "SandboxChanged")) == "unknown Creating"
+
+
 def test_an_object_of_unknown_age_is_not_waited_on():
     assert (
         answer(wedged(meta={"creationTimestamp": None}, status={"conditions": None})) == "stuck ImageNotFound"

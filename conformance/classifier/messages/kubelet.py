@@ -83,7 +83,7 @@ def waiting_cause(reason: str, message: str) -> Cause | None:
 
 
 def setup_cause(reason: str, message: str) -> Cause:
-    table, default = VOLUME_EVENTS.get(reason) or SANDBOX_EVENTS[reason]
+    table, default = VOLUME_EVENTS.get(reason) or SANDBOX_EVENTS.get(reason, (Table(), causes.SANDBOX_FAILED))
     return table.first(message) or default
 
 

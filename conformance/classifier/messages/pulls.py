@@ -10,7 +10,7 @@ from conformance.classifier.messages import Table
 _ERRORS = Table(
     (r"no space left on device|disk quota exceeded|not enough space on the disk", causes.NODE_DISK_FULL),
     (
-        r"no match for platform|no matching manifest for|no image found in (manifest list|image index)"
+        r"no match for (current )?platform|no matching manifest|no image found in (manifest list|image index)"
         r"|cannot be used on this platform|does not match the specified platform",
         causes.WRONG_PLATFORM,
     ),

@@ -26,6 +26,7 @@ from conformance.classifier.rules.failed import failed_unstarted, last_obstacle_
 from conformance.classifier.rules.holders import ended_at
 from conformance.classifier.rules.pods import pod_obstacles
 from conformance.classifier.rules.queue import suspension_obstacle
+from conformance.classifier.rules.quota import quota_freed
 from conformance.classifier.rules.refusals import latest_refusal, refusal_obstacle, standing_refusals
 from conformance.classifier.snapshot import deletion_requested
 from conformance.classifier.survey import Survey, is_finished, key_of
@@ -182,15 +183,12 @@ def _unexplained(
     survey: Survey, controller: Controller, pods: Sequence[Pod], events: list[Event], counts: str
 ) -> Obstacle:
     """The pods went missing at the last change that can be seen, at the earliest."""
-    changes = [_began(controller), *(event.last_seen for event in events)]
+    changes = [_began(controller), *(event.first_seen for event in events)]
     for item in _with_deployment(survey, controller):
         changes += [c.changed for c in item.status.conditions if c.reason != "ProgressDeadlineExceeded"]
     for pod in pods:
         changes += [pod.created, ended_at(pod), deletion_requested(pod) or LONG_AGO]
-    if any(event.reason == "FailedCreate" for event in events):
-        changes += [
-            ended_at(pod) for pod in survey.snapshot.all(Pod) if pod.namespace == controller.namespace
-        ]
+    changes.append(quota_freed(survey, controller.namespace, events))
 
     unready = [pod for pod in pods if pod.live and pod.status.condition("Ready", "False")]
     if (

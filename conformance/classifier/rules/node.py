@@ -54,6 +54,10 @@ def setup_obstacles(pod: Pod, events: list[Event], since: datetime) -> list[Obst
         return []
     past_sandbox = _latest(events, *CONTAINER_PROGRESS)
     sandbox = [e for e in events if e.reason in kubelet.SANDBOX_EVENTS and e.last_seen > past_sandbox]
+    # One lost sandbox is no failure, but one that is lost again and again is.
+    again = [
+        e for e in events if e.reason == "SandboxChanged" and e.last_seen > max(e.first_seen, past_sandbox)
+    ]
     past_volumes = max(past_sandbox, _latest(events, "FailedCreatePodSandBox"))
     attached = {
         kubelet.volume_named(e.text): e.last_seen for e in events if e.reason == "SuccessfulAttachVolume"
@@ -72,7 +76,7 @@ def setup_obstacles(pod: Pod, events: list[Event], since: datetime) -> list[Obst
     sandbox = [e for e in sandbox if all(e.last_seen >= volume.last_seen for volume in volumes.values())]
     return [
         Obstacle(kubelet.setup_cause(event.reason, event.text), since, (event.text,))
-        for event in sandbox[-1:] or volumes.values()
+        for event in sandbox[-1:] or volumes.values() or again
     ]
 
 

@@ -1,16 +1,17 @@
 """A pod that a quota refused: will the quota have room for it without anyone acting?"""
 
 from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
 
 from conformance.classifier import causes
 from conformance.classifier.causes import Course
 from conformance.classifier.messages.admission import QuotaRefusal, parse_quota_refusal
-from conformance.classifier.objects import Pod, QuotaScope, Requirement, ResourceQuota
-from conformance.classifier.patience import Obstacle
+from conformance.classifier.objects import LONG_AGO, Event, Pod, QuotaScope, Requirement, ResourceQuota
+from conformance.classifier.patience import LONGEST_RETRY, Obstacle
 from conformance.classifier.quantity import format_amount
 from conformance.classifier.requests import Amounts, amounts, effective_limits, effective_requests
-from conformance.classifier.rules.holders import Hold, ends_by_itself, held_since, hold_of
+from conformance.classifier.rules.holders import Hold, ended_at, ends_by_itself, held_since, hold_of
 from conformance.classifier.rules.pods import pod_obstacles
 from conformance.classifier.selectors import meets
 from conformance.classifier.survey import Survey
@@ -61,6 +62,18 @@ def quota_obstacle(survey: Survey, namespace: str, message: str, since: datetime
     if users:
         evidence.append(f"It is used by {survey.describe(users)}.")
     return Obstacle(causes.QUOTA_FULL, since, tuple(evidence))
+
+
+def quota_freed(survey: Survey, namespace: str, events: Sequence[Event]) -> datetime:
+    """About when a quota that refused these pods came to have room. Their controller may not know yet."""
+    refusals = ((parse_quota_refusal(e.text), e.last_seen) for e in events if e.reason == "FailedCreate")
+    times = [
+        seen for refusal, seen in refusals if refusal and survey.get(ResourceQuota, namespace, refusal.quota)
+    ]
+    if not times:
+        return LONG_AGO
+    ends = [ended_at(pod) for pod in survey.snapshot.all(Pod) if pod.namespace == namespace]
+    return max([*times, *(end for end in ends if end - max(times) < LONGEST_RETRY)])
 
 
 def _standing(refusal: QuotaRefusal, quota: ResourceQuota | None) -> tuple[dict[str, int], dict[str, int]]:
