@@ -1,6 +1,5 @@
 """A scenario's namespace and the objects that it makes. It touches nothing else, and removes them all."""
 
-import re
 from collections.abc import Callable
 from http import HTTPStatus
 
@@ -20,11 +19,6 @@ RUN_LABEL = "conformance.test/run"
 _TEARDOWN_GRACE_SECONDS = 1
 
 Await = Callable[[Callable[[], object], str], object]
-
-
-def namespace_for(scenario_id: str, suffix: str) -> str:
-    stem = re.sub(r"[^a-z0-9]+", "-", scenario_id.lower())[:40].strip("-")
-    return f"pc-{stem}-{suffix}".replace("--", "-")
 
 
 class Objects:

@@ -19,7 +19,7 @@ from conformance.scenario.finishing import finishable
 from conformance.scenario.format import Delete, Expect, Manifest, Need, Step, decode_value, encode_value
 from conformance.scenario.loading import Scenario
 from conformance.scenario.nodes import Nodes
-from conformance.scenario.objects import Objects, namespace_for
+from conformance.scenario.objects import Objects
 from conformance.scenario.observation import Observation, observe
 from conformance.scenario.placeholders import Placeholders
 from conformance.scenario.record import Recorder
@@ -35,7 +35,8 @@ class Runner:
         self, scenario: Scenario, cluster: ClusterInfo, api: Api, mirror: Mirror, controls: Controls
     ) -> None:
         self._scenario, self._api, self._mirror, self._controls = scenario, api, mirror, controls
-        self.namespace = namespace_for(scenario.id, secrets.token_hex(3))
+        # It does not hold the scenario's name, since the classifier sees it.
+        self.namespace = f"conformance-{secrets.token_hex(5)}"
         self.recorder = Recorder()
         self._placeholders = Placeholders(self.namespace, cluster.nodes)
         self._objects = Objects(

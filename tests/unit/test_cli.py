@@ -7,6 +7,8 @@ import sys
 import pytest
 import yaml
 
+from conformance.files import dump_snapshot
+from conformance.shipped import SCENARIOS
 from tests.objects import *
 
 HOSTILE = "\x1b]0;owned\x07\x1b[2J[bold red]x[/] \x9b31m \u202e :smile:\nok (Ready)"
@@ -79,6 +81,15 @@ def test_a_bad_day_fits_one_screen_with_the_worst_first(doctor):
     assert lines[2].startswith("stuck")
     assert "and 197 more" in lines[2]
     assert "--verbose" in lines[-1]
+
+
+def test_the_readme_shows_what_doctor_prints(cli, tmp_path):
+    train, queued = thing("Job", "train"), thing("Job", "queued")
+    objects = [node(), train, queued, wedged(owner=train), running_job(), unscheduled("next", owner=queued)]
+    saved = dump_snapshot(snapshot_of(objects, live())).replace('"team"', '"ml"')
+    (tmp_path / "saved.json").write_text(saved)
+    shown = cli("doctor", "--from", tmp_path / "saved.json").out
+    assert f"$ conformance doctor -n ml\n{shown}```" in (SCENARIOS.parent / "README.md").read_text()
 
 
 def test_raw_messages_and_commands_are_behind_verbose(doctor):
