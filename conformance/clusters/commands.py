@@ -19,13 +19,14 @@ _GO_STACK_FRAME = re.compile(r"^\S+\n\t\S+:\d+\n", re.MULTILINE)
 def run(
     command: Sequence[str | Path],
     *,
+    name: str = "",
     seconds: float = 60,
     stdin: bytes = b"",
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
 ) -> bytes:
-    """Returns standard output. Any failure is a ClusterError that quotes the program."""
-    shown = shlex.join(map(str, command))[:200]
+    """Returns standard output. Any failure is a ClusterError that quotes the program, or its `name`."""
+    shown = name or shlex.join(map(str, command))[:200]
     try:
         # In a session of its own, Ctrl-C reaches it only through us, and cannot cut a cleanup short.
         process = subprocess.Popen(

@@ -51,7 +51,7 @@ def _drive(action: str, workspace: Workspace) -> None:
     record = workspace.path / _RECORD
     environment = {ENGINE_VARIABLE: json.loads(record.read_text())["engine"], "TMPDIR": str(workspace.path)}
     command = [sys.executable, "-P", "-m", "conformance.clusters.kind.driver", action, str(record)]
-    run(command, seconds=_SECONDS[action], cwd=workspace.path, env=environment)
+    run(command, name=f"kind {action} cluster", seconds=_SECONDS[action], cwd=workspace.path, env=environment)
 
 
 def _configuration(nodes: int) -> dict[str, object]:
