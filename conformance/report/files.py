@@ -15,7 +15,7 @@ from conformance.printable import printable, printable_lines
 from conformance.report.results import FORMAT_VERSION, Outcome, Report
 
 _JUNIT_TAGS = {Outcome.FAILED: "failure", Outcome.ERROR: "error", Outcome.UNSUPPORTED: "skipped"}
-_MARKDOWN_SPECIAL = re.compile(r"[!-/:-@\[-`{-~]")
+_MARKDOWN_SPECIAL = re.compile(r"[][\\`*_<>|&~!@:$#]")
 
 
 def write_reports(report: Report, snapshots: Mapping[str, str], folder: Path) -> None:
