@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from itertools import product
 
 from conformance.layout import first_few
 from conformance.printable import printable
 from conformance.report.results import Outcome, Report, ScenarioResult
 
 _BAD = (Outcome.FAILED, Outcome.ERROR)
+_WORDS_AROUND = 3
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,22 @@ def _rewordings(was: ScenarioResult, now: ScenarioResult) -> Iterator[Rewording]
     for place in sorted(was.wordings.keys() & now.wordings.keys()):
         old, new = was.wordings[place], now.wordings[place]
         if old and new and not set(old) & set(new):
-            yield Rewording(place, old[0], new[0])
+            pair = max(product(old, new), key=lambda pair: SequenceMatcher(None, *pair).ratio())
+            yield Rewording(place, *_changed_parts(*(text.split() for text in pair)))
+
+
+def _changed_parts(old: list[str], new: list[str]) -> tuple[str, str]:
+    """With little around it, one change in many messages is reported once."""
+    changes = [op for op in SequenceMatcher(None, old, new, autojunk=False).get_opcodes() if op[0] != "equal"]
+    if not changes:
+        return " ".join(old), " ".join(new)
+    first, last = changes[0], changes[-1]
+    return _excerpt(old, first[1], last[2]), _excerpt(new, first[3], last[4])
+
+
+def _excerpt(words: list[str], start: int, end: int) -> str:
+    start, end = max(start - _WORDS_AROUND, 0), end + _WORDS_AROUND
+    return " ".join([*["..."] * (start > 0), *words[start:end], *["..."] * (end < len(words))])
 
 
 def describe(before: Report, after: Report, difference: Difference) -> str:

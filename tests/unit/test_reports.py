@@ -92,17 +92,17 @@ def test_a_change_of_outcome(diff, was, now, heading, code):
 
 
 def test_a_wording_has_changed_only_if_the_runs_share_none(diff):
-    before = {"changed": ["old"], "timing": ["first", "second"], "missed": ["x"]}
-    after = {"changed": ["new"], "timing": ["second"]}
+    before = {"changed": ["1 2 3 4 old 5"], "timing": ["first", "second"], "missed": ["x"]}
+    after = {"changed": ["another", "1 2 3 4 new 5"], "timing": ["second"]}
     ran = diff(*([ScenarioResult("a", Outcome.PASSED, wordings=side)] for side in (before, after)))
     assert ran.code == 0
-    assert "changed (1):\n  changed, in a\n    - old\n    + new\n" in ran.out
+    assert "changed (1):\n  changed, in a\n    - ... 2 3 4 old 5\n    + ... 2 3 4 new 5\n" in ran.out
 
 
 def test_names_numbers_and_times_are_no_part_of_a_wording():
-    said = event(bound(), "Pulled", 'team/web-5d4b7c9f8-x7k2p on n1 got "x509" in 1m2.5s, 429 bytes')
+    said = event(bound(), "Pulled", 'team/web-5d4b7c9f8-x7k2p_team on n1 got "x509" in 1m2.5s, 429 bytes')
     assert list(wordings(snapshot_of([node(), said], live(namespace="team")))) == [
-        ("Pod event Pulled", '<namespace>/web-<x>-<x> on <node> got "x509" in <time>, <n> bytes')
+        ("Pod event Pulled", '<namespace>/web-<x>-<x>_<namespace> on <node> got "x509" in <time>, <n> bytes')
     ]
 
 
