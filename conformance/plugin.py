@@ -10,17 +10,19 @@ import pytest
 
 from conformance.errors import ConformanceError
 from conformance.printable import printable_lines
-from conformance.session.conductor import TICKET, Conductor
-from conformance.session.options import add_options
+from conformance.session.conductor import NAME, TICKET, Conductor
+from conformance.session.options import add_options, texts_of
 from conformance.session.owner import Demand, Owner
 
 if TYPE_CHECKING:
     from conformance.clusters.info import ClusterInfo
     from conformance.kube.api import Api
-    from conformance.kube.mirror import Mirror
     from conformance.scenario.loading import Scenario
     from conformance.scenario.runner import Runner
+    from conformance.scenario.sandbox import Sandbox
+    from conformance.session.stage import Stage
 
+_FAILED = pytest.StashKey[bool]()
 _OWNER = pytest.StashKey[Owner]()
 _SCENARIO = "conformance_scenario"
 
@@ -33,7 +35,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if not hasattr(config, "workerinput"):
         conductor = Conductor(config)
         config.stash[_OWNER] = conductor.owner
-        config.pluginmanager.register(conductor, "conformance-conductor")
+        config.pluginmanager.register(conductor, NAME)
 
 
 def _owner(config: pytest.Config) -> Owner:
@@ -49,17 +51,13 @@ def _owner(config: pytest.Config) -> Owner:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if _SCENARIO not in metafunc.fixturenames:
         return
-    from conformance.scenario.loading import load_scenarios
-    from conformance.scenario.sharding import shard_of
+    from conformance.scenario.ordering import in_running_order
+    from conformance.session.settings import Settings
 
-    option = metafunc.config.option
     try:
-        scenarios = load_scenarios(option.conformance_scenarios or (), option.conformance_tags or ())
-        scenarios = shard_of(scenarios, option.conformance_shard)
+        scenarios = in_running_order(Settings.parse(texts_of(metafunc.config)).scenarios())
     except ConformanceError as error:
         raise pytest.Collector.CollectError(printable_lines(str(error))) from None
-    # Those that must run alone come last, so that they do not hold the others up.
-    scenarios.sort(key=lambda scenario: scenario.runs_alone)
     metafunc.parametrize(_SCENARIO, scenarios, ids=[scenario.id for scenario in scenarios])
 
 
@@ -79,10 +77,13 @@ def pytest_collection_finish(session: pytest.Session) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(
+    item: pytest.Item,
     call: pytest.CallInfo[None],
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     """Our errors are written for people, and need no traceback."""
     report = yield
+    if report.failed:
+        item.stash[_FAILED] = True
     if call.excinfo and isinstance(call.excinfo.value, ConformanceError) and report.failed:
         from conformance.session.tally import ERRORED
 
@@ -100,44 +101,32 @@ def conformance_cluster(pytestconfig: pytest.Config) -> ClusterInfo:
 @pytest.fixture(scope="session")
 def conformance_api(conformance_cluster: ClusterInfo) -> Iterator[Api]:
     """A client of the run's cluster."""
-    from conformance.clusters.readiness import open_api
-
-    with closing(open_api(conformance_cluster.kubeconfig)) as api:
+    with closing(conformance_cluster.open_api()) as api:
         yield api
 
 
 @pytest.fixture(scope="session")
-def _conformance_mirror(conformance_api: Api) -> Iterator[Mirror]:
-    from conformance.classifier.kinds import KINDS, QUEUE_ENTRY
-    from conformance.kube.mirror import Mirror
+def _conformance_stage(
+    pytestconfig: pytest.Config, conformance_cluster: ClusterInfo, conformance_api: Api
+) -> Stage:
+    from conformance.session.stage import Stage
 
-    with Mirror(conformance_api, [kind for kind in KINDS if kind is not QUEUE_ENTRY]) as mirror:
-        yield mirror
+    return Stage(pytestconfig, _owner(pytestconfig), conformance_cluster, conformance_api)
 
 
 @pytest.fixture
 def conformance_runner(
-    request: pytest.FixtureRequest,
-    conformance_scenario: Scenario,
-    conformance_cluster: ClusterInfo,
-    conformance_api: Api,
-    _conformance_mirror: Mirror,
+    request: pytest.FixtureRequest, conformance_scenario: Scenario, _conformance_stage: Stage
 ) -> Iterator[Runner]:
     """Plays the scenario that the test is parametrized with, and cleans up after it."""
-    from conformance.scenario.runner import Runner
-    from conformance.scenario.support import why_unsupported
-
-    if reason := why_unsupported(conformance_scenario, conformance_cluster):
-        pytest.skip(reason)
-    owner = _owner(request.config)
-    worker = getattr(request.config, "workerinput", {}).get("workerid", "only")
-    owner.take_turn(worker, conformance_scenario.runs_alone)
-    try:
-        runner = Runner(
-            conformance_scenario, conformance_cluster, conformance_api, _conformance_mirror, owner
-        )
+    with _conformance_stage.runner(conformance_scenario) as runner:
         yield runner
-        owner.keep(request.node.nodeid, runner.recorder.finish())
-        runner.clean_up()
-    finally:
-        owner.end_turn(worker)
+        record = runner.recorder.finish(request.node.stash.get(_FAILED, False))
+        _owner(request.config).keep(request.node.nodeid, record)
+
+
+@pytest.fixture
+def conformance_namespace(request: pytest.FixtureRequest, _conformance_stage: Stage) -> Iterator[Sandbox]:
+    """A namespace of the test's own, with `name`, `apply`, `expect` and `step`."""
+    with _conformance_stage.sandbox(request.path) as sandbox:
+        yield sandbox

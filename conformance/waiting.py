@@ -10,10 +10,16 @@ from conformance.errors import ClusterError
 T = TypeVar("T")
 
 
-def wait_until(probe: Callable[[], T | None], seconds: float, what: str) -> T:
-    """Returns the probe's first truthy result. `what` completes "waiting for ..."."""
+def wait_until(
+    probe: Callable[[], T | None], seconds: float, what: str, check: Callable[[], None] = lambda: None
+) -> T:
+    """Returns the probe's first truthy result. `what` completes "waiting for ...".
+
+    `check` runs before each try, and raises where there is no point in going on.
+    """
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_result(lambda result: not result),
+        before=lambda _state: check(),
         wait=tenacity.wait_exponential(multiplier=0.02, max=0.2),
         stop=tenacity.stop_after_delay(seconds),
         retry_error_callback=lambda _state: None,

@@ -1,10 +1,11 @@
 """The boundary where JSON becomes typed views, and views become JSON again."""
 
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
 
-from conformance.classifier.kinds import KINDS, Kind, kind_of
+from conformance.classifier.kinds import Kind, kind_of
 from conformance.classifier.objects import Object
 from conformance.classifier.quantity import Quantity, parse_quantity
 from conformance.errors import InputError
@@ -20,12 +21,14 @@ def _encode_quantity(value: Quantity) -> str:
     return value.text
 
 
-_DECODERS = {kind.name: msgspec.json.Decoder(kind.view, dec_hook=_decode_quantity) for kind in KINDS}
+@cache
+def _decoder(view: type[Object]) -> msgspec.json.Decoder[Object]:
+    return msgspec.json.Decoder(view, dec_hook=_decode_quantity)
 
 
 def decode_object(kind: Kind, data: bytes | msgspec.Raw) -> Object:
     try:
-        return _DECODERS[kind.name].decode(data)
+        return _decoder(kind.view).decode(data)
     except msgspec.ValidationError:
         # Clients and converters write null for an absent field. That is rare, so it is the slow path.
         fields = msgspec.json.decode(data)

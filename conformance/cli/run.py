@@ -1,20 +1,30 @@
-"""`conformance run`: pytest, aimed at the shipped checks and blind to the working folder's own settings."""
+"""`conformance run`: pytest, aimed at the shipped checks and blind to the folder's pytest settings."""
+
+from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from conformance.clusters.versions import DEFAULT_VERSION, PROVIDERS, RELEASES
-from conformance.errors import COULD_NOT_RUN, INTERRUPTED
+from conformance.errors import COULD_NOT_RUN, INTERRUPTED, InputError
+from conformance.printable import printable
+from conformance.session.flags import FLAGS
 
 if TYPE_CHECKING:
     import pytest
 
+    from conformance.report.results import Report
+    from conformance.scenario.loading import Scenario
+    from conformance.session.settings import Settings
+
 # Workers mostly wait, so there are more of them than a small machine has cores.
-_MOST_WORKERS = 8
+_MOST_WORKERS = 14
+# Each reads all nodes and pods now and then, which a large cluster would feel.
+_MOST_WORKERS_AS_A_GUEST = 6
 _PYTEST_ARGUMENTS = "pytest_arguments"
 
 
@@ -28,84 +38,127 @@ class _PassesOn(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- PYTEST_ARGS]"]
 
 
+def _shared_flags(command: Callable[..., int]) -> Callable[..., int]:
+    for flag in reversed(FLAGS):
+        form: dict[str, Any] = {"metavar": flag.metavar, "multiple": flag.repeats}
+        if not flag.metavar:
+            form = {"type": click.Choice(flag.choices)} if flag.choices else {"is_flag": True}
+        command = click.option(f"--{flag.name}", help=flag.help, **form)(command)
+    return command
+
+
 @click.command(cls=_PassesOn)
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option(
-    "--cluster",
-    type=click.Choice(PROVIDERS),
-    default="auto",
-    show_default=True,
-    help="Who provides the cluster.",
+    "--baseline",
+    metavar="REPORT",
+    type=click.Path(path_type=Path),
+    help="Then compare with this earlier run.",
 )
-@click.option(
-    "--kubernetes-version", type=click.Choice(list(RELEASES)), default=DEFAULT_VERSION, show_default=True
-)
-@click.option("--node-image", metavar="IMAGE", help="kind's node image, in place of the official one.")
-@click.option("--tag", "tags", metavar="TAG", multiple=True, help="Run only the scenarios with this tag.")
-@click.option("--shard", metavar="I/N", help="Run only the I-th of N parts of the scenarios.")
-@click.option(
-    "--report-dir", type=click.Path(file_okay=False, path_type=Path), help="Write the reports here."
-)
-@click.pass_context
-def run(
-    context: click.Context,
-    paths: tuple[Path, ...],
-    cluster: str,
-    kubernetes_version: str,
-    node_image: str | None,
-    tags: tuple[str, ...],
-    shard: str | None,
-    report_dir: Path | None,
-) -> int:
-    """Prove each verdict on a throwaway real cluster.
+@_shared_flags
+@click.option("--dry-run", is_flag=True, help="existing: list what it would create, and stop.")
+def run(paths: tuple[Path, ...], baseline: Path | None, dry_run: bool, **texts: Any) -> int:
+    """Prove each verdict on a real cluster: a throwaway one, unless --cluster existing is given.
 
-    With no PATH it runs the bundled scenarios. Exits 0 if all passed, 1 if one failed, and 3 if it
-    could not run or nothing ran.
+    With no PATH it runs the bundled scenarios. Exits 0 if all passed, 1 if one failed or coverage was
+    lost since the baseline, and 3 if it could not run or nothing ran.
     """
+    from conformance.clusters.providers import choose_provider
+    from conformance.report.files import read_report
+    from conformance.session.settings import Settings
+
+    # The plugin checks all this too, but only once the workers have started.
+    settings = Settings.parse(texts | {"scenarios": paths})
+    scenarios = settings.scenarios()
+    settings.foreign_classifier()
+    before = read_report(baseline) if baseline else None
+    if dry_run and settings.provider != "existing":
+        raise InputError(
+            "--dry-run is for --cluster existing. `conformance list` shows what any other would run."
+        )
+    provider = choose_provider(settings.provider, settings.wishes).provider
+    if dry_run:
+        return _rehearse(settings, scenarios)
+
+    workers = min(_MOST_WORKERS_AS_A_GUEST if provider == "existing" else _MOST_WORKERS, len(scenarios))
+    code, report = _pytest(workers, list(_as_flags(texts | {"cluster": provider, "scenarios": paths})))
+    if before and report and code in (0, 1):
+        return max(code, _compare(before, report, settings, scenarios))
+    return code
+
+
+def _as_flags(texts: dict[str, Any]) -> Iterator[str]:
+    for attribute, given in texts.items():
+        flag = f"--conformance-{attribute.replace('_', '-')}"
+        for value in given if isinstance(given, tuple) else [given]:
+            if value:
+                yield flag if value is True else f"{flag}={value}"
+
+
+def _pytest(workers: int, flags: list[str]) -> tuple[int, Report | None]:
     import pytest
 
-    from conformance.clusters.base import Wishes
-    from conformance.clusters.providers import choose_provider
-    from conformance.scenario.loading import load_scenarios
-    from conformance.scenario.sharding import shard_of
     from conformance.shipped import CHECKS
 
-    workers = min(_MOST_WORKERS, len(shard_of(load_scenarios(paths, tags), shard)))
-    # Here as well as in the plugin, so that the answer comes before the workers have started.
-    provider = choose_provider(cluster, Wishes(kubernetes_version, node_image=node_image)).provider
-    options: dict[str, Sequence[object]] = {
-        "cluster": [provider],
-        "kubernetes-version": [kubernetes_version],
-        "node-image": [node_image],
-        "scenarios": paths,
-        "tag": tags,
-        "shard": [shard],
-        "report-dir": [report_dir],
-    }
     arguments = [
         str(CHECKS),
         *("-c", os.devnull, f"--rootdir={CHECKS}", "--noconftest", "--import-mode=importlib"),
-        # These would leave folders behind.
-        *("-p", "no:cacheprovider", "-p", "no:tmpdir"),
+        # The first two would leave folders behind. The third is slow to import, and only its class is used.
+        *("-p", "no:cacheprovider", "-p", "no:tmpdir", "-p", "no:pytest-kind"),
         *("-W", "ignore::pytest.PytestAssertRewriteWarning"),
         *("-qq", "-rN", "-o", "console_output_style=classic", "--conformance-screen"),
         *(f"--numprocesses={workers if workers > 1 else 0}", "--maxschedchunk=1"),
-        *(f"--conformance-{flag}={value}" for flag, values in options.items() for value in values if value),
-        *context.meta[_PYTEST_ARGUMENTS],
+        *flags,
+        *click.get_current_context().meta[_PYTEST_ARGUMENTS],
     ]
-    failures = _Failures()
-    status = pytest.main(arguments, plugins=[failures])
+    witness = _Witness()
+    status = pytest.main(arguments, plugins=[witness])
     if status == pytest.ExitCode.NO_TESTS_COLLECTED:
         click.echo("error: No scenario was selected. Check the arguments after `--`.", err=True)
     if status in (pytest.ExitCode.OK, INTERRUPTED):
-        return int(status)
+        return int(status), witness.report
     # xdist reports a stop at the first failure (-x) as an interruption.
-    failed = failures.seen and status in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.INTERRUPTED)
-    return 1 if failed else COULD_NOT_RUN
+    failed = witness.saw_a_failure and status in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.INTERRUPTED)
+    return 1 if failed else COULD_NOT_RUN, witness.report
 
 
-class _Failures:
-    seen = False
+class _Witness:
+    saw_a_failure = False
+    report: Report | None = None
 
-    def pytest_runtest_logreport(self, report: "pytest.TestReport") -> None:
-        self.seen = self.seen or report.failed
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.saw_a_failure = self.saw_a_failure or report.failed
+
+    def pytest_unconfigure(self, config: pytest.Config) -> None:
+        from conformance.session.conductor import NAME
+
+        self.report = getattr(config.pluginmanager.get_plugin(NAME), "report", None)
+
+
+def _compare(before: Report, after: Report, settings: Settings, selected: list[Scenario]) -> int:
+    """A scenario that --tag or --shard left out is not lost."""
+    from msgspec.structs import replace
+
+    from conformance.report.diff import compare, describe
+    from conformance.scenario.loading import load_scenarios
+
+    left_out = {s.id for s in load_scenarios(settings.paths)} - {s.id for s in selected}
+    before = replace(before, scenarios=tuple(s for s in before.scenarios if s.id not in left_out))
+    difference = compare(before, after)
+    click.echo(f"\n{describe(before, after, difference)}")
+    return int(difference.is_worse)
+
+
+def _rehearse(settings: Settings, scenarios: list[Scenario]) -> int:
+    from conformance.clusters.existing.looking import look_around, name_of
+    from conformance.kube.api import Api
+    from conformance.kube.connecting import connect
+    from conformance.report.plan import describe_plan
+    from conformance.scenario.support import Support
+
+    visit = settings.wishes.visit
+    with closing(Api(connect(visit.kubeconfig, visit.context))) as api:
+        click.echo(printable(f"A dry run on {name_of(api)}"))
+        cluster = look_around(api, visit, run_id="")
+        click.echo(describe_plan(cluster, scenarios, Support(cluster, api).why_unsupported))
+    return 0

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
-from conformance.clusters.versions import DEFAULT_VERSION
+from conformance.clusters.info import ClusterInfo
+from conformance.clusters.wishes import Wishes
 from conformance.clusters.workspace import Workspace
 from conformance.errors import ClusterError
 from conformance.registry import HOST, PORT, Registry
@@ -38,13 +38,6 @@ CONTROLLER_MANAGER_FLAGS = {
 }
 
 
-@dataclass(frozen=True)
-class Wishes:
-    version: str = DEFAULT_VERSION
-    nodes: int = 1
-    node_image: str | None = None
-
-
 class Cluster(ABC):
     """`stop` is always called, even after a `start` that failed or was interrupted."""
 
@@ -53,6 +46,12 @@ class Cluster(ABC):
 
     def __init__(self, wishes: Wishes, workspace: Workspace) -> None:
         self.wishes, self.workspace = wishes, workspace
+
+    @property
+    def label(self) -> str:
+        """What the user is told before it starts."""
+        release = self.wishes.node_image or f"Kubernetes {self.wishes.version}"
+        return f"Starting a cluster: {self.provider}, {release}"
 
     @property
     def kubeconfig(self) -> Path:
@@ -66,6 +65,10 @@ class Cluster(ABC):
     @abstractmethod
     def start(self) -> None:
         """Returns once the API answers, and every node can reach `registry`."""
+
+    @abstractmethod
+    def ready(self) -> ClusterInfo:
+        """Returns once it can run the workload image."""
 
     @abstractmethod
     def stop(self) -> None: ...
@@ -84,13 +87,11 @@ class Cluster(ABC):
 
     def await_(self, probe: Callable[[], T | None], what: str) -> T:
         """Gives up as soon as a part of the cluster has died."""
+        return wait_until(probe, START_SECONDS, what, self._check)
 
-        def checked() -> T | None:
-            if failure := self.failure():
-                raise ClusterError(failure)
-            return probe()
-
-        return wait_until(checked, START_SECONDS, what)
+    def _check(self) -> None:
+        if failure := self.failure():
+            raise ClusterError(failure)
 
 
 def log_tail(path: Path, lines: int = 15) -> str:

@@ -24,6 +24,7 @@ def run(
     stdin: bytes = b"",
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
+    codes: Sequence[int] = (0,),
 ) -> bytes:
     """Returns standard output. Any failure is a ClusterError that quotes the program, or its `name`."""
     shown = name or shlex.join(map(str, command))[:200]
@@ -48,7 +49,7 @@ def run(
         finally:
             if process.returncode is None:
                 end(process)
-    if process.returncode:
+    if process.returncode not in codes:
         text = _GO_STACK_FRAME.sub("", (errors or output).decode(errors="replace"))
         tail = [line for line in text.splitlines() if line.strip()][-_TAIL_LINES:]
         raise ClusterError("\n  ".join([f"`{shown}` failed with exit code {process.returncode}:", *tail]))

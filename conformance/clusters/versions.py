@@ -17,4 +17,4 @@ RELEASES = {
     "1.34": Release(embedded="1.34.3", kind="1.34.3"),
 }
 DEFAULT_VERSION = "1.34"
-PROVIDERS = ("auto", "kind", "embedded")
+PROVIDERS = ("auto", "kind", "embedded", "existing")

@@ -1,5 +1,6 @@
 """Requests, with bounded retries. The transport's errors become ours here."""
 
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -17,6 +18,8 @@ from conformance.kube.connecting import Connection
 
 _CONNECT_SECONDS = 5
 _READ_SECONDS = 30
+# An API server gives up on a request after a minute, so a longer reply is a trickle from something else.
+_REPLY_SECONDS = 75
 _RETRY_SECONDS = 20
 _ATTEMPTS = 6
 _LONGEST_PAUSE_SECONDS = 10
@@ -37,6 +40,10 @@ class ApiError(ClusterError):
     def may_pass(self) -> bool:
         return self.status in (0, HTTPStatus.TOO_MANY_REQUESTS) or self.status >= 500
 
+    @property
+    def is_not_for_us(self) -> bool:
+        return self.status in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
+
 
 class _Status(msgspec.Struct):
     message: str
@@ -54,6 +61,7 @@ class Api:
         self._skew = timedelta()
         self.server = connection.server
         self.default_namespace = connection.namespace
+        self.context = connection.context
 
     def now(self) -> datetime:
         """The cluster's time. Ages would be wrong by a laptop's clock that has drifted."""
@@ -85,10 +93,10 @@ class Api:
     def request_once(
         self, method: str, path: str, query: Query | None = None, body: object = None, content_type: str = ""
     ) -> bytes:
-        return self._open(method, path, query, body, content_type, preload_content=True).data
+        return self._read(self._open(method, path, query, body, content_type))
 
     def stream(self, path: str, query: Query) -> "Stream":
-        return Stream(self._open("GET", path, query, None, "", preload_content=False))
+        return Stream(self._open("GET", path, query, None, ""))
 
     def decode(self, data: bytes, type: Any) -> Any:
         try:
@@ -106,7 +114,6 @@ class Api:
         query: Query | None,
         body: object,
         content_type: str,
-        preload_content: bool,
     ) -> urllib3.BaseHTTPResponse:
         headers = {
             "Accept": "application/json",
@@ -122,17 +129,35 @@ class Api:
                 headers=headers,
                 timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=_READ_SECONDS),
                 retries=False,
-                preload_content=preload_content,
+                preload_content=False,
             )
-            self._compare_clocks(response)
-            if response.status >= 300:
-                raise self._refusal(response)
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            raise ApiError(
-                f"Cannot reach the cluster at {self.server}: {error.__cause__ or error}."
-                " Check that it is up, and that this is the right context."
-            ) from None
+            raise self._unreachable(error) from None
+        self._compare_clocks(response)
+        if response.status >= 300:
+            raise self._refusal(response)
         return response
+
+    def _read(self, response: urllib3.BaseHTTPResponse) -> bytes:
+        deadline = time.monotonic() + _REPLY_SECONDS
+        parts = []
+        try:
+            while part := response.read1(1 << 20):
+                parts.append(part)
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"its reply had not ended after {_REPLY_SECONDS} s")
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            response.close()
+            raise self._unreachable(error) from None
+        finally:
+            response.release_conn()
+        return b"".join(parts)
+
+    def _unreachable(self, error: Exception) -> ApiError:
+        return ApiError(
+            f"Cannot reach the cluster at {self.server}: {error.__cause__ or error}."
+            " Check that it is up, and that this is the right context."
+        )
 
     def _compare_clocks(self, response: urllib3.BaseHTTPResponse) -> None:
         try:
@@ -142,10 +167,11 @@ class Api:
         self._skew = skew if abs(skew) > _LEAST_SKEW else timedelta()
 
     def _refusal(self, response: urllib3.BaseHTTPResponse) -> ApiError:
+        data = self._read(response)
         try:
-            reason = msgspec.json.decode(response.data, type=_Status).message
+            reason = msgspec.json.decode(data, type=_Status).message
         except msgspec.DecodeError:
-            reason = response.data[:200].decode(errors="replace").strip()
+            reason = data[:200].decode(errors="replace").strip()
         if response.status == HTTPStatus.UNAUTHORIZED:
             reason += ". The credentials are wrong or have expired: log in again."
         retry_after = response.headers.get("Retry-After", "")

@@ -1,7 +1,9 @@
 """Lists one kind, a page at a time."""
 
+from collections.abc import Callable
+from functools import partial
 from http import HTTPStatus
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 import msgspec
@@ -12,6 +14,7 @@ from conformance.classifier.kinds import QUEUE_ENTRY, Kind
 from conformance.classifier.objects import Object, View
 from conformance.kube.api import Api, ApiError, Query
 
+T = TypeVar("T")
 _PAGE_SIZE = 1000
 
 
@@ -51,13 +54,23 @@ def _is_expired(error: BaseException) -> bool:
 @tenacity.retry(
     retry=tenacity.retry_if_exception(_is_expired), stop=tenacity.stop_after_attempt(3), reraise=True
 )
-def list_objects(api: Api, kind: Kind, namespace: str | None = None, query: Query | None = None) -> Listing:
-    path = path_of(api, kind, namespace)
-    objects: list[Object] = []
+def _list(api: Api, path: str, query: Query, decode: Callable[[msgspec.Raw], T]) -> tuple[list[T], str]:
+    items: list[T] = []
     paging: Query = {"limit": _PAGE_SIZE}
     while True:
-        page: _Page = api.decode(api.request("GET", path, {**(query or {}), **paging}), _Page)
-        objects += (decode_object(kind, item) for item in page.items or ())
+        page: _Page = api.decode(api.request("GET", path, {**query, **paging}), _Page)
+        items += map(decode, page.items or ())
         if not page.metadata.continue_:
-            return Listing(objects, page.metadata.resource_version)
+            return items, page.metadata.resource_version
+        if page.metadata.continue_ == paging.get("continue"):
+            raise ApiError(f"{api.server} sent the same page of {path} twice. Check any proxy on the way.")
         paging = {"limit": _PAGE_SIZE, "continue": page.metadata.continue_}
+
+
+def list_objects(api: Api, kind: Kind, namespace: str | None = None, query: Query | None = None) -> Listing:
+    return Listing(*_list(api, path_of(api, kind, namespace), query or {}, partial(decode_object, kind)))
+
+
+def list_raw(api: Api, path: str, query: Query) -> list[dict[str, Any]]:
+    """For kinds and fields that the classifier has no view of."""
+    return _list(api, path, query, msgspec.json.decode)[0]

@@ -1,106 +1,87 @@
-"""A copy of a cluster's objects, kept current by list and watch."""
+"""What `read_snapshot` reads, kept current by list and watch."""
 
 import threading
-from collections import defaultdict
-from collections.abc import Sequence
-from http import HTTPStatus
-from types import TracebackType
+import time
 from typing import Self
 
-import msgspec
-
-from conformance.classifier.decoding import decode_object
-from conformance.classifier.kinds import POD, Kind
-from conformance.classifier.objects import Object
+from conformance.classifier.kinds import EVENT, KINDS, POD, Kind
 from conformance.classifier.snapshot import Scope, Snapshot
+from conformance.classifier.unread import awaits_a_node, kinds_in_demand
 from conformance.errors import ConformanceError
-from conformance.kube.api import Api, ApiError, Query, Stream
-from conformance.kube.listing import list_objects, path_of
+from conformance.kube.api import Api, Query
+from conformance.kube.feed import Feed
+from conformance.kube.reading import elsewhere, worth_keeping
 
-# Shorter than the read timeout, so that a quiet watch ends cleanly and a dead one is noticed.
-_WATCH_SECONDS = 25
-_PAUSE_AFTER_ERROR_SECONDS = 0.5
-
-
-class _Change(msgspec.Struct):
-    type: str
-    object: msgspec.Raw
+# A verdict can change with no event, when a time limit runs out.
+TICK_SECONDS = 0.5
+# Lets a burst of changes arrive as one.
+_SETTLE_SECONDS = 0.05
 
 
 class Mirror:
-    """Kinds are watched apart, so the copy can be a moment out of step with itself."""
+    """Kinds are watched apart, so the copy can be a moment out of step with itself.
 
-    def __init__(self, api: Api, kinds: Sequence[Kind]) -> None:
-        self._api = api
-        self._objects: dict[Kind, dict[str, Object]] = {kind: {} for kind in kinds}
-        self._streams: dict[Kind, Stream] = {}
-        self._threads: list[threading.Thread] = []
-        self._changed: dict[str, threading.Event] = defaultdict(threading.Event)
-        self._closed = threading.Event()
+    With `alone`, the namespace's pods are taken to be all the pods, which spares a cluster-wide watch.
+    """
+
+    def __init__(self, api: Api, namespace: str | None, *, alone: bool = False) -> None:
+        self._api, self._namespace, self._alone = api, namespace, alone
+        self._feeds: dict[tuple[Kind, bool], Feed] = {}
+        self._changed = threading.Event()
 
     def __enter__(self) -> Self:
-        versions = {kind: self._list(kind) for kind in self._objects}
-        self._threads = [
-            threading.Thread(target=self._follow, args=item, daemon=True) for item in versions.items()
-        ]
-        for thread in self._threads:
-            thread.start()
+        for kind in KINDS:
+            if not kind.on_demand:
+                self.follow(kind)
         return self
 
-    def __exit__(self, _type: object, _error: object, _traceback: TracebackType | None) -> None:
-        self._closed.set()
-        for stream in list(self._streams.values()):
-            stream.interrupt()
-        for thread in self._threads:
-            thread.join(timeout=1)
+    def __exit__(self, *_exception: object) -> None:
+        for feed in self._feeds.values():
+            feed.close()
+        deadline = time.monotonic() + 1
+        for feed in self._feeds.values():
+            feed.thread.join(max(deadline - time.monotonic(), 0))
 
-    def wait_for_change(self, namespace: str, seconds: float) -> None:
-        self._changed[namespace].wait(seconds)
-        self._changed[namespace].clear()
+    def follow(self, kind: Kind, other_namespaces: bool = False) -> Feed:
+        if (kind, other_namespaces) not in self._feeds:
+            query: Query = elsewhere(kind, self._namespace) if other_namespaces and self._namespace else {}
+            namespace = None if other_namespaces else self._namespace
+            self._feeds[kind, other_namespaces] = Feed(self._api, kind, namespace, query, self._changed.set)
+        return self._feeds[kind, other_namespaces]
 
-    def snapshot(self, namespace: str) -> Snapshot:
-        """One namespace, with the nodes and everyone's pods, since those hold room."""
-        objects = [
+    @property
+    def trouble(self) -> ConformanceError | None:
+        return next((feed.error for feed in self._feeds.values() if feed.error and not feed.refused), None)
+
+    def wait_for_change(self, seconds: float = TICK_SECONDS) -> None:
+        self._changed.wait(seconds)
+        time.sleep(_SETTLE_SECONDS)
+        self._changed.clear()
+
+    def snapshot(self) -> Snapshot | None:
+        """None while any part is out of date, since a grace must not run out on stale objects."""
+        own = [
             item
-            for kind, items in list(self._objects.items())
-            for item in list(items.values())
-            if kind is POD or item.namespace in (namespace, "")
+            for (_, other_namespaces), feed in self._feeds.items()
+            if not other_namespaces
+            for item in list(feed.objects.values())
         ]
-        read = frozenset(kind.plural for kind in self._objects)
-        return Snapshot(objects, Scope(self._api.now(), namespace, read))
+        for kind in kinds_in_demand(own):
+            self.follow(kind)
+        if self._namespace and not self._alone and any(map(awaits_a_node, own)):
+            self.follow(POD, True)
+            self.follow(EVENT, True)
+        if not all(feed.current for feed in self._feeds.values()):
+            return None
 
-    def _list(self, kind: Kind) -> str:
-        listing = list_objects(self._api, kind)
-        self._objects[kind] = {item.metadata.uid: item for item in listing.objects}
-        return listing.resource_version
-
-    def _follow(self, kind: Kind, version: str | None) -> None:
-        while not self._closed.is_set():
-            try:
-                version = self._watch(kind, version or self._list(kind))
-            except ConformanceError:
-                version = None
-                self._closed.wait(_PAUSE_AFTER_ERROR_SECONDS)
-
-    def _watch(self, kind: Kind, version: str) -> str:
-        query: Query = {
-            "watch": "true",
-            "allowWatchBookmarks": "true",
-            "resourceVersion": version,
-            "timeoutSeconds": _WATCH_SECONDS,
-        }
-        stream = self._streams[kind] = self._api.stream(path_of(self._api, kind, None), query)
-        if self._closed.is_set():
-            stream.interrupt()
-        for line in stream:
-            change: _Change = self._api.decode(line, _Change)
-            if change.type == "ERROR":
-                raise ApiError("The watch has expired.", HTTPStatus.GONE)
-            item = decode_object(kind, change.object)
-            version = item.metadata.resource_version
-            if change.type == "DELETED":
-                self._objects[kind].pop(item.metadata.uid, None)
-            elif change.type != "BOOKMARK":
-                self._objects[kind][item.metadata.uid] = item
-            self._changed[item.namespace].set()
-        return version
+        feeds = {key: feed for key, feed in self._feeds.items() if key[0] in KINDS}
+        read = {key: feed for key, feed in feeds.items() if not feed.refused}
+        scope = Scope(
+            taken_at=self._api.now(),
+            namespace=self._namespace or "",
+            read=frozenset(kind.plural for kind, others in read if not others),
+            refused=frozenset(kind.plural for kind, others in feeds.keys() - read.keys() if not others),
+            all_pods=self._alone or not self._namespace or (POD, True) in read,
+        )
+        objects = (item for feed in read.values() for item in list(feed.objects.values()))
+        return Snapshot(filter(worth_keeping, objects), scope)

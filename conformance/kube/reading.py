@@ -14,7 +14,16 @@ from conformance.kube.api import Api, ApiError, Query
 from conformance.kube.listing import collection_path, list_objects
 
 _AT_ONCE = 4
-_NOT_FOR_US = (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
+_ELSEWHERE = {POD: "status.phase!=Succeeded,status.phase!=Failed", EVENT: "involvedObject.kind=Pod"}
+
+
+def elsewhere(kind: Kind, namespace: str) -> Query:
+    """Selects what matters of other namespaces: the pods that hold room, and their events."""
+    return {"fieldSelector": f"metadata.namespace!={namespace},{_ELSEWHERE[kind]}"}
+
+
+def worth_keeping(item: Object) -> bool:
+    return not isinstance(item, Event) or is_evidence(item)
 
 
 class _Reader:
@@ -31,17 +40,16 @@ class _Reader:
         try:
             self.found[kind] = list_objects(self.api, kind, namespace).objects
         except ApiError as error:
-            if error.status not in _NOT_FOR_US:
+            if not error.is_not_for_us:
                 raise
             self.refused[kind] = error
 
-    def widen(self, kind: Kind, namespace: str, selector: str) -> list[Object] | None:
+    def widen(self, kind: Kind, namespace: str) -> list[Object] | None:
         """Adds the objects of other namespaces, if we may see them."""
-        query: Query = {"fieldSelector": f"metadata.namespace!={namespace},{selector}"}
         try:
-            others = list_objects(self.api, kind, None, query).objects
+            others = list_objects(self.api, kind, None, elsewhere(kind, namespace)).objects
         except ApiError as error:
-            if error.status not in _NOT_FOR_US:
+            if not error.is_not_for_us:
                 raise
             return None
         self.found.setdefault(kind, []).extend(others)
@@ -52,8 +60,13 @@ class _Reader:
         return [item for items in self.found.values() for item in items]
 
 
-def read_snapshot(api: Api, namespace: str | None) -> Snapshot:
-    """A kind that we may not list is left unread. Any other failure is an error."""
+def read_snapshot(
+    api: Api, namespace: str | None, *, also: Iterable[Kind] = (), all_pods: bool = False
+) -> Snapshot:
+    """A kind that we may not list is left unread. Any other failure is an error.
+
+    `also` and `all_pods` ask for what is otherwise read only where a waiting workload needs it.
+    """
     reader = _Reader(api)
     # Alone and first, so that a cluster that is down costs one timeout.
     reader.read([POD], namespace)
@@ -62,16 +75,16 @@ def read_snapshot(api: Api, namespace: str | None) -> Snapshot:
         raise ClusterError(
             f"{reader.refused[POD]}\nName a namespace that you may read with -n, or ask for the `view` role."
         )
-    reader.read(kinds_in_demand(reader.objects), namespace)
+    reader.read(kinds_in_demand(reader.objects) | set(also), namespace)
 
-    all_pods = namespace is None
-    if namespace and any(map(awaits_a_node, reader.found.get(POD, ()))):
-        others = reader.widen(POD, namespace, "status.phase!=Succeeded,status.phase!=Failed")
+    all_pods = all_pods or namespace is None or any(map(awaits_a_node, reader.found.get(POD, ())))
+    if namespace and all_pods:
+        others = reader.widen(POD, namespace)
         all_pods = others is not None
         if EVENT in reader.found and any(
             isinstance(pod, Pod) and not has_started(pod) for pod in others or ()
         ):
-            reader.widen(EVENT, namespace, "involvedObject.kind=Pod")
+            reader.widen(EVENT, namespace)
     if namespace and not any(items for kind, items in reader.found.items() if kind.namespaced):
         _check_exists(api, namespace)
 
@@ -82,9 +95,7 @@ def read_snapshot(api: Api, namespace: str | None) -> Snapshot:
         refused=frozenset(kind.plural for kind in reader.refused),
         all_pods=all_pods,
     )
-    return Snapshot(
-        (item for item in reader.objects if not isinstance(item, Event) or is_evidence(item)), scope
-    )
+    return Snapshot(filter(worth_keeping, reader.objects), scope)
 
 
 def _check_exists(api: Api, namespace: str) -> None:

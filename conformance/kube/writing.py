@@ -1,16 +1,25 @@
 """Creates, changes and deletes objects of any kind that the cluster serves."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
 
+import tenacity
+
 from conformance.errors import ClusterError, suggest
 from conformance.kube.api import Api, ApiError, Query
+from conformance.kube.discovery import Resource, resources_of
 from conformance.kube.listing import collection_path
 
 Manifest = dict[str, Any]
 _OPTIONS: Query = {"fieldManager": "pending-conformance", "fieldValidation": "Strict"}
+_CONFLICT_ATTEMPTS = 10
+
+
+class NotServedError(ClusterError):
+    """The cluster has no such kind."""
 
 
 @dataclass(frozen=True)
@@ -30,41 +39,74 @@ class Address:
     def path(self) -> str:
         return f"{self.collection}/{quote(self.name, safe='')}"
 
+    def __str__(self) -> str:
+        return f"{self.plural}/{self.name}" + (f" in {self.namespace}" if self.namespace else "")
+
+
+def _is_conflict(error: BaseException) -> bool:
+    return isinstance(error, ApiError) and error.status == HTTPStatus.CONFLICT
+
 
 class Writer:
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._served: dict[str, dict[str, tuple[str, bool]]] = {}
+        self._served: dict[str, dict[str, Resource]] = {}
 
     def address(self, api_version: str, kind: str, namespace: str, name: str) -> Address:
         if kind not in self._served.get(api_version, {}):
-            self._served[api_version] = self._discover(api_version)
+            resources = resources_of(self._api, api_version)
+            self._served[api_version] = {r.kind: r for r in resources if "/" not in r.name}
         served = self._served[api_version]
         if kind not in served:
             hint = suggest(kind, served) if served else "Check the apiVersion."
-            raise ClusterError(f"The cluster does not serve {kind} in {api_version}. {hint}")
-        plural, namespaced = served[kind]
-        return Address(api_version, plural, namespace if namespaced else None, name)
-
-    def _discover(self, api_version: str) -> dict[str, tuple[str, bool]]:
-        listing = self._unless_missing("GET", collection_path(api_version, "", None).rstrip("/"))
-        resources = listing["resources"] if listing else ()
-        return {r["kind"]: (r["name"], r["namespaced"]) for r in resources if "/" not in r["name"]}
+            raise NotServedError(f"The cluster does not serve {kind} in {api_version}. {hint}")
+        return Address(api_version, served[kind].name, namespace if served[kind].namespaced else None, name)
 
     def get(self, address: Address) -> Manifest | None:
         return self._unless_missing("GET", address.path)
 
-    def create(self, address: Address, manifest: Manifest) -> None:
-        self._api.request("POST", address.collection, _OPTIONS, manifest)
+    def create(self, address: Address, manifest: Manifest, dry_run: bool = False) -> Manifest:
+        """Returns the object as admission left it."""
+        options = {**_OPTIONS, "dryRun": "All"} if dry_run else _OPTIONS
+        made: Manifest = self._api.decode(
+            self._api.request("POST", address.collection, options, manifest), dict
+        )
+        return made
 
-    def patch(self, address: Address, changes: Manifest, subresource: str = "") -> None:
+    def patch(self, address: Address, changes: Manifest, subresource: str = "") -> Manifest:
         path = f"{address.path}/{subresource}".rstrip("/")
-        self._api.request("PATCH", path, _OPTIONS, changes, "application/merge-patch+json")
+        reply = self._api.request("PATCH", path, _OPTIONS, changes, "application/merge-patch+json")
+        patched: Manifest = self._api.decode(reply, dict)
+        return patched
 
-    def delete(self, address: Address, grace_seconds: int | None = None) -> None:
-        """Dependents go in the background. An object that is already gone is no error."""
-        options = {"propagationPolicy": "Background", "gracePeriodSeconds": grace_seconds}
-        self._unless_missing("DELETE", address.path, options)
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception(_is_conflict),
+        wait=tenacity.wait_random(0, 0.1),
+        stop=tenacity.stop_after_attempt(_CONFLICT_ATTEMPTS),
+        reraise=True,
+    )
+    def revise(
+        self, address: Address, changes_for: Callable[[Manifest], Manifest | None], subresource: str = ""
+    ) -> Manifest | None:
+        """A merge patch replaces a whole list, so it counts only if nobody has written since our read."""
+        current = self.get(address)
+        if current is None or not (changes := changes_for(current)):
+            return current
+        version = {"resourceVersion": current["metadata"]["resourceVersion"]}
+        return self.patch(address, changes | {"metadata": changes.get("metadata", {}) | version}, subresource)
+
+    def delete(self, address: Address, grace_seconds: int | None = None, uid: str | None = None) -> None:
+        """Dependents go in the background. It is no error if the object, or the one with `uid`, is gone."""
+        options = {
+            "propagationPolicy": "Background",
+            "gracePeriodSeconds": grace_seconds,
+            "preconditions": {"uid": uid},
+        }
+        try:
+            self._unless_missing("DELETE", address.path, options)
+        except ApiError as error:
+            if not _is_conflict(error):
+                raise
 
     def _unless_missing(self, method: str, path: str, body: object = None) -> Manifest | None:
         try:

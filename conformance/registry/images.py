@@ -10,7 +10,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 _OCI = "application/vnd.oci.image."
-_SLEEP = ["/bin/sh", "-c", 'trap "exit 0" TERM; while :; do sleep 3600 & wait; done']
+# What a scenario may count on finding in /bin.
+TOOLS = ("sh", "sleep", "true", "false", "cat", "echo", "ls", "mkdir", "touch")
+SLEEP = ["/bin/sh", "-c", 'trap "exit 0" TERM; while :; do sleep 3600 & wait; done']
 _CHUNK = 1 << 20
 
 
@@ -109,7 +111,7 @@ class ImageBuilder:
         settings = {
             **platform,
             # The label gives each image an id of its own, so that no node finds it already present.
-            "config": {"Cmd": _SLEEP, "Env": ["PATH=/bin"], "Labels": {"name": name}},
+            "config": {"Cmd": SLEEP, "Env": ["PATH=/bin"], "Labels": {"name": name}},
             "rootfs": {"type": "layers", "diff_ids": [self._base_id, *(layer.digest for layer in extra)]},
         }
         config = _blob("config.v1+json", json.dumps(settings).encode())

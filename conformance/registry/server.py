@@ -34,6 +34,7 @@ class _Repository:
     image: Image | None = None
     released: threading.Event = field(default_factory=threading.Event)
     withdrawn: bool = False
+    only_tag: str = ""
 
 
 class Registry:
@@ -45,9 +46,9 @@ class Registry:
         self._sent: Counter[str] = Counter()
 
     def serve(self, name: str, serving: Serving) -> None:
-        """Every tag of the repository is the same image. A download that was being held back is cut off."""
+        """A download that was being held back is cut off."""
         behaviour = serving.behaviour
-        repository = _Repository(behaviour)
+        repository = _Repository(behaviour, only_tag=serving.only_tag)
         if behaviour not in _ERRORS:
             noise = max(serving.size, _LEAST_SLOW_LAYER) if behaviour in _SLOW else serving.size
             repository.image = self._builder.build(name, noise, foreign=behaviour is Behaviour.FOREIGN)
@@ -88,7 +89,7 @@ class _Handler(BaseHTTPRequestHandler):
         image = repository.image
         by_tag = collection == "manifests" and ":" not in reference
         blob = image and (image.manifest if by_tag else image.blobs.get(reference))
-        if not isinstance(blob, Blob):
+        if not isinstance(blob, Blob) or (by_tag and repository.only_tag not in ("", reference)):
             self._refuse(*_ERRORS.get(repository.behaviour, _ERRORS[Behaviour.MISSING]))
             return
         self._head(

@@ -33,7 +33,9 @@ def as_data(diagnosis: Diagnosis, form: str) -> str:
     return yaml.safe_dump(json.loads(text), sort_keys=False).rstrip()
 
 
-def print_diagnosis(console: Console, diagnosis: Diagnosis, verbose: bool) -> None:
+def print_diagnosis(diagnosis: Diagnosis, verbose: bool) -> None:
+    console = Console(highlight=False)
+    console.soft_wrap = not console.is_terminal
     console.print(
         Text.assemble(
             (f"{diagnosis.verdict}", _STYLES[diagnosis.verdict]),

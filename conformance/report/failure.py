@@ -17,6 +17,12 @@ def explain_failure(seen: Observation) -> str:
     lines = [f"{seen.location}: {subject} is not as expected. {seen.ending}", ""]
     lines += aligned(rows)
 
+    if seen.answered_by:
+        lines += [
+            "",
+            f"The observed answer is that of `{seen.answered_by}`. The findings are the reference's.",
+        ]
+
     lines += ["", "Findings:"]
     own = seen.diagnosis.findings if seen.diagnosis else ()
     for finding in dict.fromkeys((*own, *seen.of_namespace.findings)):

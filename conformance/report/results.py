@@ -42,16 +42,20 @@ class ClusterSummary(msgspec.Struct, frozen=True):
     provider: str
     # None if the cluster never started.
     version: str | None
+    # For an existing cluster, its context and server.
+    name: str | msgspec.UnsetType = msgspec.UNSET
 
     @property
     def label(self) -> str:
-        return " ".join(filter(None, (self.provider, self.version)))
+        return " ".join(filter(None, (self.provider, self.version, f"({self.name})" if self.name else "")))
 
 
 class Report(msgspec.Struct, frozen=True, kw_only=True):
     schema: int = FORMAT_VERSION
     result: Result
     cluster: ClusterSummary
+    # Set where it is not ours.
+    classifier: str | msgspec.UnsetType = msgspec.UNSET
     scenarios: tuple[ScenarioResult, ...]
 
     def count(self, outcome: Outcome) -> int:
@@ -64,11 +68,18 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
         )
 
 
-def summarize(cluster: ClusterSummary, scenarios: Sequence[ScenarioResult]) -> Report:
+def summarize(
+    cluster: ClusterSummary, scenarios: Sequence[ScenarioResult], classifier: str | None = None
+) -> Report:
     """A run in which nothing passed has proved nothing, and is never `partial`."""
     outcomes = {scenario.outcome for scenario in scenarios}
     result = {
         frozenset({Outcome.PASSED}): Result.CONFORMANT,
         frozenset({Outcome.PASSED, Outcome.UNSUPPORTED}): Result.PARTIAL,
     }.get(frozenset(outcomes), Result.FAILED)
-    return Report(result=result, cluster=cluster, scenarios=tuple(sorted(scenarios, key=lambda s: s.id)))
+    return Report(
+        result=result,
+        cluster=cluster,
+        classifier=classifier or msgspec.UNSET,
+        scenarios=tuple(sorted(scenarios, key=lambda s: s.id)),
+    )

@@ -1,8 +1,13 @@
 """What a scenario asks of the process that owns the cluster, which under xdist is another one."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from conformance.registry.behaviour import Serving
+from conformance.waiting import wait_until
+
+# For what a step waits on by the way: an object to go, a quota to be counted.
+_STEP_SECONDS = 90
 
 
 class Controls(Protocol):
@@ -22,3 +27,7 @@ class Controls(Protocol):
         """Raises ClusterError if the cluster has died or the run is stopping."""
 
     def show(self, scenario_id: str, status: str) -> None: ...
+
+
+def await_step(controls: Controls, probe: Callable[[], object], what: str) -> None:
+    wait_until(probe, _STEP_SECONDS, what, controls.check_cluster)

@@ -33,6 +33,8 @@ class Need(StrEnum):
     NODE_TO_ITSELF = "node-to-itself"
     DISRUPTION = "disruption"
     CLUSTER_WIDE = "cluster-wide"
+    LARGE_IMAGE = "large-image"
+    THROWAWAY = "throwaway-cluster"
 
 
 class Section(Struct, rename="camel", forbid_unknown_fields=True):

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from conformance.errors import InputError, suggest
 from conformance.files.folders import files_in
-from conformance.scenario.format import Need, ScenarioFile, Step
-from conformance.scenario.placeholders import PLACEHOLDER, needs_of
+from conformance.scenario.format import Need, ScenarioFile, Step, encode_value
+from conformance.scenario.placeholders import PLACEHOLDER, needs_of, placeholders_in
 from conformance.scenario.sense import check_sense
 from conformance.scenario.source import Source, shown
 from conformance.scenario.spelling import decode_scenario
@@ -94,9 +96,9 @@ def _load(source: Source) -> Scenario | None:
     check_sense(source, file)
     needs, least_version = _declared_needs(source, file)
     for one in (source, *included):
-        needs |= _placeholder_needs(one)
+        _check_placeholders(one)
     for step in file.steps:
-        needs |= _step_needs(step)
+        needs |= needs_of_step(step)
     steps = tuple((source.line(["steps", index]), step) for index, step in enumerate(file.steps))
     return Scenario(source.path, file.title, tuple(file.tags), frozenset(needs), least_version, steps)
 
@@ -143,17 +145,21 @@ def _declared_needs(source: Source, file: ScenarioFile) -> tuple[set[Need], tupl
     return needs, max(versions, default=None)
 
 
-def _placeholder_needs(source: Source) -> set[Need]:
-    needs: set[Need] = set()
+def _check_placeholders(source: Source) -> None:
     for line, text in source.texts():
         try:
-            needs = needs.union(*map(needs_of, PLACEHOLDER.findall(text)))
+            for name in PLACEHOLDER.findall(text):
+                needs_of(name)
         except ValueError as error:
             raise source.error_at(line, str(error)) from None
-    return needs
 
 
-def _step_needs(step: Step) -> set[Need]:
-    if step.node:
-        return {Need.DISRUPTION, Need.NODE_TO_ITSELF} if step.node.affects_others else {Need.DISRUPTION}
-    return {Need.REGISTRY} if step.serve else set()
+def needs_of_step(step: Step) -> set[Need]:
+    """Raises ValueError for an unknown placeholder."""
+    needs: set[Need] = set().union(
+        *map(needs_of, placeholders_in(msgspec.to_builtins(step, enc_hook=encode_value)))
+    )
+    if node := step.node:
+        needs |= {Need.DISRUPTION, Need.NODE_TO_ITSELF} if node.affects_others else {Need.DISRUPTION}
+        needs |= {Need.THROWAWAY} if node.kubelet or node.network else set()
+    return needs | ({Need.REGISTRY} if step.serve else set())

@@ -1,50 +1,54 @@
-"""A scenario's namespace and the objects that it makes. It touches nothing else, and removes them all."""
+"""A scenario's namespace and the objects that it makes. It touches nothing else."""
 
 from collections.abc import Callable
-from http import HTTPStatus
+from typing import Any, NamedTuple
 
 from conformance.classifier import Target
 from conformance.classifier.kinds import KINDS, POD
 from conformance.classifier.objects import Pod
 from conformance.classifier.survey import owner_of
+from conformance.clusters.existing.claim import note_kind
+from conformance.clusters.info import ClusterInfo
+from conformance.clusters.marks import POD_SECURITY_LABEL, await_namespace, marked, namespace_address
+from conformance.clusters.pod_removal import remove_pods
 from conformance.errors import InputError
-from conformance.kube.api import Api, ApiError
+from conformance.kube.api import Api
 from conformance.kube.listing import list_objects
 from conformance.kube.writing import Address, Writer
+from conformance.scenario.controls import Controls, await_step
 from conformance.scenario.finishing import FINISH_PATCH
 from conformance.scenario.format import Manifest
 
-RUN_LABEL = "conformance.test/run"
-# A kubelet goes on counting a pod that was force-deleted, and would turn the next scenario's pod away.
-_TEARDOWN_GRACE_SECONDS = 1
 
-Await = Callable[[Callable[[], object], str], object]
+class _Made(NamedTuple):
+    kind: str
+    uid: str
 
 
 class Objects:
-    def __init__(self, api: Api, namespace: str, run_id: str, cluster_wide: bool, await_: Await) -> None:
-        self._api, self._writer, self._await = api, Writer(api), await_
-        self._namespace, self._run_id, self._cluster_wide = namespace, run_id, cluster_wide
-        self._home = Address("v1", "namespaces", None, namespace)
-        self._made: dict[Address, str] = {}
+    def __init__(
+        self, api: Api, namespace: str, cluster: ClusterInfo, cluster_wide: bool, controls: Controls
+    ) -> None:
+        self._api, self._writer, self._controls = api, Writer(api), controls
+        self._namespace, self._cluster, self._cluster_wide = namespace, cluster, cluster_wide
+        self._home = namespace_address(namespace)
+        self._made: dict[Address, _Made] = {}
 
-    def open(self) -> None:
-        self._create(
-            self._home, {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self._namespace}}
-        )
-        # Until both exist, a pod is refused or cannot mount its credentials.
-        for plural, name in (("serviceaccounts", "default"), ("configmaps", "kube-root-ca.crt")):
-            self._await_presence(Address("v1", plural, self._namespace, name), True)
+    def open(self, pod_security: str) -> None:
+        labels = {POD_SECURITY_LABEL: pod_security} if self._cluster.tenancy else {}
+        metadata = {"name": self._namespace, "labels": labels}
+        self._create(self._home, {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+        await_namespace(self._writer, self._namespace, self._controls.check_cluster)
 
     def apply(self, manifest: Manifest) -> None:
         address = self._address(manifest)
         if address in self._made:
-            self._writer.patch(address, manifest)
+            self._patch(address, marked(manifest, self._cluster.run_id))
         else:
             self._create(address, manifest)
         if manifest["kind"] == "ResourceQuota":
             # A quota is not enforced until its use has been counted.
-            self._await(lambda: self._has_status(address, "used"), f"quota {address.name} to be counted")
+            self._await(lambda: self._status(address).get("used"), f"quota {address.name} to be counted")
         elif manifest["kind"] == "CustomResourceDefinition":
             self._await(lambda: self._is_established(address), f"{address.name} to be served")
 
@@ -53,93 +57,98 @@ class Objects:
         self.apply(manifest)
 
     def patch(self, name: str, changes: Manifest) -> None:
-        self._writer.patch(self._find(name), changes)
+        self._patch(self._find(name), changes)
 
     def delete(self, name: str, wait: bool) -> None:
         address = self._find(name)
         if self._writer.get(address) is None:
             raise InputError(f"There is no {name} to delete. Check its name.")
-        self._writer.delete(address)
+        self._delete(address)
         if wait:
-            self._await_presence(address, False)
+            self._await(lambda: self._writer.get(address) is None, f"{address} to go")
             self._made.pop(address, None)
 
     def finish(self, name: str) -> None:
-        pods = [pod for pod in self._pods() if pod.live and _belongs_to(pod, Target.parse(name))]
+        pods = [
+            pod
+            for pod in list_objects(self._api, POD, self._namespace).objects
+            if isinstance(pod, Pod) and pod.live and _belongs_to(pod, Target.parse(name))
+        ]
         if not pods:
             raise InputError(f"{name} has no live pod to finish. Expect it to be ok first.")
         for pod in pods:
-            self._writer.patch(self._pod_address(pod), FINISH_PATCH)
+            self._writer.patch(Address("v1", POD.plural, self._namespace, pod.name), FINISH_PATCH)
 
     def close(self) -> None:
-        """Returns once the pods have given their room back. The namespace goes in its own time."""
-        if self._made.pop(self._home, None) is None:
+        """Returns once the pods have given their room back.
+
+        Deleting a namespace costs hundreds of requests, so on a throwaway cluster it is only emptied.
+        """
+        if self._home not in self._made:
             return
-        # From here on no controller can make a pod in it.
-        self._writer.delete(self._home)
         for address in reversed(self._made):
-            if address.plural != POD.plural:
-                self._writer.delete(address)
-        self._await(self._remove_pods, "the scenario's pods to go")
-
-    def _remove_pods(self) -> bool:
-        pods = self._pods()
-        for pod in pods:
-            if not pod.deleting or pod.metadata.deletion_grace_period_seconds > _TEARDOWN_GRACE_SECONDS:
-                self._writer.delete(self._pod_address(pod), _TEARDOWN_GRACE_SECONDS)
-            elif not pod.metadata.deletion_grace_period_seconds:
-                self._drop_finalizers(pod)
-        return not pods
-
-    def _drop_finalizers(self, pod: Pod) -> None:
-        try:
-            self._writer.patch(self._pod_address(pod), {"metadata": {"finalizers": None}})
-        except ApiError as error:
-            if error.status != HTTPStatus.NOT_FOUND:
-                raise
+            if self._cluster.tenancy:
+                goes = address.namespace != self._namespace
+            else:
+                goes = address != self._home and (address.plural, address.namespace) != (
+                    POD.plural,
+                    self._namespace,
+                )
+            if goes:
+                self._delete(address)
+        self._await(lambda: remove_pods(self._api, self._namespace), "the scenario's pods to go")
 
     def _address(self, manifest: Manifest) -> Address:
         metadata = manifest["metadata"]
         namespace = metadata.get("namespace") or self._namespace
         address = self._writer.address(manifest["apiVersion"], manifest["kind"], namespace, metadata["name"])
-        if address.namespace != self._namespace and address != self._home and not self._cluster_wide:
+        if self._is_outside(address) and not self._cluster_wide:
             raise InputError(
                 f"{manifest['kind']}/{address.name} is outside the scenario's namespace."
                 " Leave its namespace out, or add 'cluster-wide' to 'requires'."
             )
         return address
 
+    def _is_outside(self, address: Address) -> bool:
+        return address.namespace != self._namespace and address != self._home
+
     def _create(self, address: Address, manifest: Manifest) -> None:
-        labels = {**(manifest["metadata"].get("labels") or {}), RUN_LABEL: self._run_id}
-        self._writer.create(address, manifest | {"metadata": manifest["metadata"] | {"labels": labels}})
-        self._made[address] = manifest["kind"]
+        """A name that is taken is an error: nothing is ever adopted."""
+        if self._cluster.tenancy and self._is_outside(address):
+            note_kind(self._writer, self._cluster.run_id, address)
+        made = self._writer.create(address, marked(manifest, self._cluster.run_id))
+        self._made[address] = _Made(manifest["kind"], made["metadata"]["uid"])
+
+    def _patch(self, address: Address, changes: Manifest) -> None:
+        """Outside our namespace, the uid makes sure that the name still stands for what we made."""
+        if self._is_outside(address):
+            changes = changes | {
+                "metadata": (changes.get("metadata") or {}) | {"uid": self._made[address].uid}
+            }
+        self._writer.patch(address, changes)
+
+    def _delete(self, address: Address) -> None:
+        self._writer.delete(address, uid=self._made[address].uid if self._is_outside(address) else None)
 
     def _find(self, name: str) -> Address:
         target = Target.parse(name)
-        for address, kind_name in self._made.items():
-            if target.matches(kind_name, address.name):
+        for address, made in self._made.items():
+            if target.matches(made.kind, address.name):
                 return address
         for kind in KINDS:
             if kind.namespaced and kind.name == target.kind:
                 return Address(kind.api_version, kind.plural, self._namespace, target.name)
         raise InputError(f"This scenario has not applied {name}. Check its kind and name.")
 
-    def _pods(self) -> list[Pod]:
-        return [pod for pod in list_objects(self._api, POD, self._namespace).objects if isinstance(pod, Pod)]
+    def _await(self, probe: Callable[[], object], what: str) -> None:
+        await_step(self._controls, probe, what)
 
-    def _pod_address(self, pod: Pod) -> Address:
-        return Address("v1", POD.plural, self._namespace, pod.name)
-
-    def _await_presence(self, address: Address, present: bool) -> None:
-        what = f"{address.plural}/{address.name} to {'appear' if present else 'go'}"
-        self._await(lambda: (self._writer.get(address) is not None) == present, what)
-
-    def _has_status(self, address: Address, key: str) -> object:
-        return (self._writer.get(address) or {}).get("status", {}).get(key)
+    def _status(self, address: Address) -> Any:
+        return (self._writer.get(address) or {}).get("status", {})
 
     def _is_established(self, address: Address) -> bool:
-        conditions = self._has_status(address, "conditions")
-        return isinstance(conditions, list) and any(
+        conditions = self._status(address).get("conditions") or ()
+        return any(
             (condition["type"], condition["status"]) == ("Established", "True") for condition in conditions
         )
 

@@ -12,7 +12,7 @@ from conformance.classifier.quantity import format_amount
 from conformance.errors import TargetNotFoundError
 from conformance.scenario.format import Expect, ExpectedCondition
 
-_NONE = "(none)"
+NONE = "(none)"
 
 
 class Claim(NamedTuple):
@@ -33,6 +33,8 @@ class Observation:
     claims: tuple[Claim, ...]
     # How the wait for it ended, where it was not met.
     ending: str = ""
+    # Set where the claims were held against someone else's classifier. The diagnoses are still ours.
+    answered_by: str = ""
 
     @property
     def met(self) -> bool:
@@ -69,9 +71,7 @@ def observe(location: str, expect: Expect, snapshot: Snapshot, downloaded: Mappi
 
 def _equal(subject: str, expected: object, observed: object) -> Iterator[Claim]:
     if expected is not None:
-        yield Claim(
-            subject, str(expected), _NONE if observed is None else str(observed), expected == observed
-        )
+        yield Claim(subject, str(expected), NONE if observed is None else str(observed), expected == observed)
 
 
 def _workload_claims(expect: Expect, diagnosis: Diagnosis | None) -> Iterator[Claim]:
@@ -85,7 +85,7 @@ def _workload_claims(expect: Expect, diagnosis: Diagnosis | None) -> Iterator[Cl
         "cause", expect.cause, next((f.cause for f in diagnosis.findings if f.code == diagnosis.code), None)
     )
     if expect.causes is not None:
-        yield from _equal("causes", ", ".join(expect.causes) or _NONE, ", ".join(causes) or _NONE)
+        yield from _equal("causes", ", ".join(expect.causes) or NONE, ", ".join(causes) or NONE)
     for text in expect.evidence:
         found = any(text in line for finding in diagnosis.findings for line in finding.evidence)
         yield Claim("evidence", text, "(present)" if found else "(absent)", found)
@@ -100,7 +100,7 @@ def _condition_claim(expected: ExpectedCondition, diagnosis: Diagnosis) -> Claim
             met = found.status == str(expected.status) and expected.reason in ("", found.reason)
             observed = f"{found.status} {found.reason} {found.message}"
             return Claim(expected.type, wanted, observed, met and expected.message in found.message)
-    return Claim(expected.type, wanted, _NONE, False)
+    return Claim(expected.type, wanted, NONE, False)
 
 
 def _namespace_claims(expect: Expect, diagnosis: Diagnosis, downloaded: Mapping[str, int]) -> Iterator[Claim]:

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from conformance.clusters.info import NodeRoom
+from conformance.clusters.info import ClusterInfo
 from conformance.errors import suggest
-from conformance.registry.behaviour import HOST
 from conformance.scenario.format import Need
 
 PLACEHOLDER = re.compile(r"\$\{suite\.([^}]*)\}")
-WORKLOAD_IMAGE = "workload"
+# What the registry serves as ${suite.largeImage} where no real one is named.
+LARGE_STAND_IN = "large-image"
 _SHARE = re.compile(r"(cpu|memory):(\d{1,4}(?:\.\d+)?)%")
 _NAMES: dict[str, set[Need]] = {
     "image": set(),
+    "missingImage": set(),
+    "largeImage": {Need.LARGE_IMAGE},
     "namespace": set(),
     "node": set(),
     "resource": set(),
@@ -37,23 +39,39 @@ def needs_of(name: str) -> set[Need]:
 @dataclass(frozen=True)
 class Placeholders:
     namespace: str
-    nodes: tuple[NodeRoom, ...]
+    cluster: ClusterInfo
 
     def value(self, name: str) -> str:
         if share := _SHARE.fullmatch(name):
-            milli = int(self.nodes[0].free[share[1]] * Fraction(share[2]) / 100)
+            milli = int(self.cluster.nodes[0].free[share[1]] * Fraction(share[2]) / 100)
             return f"{milli}m" if share[1] == "cpu" else f"{milli // 1000 >> 20}Mi"
         if name in ("node", "otherNode"):
-            return self.nodes[name == "otherNode"].name
+            return self.cluster.nodes[name == "otherNode"].name
+        registry = f"{self.cluster.registry}/{self.namespace}"
+        # A registry says "denied" for a repository that it lacks, and "not found" only for a tag.
+        repository = re.sub(r"(:[^:/@]+)?(@.*)?$", "", self.cluster.image, count=1)
         return {
-            "image": f"{HOST}/{WORKLOAD_IMAGE}:1",
+            "image": self.cluster.image,
+            "missingImage": f"{repository}:{self.namespace}",
+            "largeImage": self.cluster.large_image or f"{registry}/{LARGE_STAND_IN}:1",
             "namespace": self.namespace,
-            "registry": f"{HOST}/{self.namespace}",
+            "registry": registry,
             "resource": f"conformance.test/{self.namespace}",
         }[name]
 
     def fill(self, fields: object) -> Any:
         return _map_text(fields, lambda text: PLACEHOLDER.sub(lambda match: self.value(match[1]), text))
+
+
+def placeholders_in(fields: object) -> list[str]:
+    names: list[str] = []
+
+    def note(text: str) -> str:
+        names.extend(PLACEHOLDER.findall(text))
+        return text
+
+    _map_text(fields, note)
+    return names
 
 
 def _map_text(value: object, change: Callable[[str], str]) -> object:

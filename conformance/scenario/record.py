@@ -29,7 +29,7 @@ class Record:
     timeline: list[Moment] = field(default_factory=list)
     evidence: dict[str, None] = field(default_factory=dict)
     wordings: dict[str, set[str]] = field(default_factory=dict)
-    # As of the last `expect` that ended, which in a failed scenario is the one that failed.
+    # For a failed scenario, as of the `expect` that failed.
     snapshot: str = ""
 
 
@@ -55,9 +55,9 @@ class Recorder:
         for place, wording in wordings(seen.snapshot):
             self._record.wordings.setdefault(place, set()).add(wording)
 
-    def finish(self) -> Record:
+    def finish(self, failed: bool) -> Record:
         self._record.seconds = self._elapsed()
-        self._record.snapshot = dump_snapshot(self._last.snapshot) if self._last else ""
+        self._record.snapshot = dump_snapshot(self._last.snapshot) if self._last and failed else ""
         return self._record
 
     def _elapsed(self) -> float:

@@ -1,75 +1,106 @@
 """Plays a scenario's steps on a cluster, in a namespace of its own."""
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 
 import msgspec
 
 from conformance.classifier import Snapshot, Target
+from conformance.clusters.existing.manners import with_manners
 from conformance.clusters.info import ClusterInfo
+from conformance.clusters.marks import NAMESPACE_PREFIX
 from conformance.errors import ClusterError, ConformanceError
 from conformance.kube.api import Api
 from conformance.kube.mirror import Mirror
 from conformance.kube.reading import read_snapshot
-from conformance.registry.behaviour import Serving
+from conformance.registry.behaviour import Behaviour, Serving
 from conformance.scenario.controls import Controls
 from conformance.scenario.finishing import finishable
-from conformance.scenario.format import Delete, Expect, Manifest, Need, Step, decode_value, encode_value
+from conformance.scenario.foreign import ForeignClassifier
+from conformance.scenario.format import (
+    Delete,
+    Duration,
+    Expect,
+    Manifest,
+    Need,
+    Step,
+    decode_value,
+    encode_value,
+)
+from conformance.scenario.harm import uses_the_host
 from conformance.scenario.loading import Scenario
 from conformance.scenario.nodes import Nodes
 from conformance.scenario.objects import Objects
 from conformance.scenario.observation import Observation, observe
-from conformance.scenario.placeholders import Placeholders
+from conformance.scenario.placeholders import LARGE_STAND_IN, Placeholders
 from conformance.scenario.record import Recorder
 from conformance.scenario.watching import Watch
-from conformance.waiting import wait_until
 
-# For what a step waits on by the way: an object to go, a quota to be counted.
-_STEP_SECONDS = 90
+# Once the state is there, another classifier has this long to see it: it may need a later event than ours.
+_FOREIGN_PATIENCE = Duration("10s")
 
 
 class Runner:
     def __init__(
-        self, scenario: Scenario, cluster: ClusterInfo, api: Api, mirror: Mirror, controls: Controls
+        self,
+        scenario: Scenario,
+        cluster: ClusterInfo,
+        api: Api,
+        controls: Controls,
+        foreign: ForeignClassifier | None = None,
     ) -> None:
-        self._scenario, self._api, self._mirror, self._controls = scenario, api, mirror, controls
+        self._scenario, self._cluster, self._api = scenario, cluster, api
+        self._controls, self._foreign = controls, foreign
         # It does not hold the scenario's name, since the classifier sees it.
-        self.namespace = f"conformance-{secrets.token_hex(5)}"
+        self.namespace = f"{NAMESPACE_PREFIX}{secrets.token_hex(5)}"
         self.recorder = Recorder()
-        self._placeholders = Placeholders(self.namespace, cluster.nodes)
-        self._objects = Objects(
-            api, self.namespace, cluster.run_id, Need.CLUSTER_WIDE in scenario.needs, self._await
-        )
-        self._nodes = Nodes(api, controls, self._await)
+        self.placeholders = Placeholders(self.namespace, cluster)
+        self._objects = Objects(api, self.namespace, cluster, Need.CLUSTER_WIDE in scenario.needs, controls)
+        self._nodes = Nodes(api, self.namespace, cluster.run_id, controls)
+        self._mirror = Mirror(api, self.namespace, alone=True)
         self._to_finish = [Target.parse(step.finish) for _, step in scenario.steps if step.finish]
+        self._stands_in = Need.LARGE_IMAGE in scenario.needs and not cluster.large_image
+        self._watches = ExitStack()
 
     def play(self) -> Iterator[Observation]:
         """Yields how each `expect` ended. The cluster stays as it is until the caller asks for more."""
-        self._objects.open()
-        for line, written in self._scenario.steps:
-            fields = self._placeholders.fill(msgspec.to_builtins(written, enc_hook=encode_value))
-            step = msgspec.convert(fields, Step, dec_hook=decode_value)
-            try:
-                if step.expect:
-                    yield self._expect(line, step.expect)
-                else:
-                    self._act(step)
-            except ConformanceError as error:
-                raise ClusterError(f"{self._scenario.location(line)}: {error}") from None
+        self.open()
+        for line, step in self._scenario.steps:
+            if seen := self.perform(line, step):
+                yield seen
+
+    def open(self) -> None:
+        self._objects.open("privileged" if uses_the_host(self._scenario) else "restricted")
+        self._watches.enter_context(self._mirror)
+        if self._stands_in:
+            self._controls.serve_image(self._repository(LARGE_STAND_IN), Serving(Behaviour.HELD))
+
+    def perform(self, line: int, written: Step) -> Observation | None:
+        fields = self.placeholders.fill(msgspec.to_builtins(written, enc_hook=encode_value))
+        step = msgspec.convert(fields, Step, dec_hook=decode_value)
+        try:
+            if step.expect:
+                return self._expect(line, step.expect)
+            self._act(step)
+        except ConformanceError as error:
+            raise ClusterError(f"{self._scenario.location(line)}: {error}") from None
+        return None
 
     def clean_up(self) -> None:
         """Pods cannot go while a pull is held or a kubelet is frozen, so those come first."""
+        self._watches.close()
         try:
             self._controls.check_cluster()
         except ClusterError:
-            # The cluster is going, and takes everything with it.
+            # The run is ending, and its own cleanup takes everything.
             return
         with ExitStack() as rest:
             rest.callback(self._objects.close)
             rest.callback(self._nodes.restore)
-            self._controls.withdraw_images(f"{self.namespace}/")
+            if self._cluster.registry:
+                self._controls.withdraw_images(f"{self.namespace}/")
 
     def _act(self, step: Step) -> None:
         for manifest in step.apply or ():
@@ -77,7 +108,7 @@ class Runner:
         for manifest in step.replace or ():
             self._objects.replace(self._prepared(manifest))
         if step.patch:
-            self._objects.patch(step.patch.object, step.patch.merge)
+            self._objects.patch(step.patch.object, self._mannered(step.patch.merge))
         elif step.delete:
             delete = Delete(step.delete) if isinstance(step.delete, str) else step.delete
             self._objects.delete(delete.object, delete.wait)
@@ -93,7 +124,10 @@ class Runner:
 
     def _prepared(self, manifest: Manifest) -> Manifest:
         will_finish = any(t.matches(manifest["kind"], manifest["metadata"]["name"]) for t in self._to_finish)
-        return finishable(manifest) if will_finish else manifest
+        return self._mannered(finishable(manifest) if will_finish else manifest)
+
+    def _mannered(self, manifest: Manifest) -> Manifest:
+        return with_manners(manifest, self._cluster) if self._cluster.tenancy else manifest
 
     def _repository(self, image: str) -> str:
         return f"{self.namespace}/{image}"
@@ -108,13 +142,17 @@ class Runner:
             return seen
 
         read = partial(read_snapshot, self._api, self.namespace)
-        outcome = Watch(self._mirror, self.namespace, read, look).outcome(expect)
+        outcome = Watch(self._mirror, read, look).outcome(expect)
+        if outcome.met and (foreign := self._foreign) and not (first := foreign.judge(outcome)).met:
+            brief = msgspec.structs.replace(expect, within=_FOREIGN_PATIENCE, holds=Duration("0s"))
+
+            def look_again(snapshot: Snapshot) -> Observation:
+                """An answer counts only while the state lasts."""
+                ours = look(snapshot)
+                return foreign.judge(ours) if ours.met else first
+
+            outcome = Watch(self._mirror, read, look_again).outcome(brief)
         self.recorder.concluded(outcome)
+        if self._stands_in:
+            self._controls.release_image(self._repository(LARGE_STAND_IN))
         return outcome
-
-    def _await(self, probe: Callable[[], object], what: str) -> object:
-        def checked() -> object:
-            self._controls.check_cluster()
-            return probe()
-
-        return wait_until(checked, _STEP_SECONDS, what)

@@ -14,11 +14,7 @@ from conformance.kube.mirror import Mirror
 from conformance.scenario.format import Expect
 from conformance.scenario.observation import Observation
 
-# A verdict can change with no event, when a time limit runs out.
-_TICK_SECONDS = 0.5
-# Lets a burst of changes arrive as one.
-_SETTLE_SECONDS = 0.05
-# The mirror does not follow every kind, so it is not the only one to say when.
+# The mirror does not follow other namespaces' pods, so it is not the only one to say when.
 _REREAD_SECONDS = 5
 
 
@@ -26,11 +22,10 @@ class Watch:
     def __init__(
         self,
         mirror: Mirror,
-        namespace: str,
         read: Callable[[], Snapshot],
         look: Callable[[Snapshot], Observation],
     ) -> None:
-        self._mirror, self._namespace, self._read, self._look = mirror, namespace, read, look
+        self._mirror, self._read, self._look = mirror, read, look
         self._last_read = time.monotonic()
 
     def outcome(self, expect: Expect) -> Observation:
@@ -53,14 +48,16 @@ class Watch:
 
     def _until(self, decisive: Callable[[Observation], bool], seconds: float) -> Observation:
         def attempt() -> Observation:
-            seen = self._look(self._mirror.snapshot(self._namespace))
-            stale = time.monotonic() - self._last_read > _REREAD_SECONDS
-            return self._fresh() if decisive(seen) or stale else seen
+            snapshot = self._mirror.snapshot()
+            if snapshot is None or time.monotonic() - self._last_read > _REREAD_SECONDS:
+                return self._fresh()
+            seen = self._look(snapshot)
+            return self._fresh() if decisive(seen) else seen
 
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_result(lambda seen: not decisive(seen)),
             stop=tenacity.stop_after_delay(seconds),
-            sleep=self._pause,
+            sleep=lambda _seconds: self._mirror.wait_for_change(),
             retry_error_callback=lambda _state: self._fresh(),
         )
         return retrying(attempt)
@@ -68,7 +65,3 @@ class Watch:
     def _fresh(self) -> Observation:
         self._last_read = time.monotonic()
         return self._look(self._read())
-
-    def _pause(self, _seconds: float) -> None:
-        self._mirror.wait_for_change(self._namespace, _TICK_SECONDS)
-        time.sleep(_SETTLE_SECONDS)

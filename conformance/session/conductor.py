@@ -14,13 +14,16 @@ import pytest
 
 from conformance.errors import COULD_NOT_RUN, INTERRUPTED, ConformanceError
 from conformance.printable import printable_lines
+from conformance.session.options import texts_of
 from conformance.session.owner import Owner
 
 if TYPE_CHECKING:
     from conformance.report.results import Report
     from conformance.session.link import LinkServer
+    from conformance.session.settings import Settings
     from conformance.session.tally import Tally
 
+NAME = "conformance-conductor"
 TICKET = "conformance_ticket"
 _STOPPED = "The run was stopped before this scenario ended."
 
@@ -35,8 +38,10 @@ class Conductor:
         self._config = config
         self._link: LinkServer | None = None
         self._tally: Tally | None = None
-        self._report: Report | None = None
+        self.report: Report | None = None
+        self._settings: Settings
         self._session: pytest.Session
+        self._left_behind: str | None = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -83,28 +88,27 @@ class Conductor:
         option = self._config.option
         if self._tally or not self.owner.demand or option.collectonly or option.setupplan:
             return
+        from conformance.session.settings import Settings
         from conformance.session.tally import Tally
 
-        self._tally = Tally(self.owner.demand.scenarios, self.owner.records)
+        try:
+            self._settings = Settings.parse(texts_of(self._config))
+        except ConformanceError as error:
+            pytest.exit(printable_lines(str(error)), COULD_NOT_RUN)
         self._prepare_report_dir()
-        self.owner.start(
-            option.conformance_cluster,
-            option.conformance_version,
-            option.conformance_node_image,
-            option.conformance_screen,
-        )
+        self._tally = Tally(self.owner.demand.scenarios, self.owner.records)
+        self.owner.start(self._settings.provider, self._settings.wishes, option.conformance_screen)
         if self.owner.trouble:
             pytest.exit("the cluster did not start", COULD_NOT_RUN)
 
     def _prepare_report_dir(self) -> None:
         """Before the run, so that a bad folder costs no results."""
-        folder: Path | None = self._config.option.conformance_report_dir
+        folder = self._settings.report_dir
         try:
             if folder:
                 folder.mkdir(parents=True, exist_ok=True)
                 (folder / "report.json").open("a").close()
         except OSError as error:
-            self._config.option.conformance_report_dir = None
             self.owner.trouble = _unwritable(folder, error)
             pytest.exit("no report folder", COULD_NOT_RUN)
 
@@ -124,18 +128,35 @@ class Conductor:
             return report.outcome, "", report.outcome.upper()
         return None
 
+    @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """After xdist's, so that no worker is still making objects."""
+        try:
+            self._write_report(session)
+        finally:
+            try:
+                self.owner.stop()
+            except ConformanceError as error:
+                self._left_behind = f"The cleanup did not finish. {error}"
+                if session.exitstatus == pytest.ExitCode.OK:
+                    session.exitstatus = COULD_NOT_RUN
+
+    def _write_report(self, session: pytest.Session) -> None:
         if not self._tally or not self.owner.demand or not self.owner.demand.scenarios:
             return
+        from msgspec import UNSET
+
         from conformance.report.files import write_reports
         from conformance.report.results import ClusterSummary, Outcome, summarize
 
         results = self._tally.results(self.owner.trouble or _STOPPED)
-        version = self.owner.info.version if self.owner.info else None
-        self._report = summarize(ClusterSummary(self.owner.provider, version), results)
-        if folder := self._config.option.conformance_report_dir:
+        info = self.owner.info
+        name = info.tenancy.name if info and info.tenancy else UNSET
+        cluster = ClusterSummary(self.owner.provider, info.version if info else None, name)
+        self.report = summarize(cluster, results, self._settings.classifier)
+        if folder := self._settings.report_dir:
             try:
-                write_reports(self._report, self._tally.snapshots, folder)
+                write_reports(self.report, self._tally.snapshots, folder)
             except OSError as error:
                 self.owner.trouble = _unwritable(folder, error)
         nothing_ran = all(result.outcome is Outcome.UNSUPPORTED for result in results)
@@ -143,19 +164,14 @@ class Conductor:
             session.exitstatus = COULD_NOT_RUN
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if report := self._report:
+        if report := self.report:
             good = report.result != "failed"
             line = f"{report.result} on {report.cluster.label}: {report.tally}"
             terminalreporter.write_line(line, green=good, red=not good)
 
     def pytest_unconfigure(self) -> None:
-        trouble = [self.owner.trouble] if self.owner.trouble not in (None, _STOPPED) else []
-        try:
-            self.owner.stop()
-        except ConformanceError as error:
-            trouble.append(f"The cluster could not be removed, so the next run will try again. {error}")
-        finally:
-            if self._link:
-                self._link.close()
-        for text in trouble:
-            print(f"error: {printable_lines(str(text))}", file=sys.stderr)
+        if self._link:
+            self._link.close()
+        for text in (self.owner.trouble, self._left_behind):
+            if text and text != _STOPPED:
+                print(f"error: {printable_lines(text)}", file=sys.stderr)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import sys
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from conformance.errors import ClusterError, ConformanceError
@@ -17,6 +17,7 @@ from conformance.session.turns import Turns
 if TYPE_CHECKING:
     from conformance.clusters.base import Cluster
     from conformance.clusters.info import ClusterInfo
+    from conformance.clusters.wishes import Wishes
     from conformance.registry.behaviour import Serving
     from conformance.report.progress import Progress
     from conformance.scenario.record import Record
@@ -46,31 +47,23 @@ class Owner:
         self._turns = Turns()
         self._cleanup = ExitStack()
 
-    def start(self, provider: str, version: str, node_image: str | None, owns_screen: bool) -> None:
+    def start(self, provider: str, wishes: Wishes, owns_screen: bool) -> None:
         """On the main thread, where a Ctrl-C can interrupt it."""
-        from conformance.clusters.base import Wishes
         from conformance.clusters.providers import choose_provider, provide
-        from conformance.clusters.readiness import await_ready
         from conformance.clusters.signals import stops_as_interrupts
-        from conformance.registry import Serving
         from conformance.report.progress import Progress
-        from conformance.scenario.placeholders import WORKLOAD_IMAGE
 
         self._cleanup.enter_context(stops_as_interrupts())
         # pytest redirects the usual descriptor while a test runs.
         terminal = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="backslashreplace")
         self.progress = Progress(self._cleanup.enter_context(terminal), owns_screen)
         self.provider = provider
-        wishes = Wishes(version, self.demand.nodes if self.demand else 1, node_image)
+        wishes = replace(wishes, nodes=self.demand.nodes if self.demand else 1)
         try:
             chosen = choose_provider(provider, wishes)
             self.provider = chosen.provider
-            self.progress.note(
-                f"Starting a cluster: {self.provider}, {node_image or f'Kubernetes {version}'}"
-            )
-            self._cluster = self._cleanup.enter_context(provide(chosen, wishes))
-            self._cluster.registry.serve(WORKLOAD_IMAGE, Serving())
-            self.info = await_ready(self._cluster)
+            self._cluster = self._cleanup.enter_context(provide(chosen, wishes, self.progress.note))
+            self.info = self._cluster.ready()
         except ConformanceError as error:
             self.trouble = str(error)
 

@@ -13,7 +13,8 @@ steps:
           template:
             spec:
               restartPolicy: Never
-              containers: [{name: main, image: "${suite.image}"}]
+              containers:
+                - {name: main, image: "${suite.image}", securityContext: {allowPrivilegeEscalation: true}}
   - expect:
       workload: Job/work
       verdict: stuck

@@ -10,7 +10,7 @@ steps:
           template:
             spec:
               restartPolicy: Never
-              containers: [{name: main, image: "${suite.registry}/app:1"}]
+              containers: [{name: main, image: "${suite.missingImage}"}]
 
   # The cause is known at once. Only the verdict waits for the grace.
   - expect:
@@ -33,6 +33,14 @@ steps:
       never: [running job, HeldByRunningJob]
       holds: 2s
 
-  # Once the image exists, it starts.
-  - serve: {image: app}
+  # With an image that exists, it starts.
+  - replace:
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: work}
+        spec:
+          template:
+            spec:
+              restartPolicy: Never
+              containers: [{name: main, image: "${suite.image}"}]
   - expect: {workload: Job/work, verdict: ok, headline: Ready, never: [running job, HeldByRunningJob]}

@@ -10,7 +10,7 @@ steps:
           template:
             spec:
               restartPolicy: Never
-              initContainers: [{name: setup, image: "${suite.registry}/app:1", command: [/bin/true]}]
+              initContainers: [{name: setup, image: "${suite.missingImage}", command: [/bin/true]}]
               containers: [{name: main, image: "${suite.image}"}]
   - expect:
       workload: Job/work
@@ -20,5 +20,14 @@ steps:
       headline: StuckJobPod
       evidence: [Container setup]
       holds: 2s
-  - serve: {image: app}
+  - replace:
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: work}
+        spec:
+          template:
+            spec:
+              restartPolicy: Never
+              initContainers: [{name: setup, image: "${suite.image}", command: [/bin/true]}]
+              containers: [{name: main, image: "${suite.image}"}]
   - expect: {workload: Job/work, verdict: ok}

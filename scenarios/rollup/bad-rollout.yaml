@@ -19,12 +19,18 @@ steps:
         spec:
           template:
             spec:
-              containers: [{name: main, image: "${suite.registry}/app:1"}]
+              containers: [{name: main, image: "${suite.missingImage}"}]
   - expect:
       workload: Deployment/web
       verdict: stuck
       code: WORKLOAD_IMAGE_PULL_FAILED
       cause: ImageNotFound
       holds: 2s
-  - serve: {image: app}
+  - patch:
+      object: Deployment/web
+      merge:
+        spec:
+          template:
+            spec:
+              containers: [{name: main, image: "${suite.image}"}]
   - expect: {workload: Deployment/web, verdict: ok}

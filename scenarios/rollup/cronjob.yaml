@@ -1,6 +1,6 @@
 # Its first run comes at the next full minute. Until then it is idle, which is ok.
 title: A CronJob answers for its Job's pod
-tags: [rollup]
+tags: [slow, rollup]
 steps:
   - apply:
       - apiVersion: batch/v1

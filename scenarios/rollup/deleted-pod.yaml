@@ -7,7 +7,7 @@ steps:
         kind: Pod
         metadata: {name: work, finalizers: [conformance.test/keep]}
         spec:
-          containers: [{name: main, image: "${suite.registry}/app:1"}]
+          containers: [{name: main, image: "${suite.missingImage}"}]
   - expect: {workload: Pod/work, verdict: stuck, code: WORKLOAD_IMAGE_PULL_FAILED}
   - delete: {object: Pod/work, wait: false}
   - expect: {verdict: ok, causes: [], headline: Ready, exit: 0, holds: 2s}

@@ -1,6 +1,6 @@
 # Its deadline removes its pod, so only events show that it never ran. The namespace has no finding.
 title: A Job that failed without starting is stuck when asked about by name
-tags: [rollup]
+tags: [slow, rollup]
 steps:
   - apply:
       - apiVersion: batch/v1
@@ -11,7 +11,7 @@ steps:
           template:
             spec:
               restartPolicy: Never
-              containers: [{name: main, image: "${suite.registry}/app:1"}]
+              containers: [{name: main, image: "${suite.missingImage}"}]
   - expect:
       workload: Job/work
       verdict: stuck
@@ -21,7 +21,6 @@ steps:
       evidence: [DeadlineExceeded]
       headline: Ready
       holds: 2s
-  - serve: {image: app}
   - replace:
       - apiVersion: batch/v1
         kind: Job
@@ -30,5 +29,5 @@ steps:
           template:
             spec:
               restartPolicy: Never
-              containers: [{name: main, image: "${suite.registry}/app:1"}]
+              containers: [{name: main, image: "${suite.image}"}]
   - expect: {workload: Job/work, verdict: ok}

@@ -11,7 +11,7 @@ steps:
           template:
             metadata: {labels: {app: web}}
             spec:
-              containers: [{name: main, image: "${suite.registry}/app:1"}]
+              containers: [{name: main, image: "${suite.missingImage}"}]
   - expect:
       workload: Deployment/web
       verdict: stuck
@@ -21,5 +21,11 @@ steps:
       exit: 2
       never: [StuckJobPod]
       holds: 2s
-  - serve: {image: app}
+  - patch:
+      object: Deployment/web
+      merge:
+        spec:
+          template:
+            spec:
+              containers: [{name: main, image: "${suite.image}"}]
   - expect: {workload: Deployment/web, verdict: ok, headline: Ready}

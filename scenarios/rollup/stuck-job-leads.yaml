@@ -38,7 +38,7 @@ steps:
           template:
             spec:
               restartPolicy: Never
-              containers: [{name: main, image: "${suite.registry}/app:1"}]
+              containers: [{name: main, image: "${suite.missingImage}"}]
   - expect:
       workload: Job/wedged
       verdict: stuck
@@ -55,7 +55,15 @@ steps:
       headline: StuckJobPod
 
   # Each is right: one needs its image, and the other only its turn.
-  - serve: {image: app}
+  - replace:
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: wedged}
+        spec:
+          template:
+            spec:
+              restartPolicy: Never
+              containers: [{name: main, image: "${suite.image}"}]
   - finish: Job/holder
   - expect: {workload: Job/queued, verdict: ok}
   - expect: {workload: Job/wedged, verdict: ok, headline: Ready}

@@ -1,6 +1,6 @@
 # This is the one verdict that rests on age, so it waits 15 s even with no grace.
 title: A pod that names a scheduler which is not there is stuck
-tags: [scheduling]
+tags: [slow, scheduling]
 steps:
   - apply:
       - apiVersion: batch/v1

@@ -1,6 +1,6 @@
 # The victim ignores SIGTERM, so the preemption takes a while. Only our own pod holds this resource.
 title: A pod for which room is being made can wait
-tags: [scheduling]
+tags: [slow, scheduling]
 requires: [cluster-wide]
 steps:
   - node: {offers: {"${suite.resource}": 1}}

@@ -13,7 +13,7 @@ steps:
               restartPolicy: Never
               containers:
                 - name: main
-                  image: "${suite.registry}/app:1"
+                  image: "${suite.missingImage}"
                   resources: {limits: {"${suite.resource}": 1}}
   - expect: {workload: Job/holder, verdict: stuck, code: WORKLOAD_IMAGE_PULL_FAILED}
   - apply:

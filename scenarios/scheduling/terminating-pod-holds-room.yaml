@@ -1,6 +1,6 @@
 # This one ignores SIGTERM, and so uses its whole grace period.
 title: A pod that is shutting down holds its room until it has gone
-tags: [scheduling]
+tags: [slow, scheduling]
 steps:
   - node: {offers: {"${suite.resource}": 1}}
   - apply:

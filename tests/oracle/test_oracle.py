@@ -14,9 +14,9 @@ import pytest
 
 from conformance.classifier import Policy, Snapshot, Target, diagnose
 from conformance.classifier.objects import Condition, Pod, PodStatus
-from conformance.clusters.base import Wishes
 from conformance.clusters.providers import choose_provider, provide
 from conformance.clusters.readiness import answers, await_ready, open_api
+from conformance.clusters.wishes import Wishes
 from conformance.kube.reading import read_snapshot
 from conformance.kube.writing import Writer
 from conformance.waiting import wait_until

@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from conformance.clusters import providers
-from conformance.clusters.base import Wishes
 from conformance.clusters.cache import CACHE_VARIABLE, cached
 from conformance.clusters.embedded.host import Host
+from conformance.clusters.kind.engine import find_engine
+from conformance.clusters.wishes import Wishes
 from conformance.clusters.workspace import Workspace
 from conformance.errors import ClusterError, InputError
 
@@ -59,6 +60,7 @@ def test_forbidden_user_namespaces_name_their_switch(root):
 def test_auto_takes_kind_only_where_its_engine_answers(root, monkeypatch, programs, provider):
     monkeypatch.setattr(Host, "check", lambda _host: None)
     monkeypatch.delenv("KIND_EXPERIMENTAL_PROVIDER", raising=False)
+    find_engine.cache_clear()
     for name, code in programs.items():
         (root / "bin" / name).write_text(f"#!/bin/sh\nexit {code}\n")
         (root / "bin" / name).chmod(0o755)

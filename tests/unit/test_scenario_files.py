@@ -105,7 +105,7 @@ def test_manifests_may_lie_beside_the_scenario(write):
 
 def test_placeholders_are_filled_and_a_shells_are_left_alone():
     fields = {"${suite.resource}": ["${suite.cpu:60%} ${suite.memory:50%} ${HOME} on ${suite.node}", 1]}
-    assert Placeholders("ns", (ROOM,)).fill(fields) == {
+    assert Placeholders("ns", ClusterInfo("kind", "v1.34.3", None, "run", (ROOM,))).fill(fields) == {
         "conformance.test/ns": ["1200m 512Mi ${HOME} on n1", 1]
     }
 

@@ -8,17 +8,21 @@ import sys
 import threading
 from contextlib import ExitStack, closing, suppress
 
-from conformance.clusters.base import START_SECONDS, Cluster, Wishes, log_tail
+from conformance.clusters.base import START_SECONDS, Cluster, log_tail
 from conformance.clusters.commands import end
 from conformance.clusters.embedded import components
 from conformance.clusters.embedded.credentials import write_credentials, write_kubeconfig
 from conformance.clusters.embedded.host import namespaces_refused, this_host
 from conformance.clusters.embedded.programs import Programs, fetch_programs
-from conformance.clusters.readiness import answers, open_api
+from conformance.clusters.info import ClusterInfo
+from conformance.clusters.readiness import answers, await_ready
 from conformance.clusters.relay import accept_forever, hang_up, in_background
 from conformance.clusters.signals import uninterrupted
+from conformance.clusters.wishes import Wishes
 from conformance.clusters.workspace import Workspace
 from conformance.errors import ClusterError
+from conformance.kube.api import Api
+from conformance.kube.connecting import TokenLogin
 from conformance.registry import PORT, Registry, Serving
 
 _EXIT_SECONDS = 30
@@ -49,11 +53,14 @@ class EmbeddedCluster(Cluster):
 
         for component in (components.ETCD, components.API_SERVER, *map(components.containerd, self._nodes)):
             self._order("start", *component)
-        with closing(open_api(self.kubeconfig)) as api:
+        with closing(Api(self._login.connect())) as api:
             self.await_(lambda: answers(api, "/readyz"), "the API server to start")
         clients = (components.SCHEDULER, components.CONTROLLER_MANAGER, *map(components.kubelet, self._nodes))
         for component in clients:
             self._order("start", *component)
+
+    def ready(self) -> ClusterInfo:
+        return await_ready(self, self._login)
 
     def stop(self) -> None:
         self._cleanup.close()
@@ -99,6 +106,7 @@ class EmbeddedCluster(Cluster):
     def _furnish(self, programs: Programs) -> None:
         folder = self.workspace.path
         token = write_credentials(folder, ["127.0.0.1", components.API_ADDRESS])
+        self._login = TokenLogin(f"https://127.0.0.1:{self._api_port}", folder / "ca.crt", token)
         write_kubeconfig(self.kubeconfig, self._api_port, token)
         write_kubeconfig(folder / components.KUBECONFIG_NAME, components.API_PORT, token)
         plan = {
@@ -123,7 +131,10 @@ class EmbeddedCluster(Cluster):
         self._cleanup.callback(hang_up, listener)
         self.registry = Registry(programs.image_base())
         self.registry.serve(components.PAUSE_IMAGE, Serving())
-        in_background(accept_forever, listener, self.registry.answer)
+        in_background(accept_forever, listener, self._answer_pull)
+
+    def _answer_pull(self, connection: socket.socket) -> None:
+        self.registry.answer(connection)
 
     def _order(self, *order: object) -> None:
         with self._one_order_at_a_time:

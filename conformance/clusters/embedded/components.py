@@ -17,7 +17,11 @@ from conformance.registry import HOST
 KUBERNETES = "/opt/kubernetes"
 CNI_PLUGINS = f"{KUBERNETES}/lib/cni"
 RUNTIME = "/opt/runtime"
-ENVIRONMENT = {"PATH": f"{KUBERNETES}/bin:{RUNTIME}:/usr/sbin:/usr/bin:/sbin:/bin"}
+ENVIRONMENT = {
+    "PATH": f"{KUBERNETES}/bin:{RUNTIME}:/usr/sbin:/usr/bin:/sbin:/bin",
+    # The cluster lives for minutes, so it may spend some memory to collect garbage less often.
+    "GOGC": "300",
+}
 API_PORT = 6443
 API_ADDRESS = "10.99.0.1"
 KUBECONFIG_NAME = "inner-kubeconfig"
@@ -70,6 +74,7 @@ API_SERVER = _component(
         "tls-cert-file": _CERTIFICATE,
         "tls-private-key-file": _KEY,
         "anonymous-auth": "false",
+        "enable-priority-and-fairness": "false",
         "token-auth-file": f"{WORKSPACE}/tokens.csv",
         "authorization-mode": "RBAC",
         "service-account-key-file": _KEY,

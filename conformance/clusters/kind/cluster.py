@@ -9,17 +9,21 @@ from pathlib import Path, PurePosixPath
 
 import yaml
 
+from conformance.classifier.kinds import NODE
 from conformance.clusters import base
-from conformance.clusters.base import Cluster, Wishes, log_tail
+from conformance.clusters.base import Cluster, log_tail
 from conformance.clusters.cache import conda_packages
 from conformance.clusters.commands import run
+from conformance.clusters.info import ClusterInfo
 from conformance.clusters.kind.engine import ENGINE_VARIABLE, NodeContainer, require_engine
 from conformance.clusters.kind.tunnel import Tunnel, node_command
-from conformance.clusters.readiness import open_api
+from conformance.clusters.readiness import await_ready, open_api
 from conformance.clusters.signals import uninterrupted
 from conformance.clusters.versions import RELEASES
+from conformance.clusters.wishes import Wishes
 from conformance.clusters.workspace import Workspace
 from conformance.errors import ClusterError
+from conformance.kube.listing import list_objects
 from conformance.kube.writing import Address, Writer
 from conformance.registry import Registry
 
@@ -104,6 +108,9 @@ class KindCluster(Cluster):
         _drive("create", self.workspace)
         self._wire([NodeContainer(engine, name) for name in self._open_nodes()])
 
+    def ready(self) -> ClusterInfo:
+        return await_ready(self)
+
     def stop(self) -> None:
         self._cleanup.close()
 
@@ -127,7 +134,7 @@ class KindCluster(Cluster):
         with closing(open_api(self.kubeconfig)) as api:
 
             def registered() -> list[str] | None:
-                names = [node["metadata"]["name"] for node in api.get("/api/v1/nodes")["items"]]
+                names = [node.name for node in list_objects(api, NODE).objects]
                 return names if len(names) == self.wishes.nodes else None
 
             names = self.await_(registered, "every node to register")

@@ -4,14 +4,15 @@ import io
 import os
 import tarfile
 from dataclasses import dataclass
+from functools import cache
 
 from conformance.clusters.commands import run
 from conformance.errors import ClusterError
-from conformance.registry import Base
+from conformance.registry.images import TOOLS, Base
 
 ENGINE_VARIABLE = "KIND_EXPERIMENTAL_PROVIDER"
 _ANSWER_SECONDS = 15
-_TOOLS = "sh sleep true false cat echo ls mkdir touch"
+_TOOLS = " ".join(TOOLS)
 _PACK_TOOLS = f"""
 cd /bin
 {{ for tool in {_TOOLS}; do echo bin/$tool; done
@@ -20,6 +21,7 @@ cd /bin
 """
 
 
+@cache
 def find_engine() -> str | None:
     """As kind chooses, except that an engine counts only if it answers."""
     chosen = os.environ.get(ENGINE_VARIABLE)

@@ -1,0 +1,75 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import closing
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from conformance.durations import parse_duration
+
+if TYPE_CHECKING:
+    from conformance.classifier import Diagnosis
+    from conformance.kube.api import Api
+
+Command = TypeVar("Command", bound=Callable[..., object])
+
+
+def _rfc3339(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text.upper())
+    except ValueError:
+        moment = None
+    if moment is None or moment.tzinfo is None:
+        raise ValueError(f"'{text}' is not an RFC 3339 time. Write it as in 2026-06-01T12:00:00Z.")
+    return moment
+
+
+def duration(name: str, default: str, help: str) -> Callable[[Command], Command]:
+    form: dict[str, Any] = {"type": parse_duration, "metavar": "DURATION", "show_default": True}
+    return click.option(name, default=default, help=help, **form)
+
+
+def grace(default: str) -> Callable[[Command], Command]:
+    return duration("--grace", default, "How long a failure may yet clear by itself.")
+
+
+def cluster(command: Command) -> Command:
+    command = click.option("--context", metavar="NAME", help="In place of the current context.")(command)
+    return click.option("--kubeconfig", metavar="FILE", help="In place of KUBECONFIG or ~/.kube/config.")(
+        command
+    )
+
+
+namespace = click.option("-n", "--namespace", metavar="NAME", help="In place of the context's namespace.")
+all_namespaces = click.option("-A", "--all-namespaces", is_flag=True, help="Look at every namespace.")
+source = click.option("--from", "source", metavar="FILE|DIR|-", help="Read what kubectl or `snapshot` saved.")
+now = click.option(
+    "--now", type=_rfc3339, metavar="TIME", help="Judge as of this time, not that of the reading."
+)
+output = click.option("-o", "--output", type=click.Choice(["text", "json", "yaml"]), default="text")
+verbose = click.option("-v", "--verbose", is_flag=True, help="Show every finding, with its evidence.")
+
+
+def connected(kubeconfig: str | None, context: str | None) -> closing[Api]:
+    from conformance.kube.api import Api
+    from conformance.kube.connecting import connect
+
+    return closing(Api(connect(kubeconfig, context)))
+
+
+def refuse_both(namespace: str | None, all_namespaces: bool) -> None:
+    if namespace and all_namespaces:
+        raise click.UsageError("Give -n or -A, not both.")
+
+
+def show(diagnosis: Diagnosis, form: str, verbose: bool) -> None:
+    from conformance.report.diagnosis import as_data, print_diagnosis
+
+    if form == "text":
+        print_diagnosis(diagnosis, verbose)
+    else:
+        click.echo(as_data(diagnosis, form))

@@ -1,0 +1,69 @@
+"""The resources that a cluster serves."""
+
+from http import HTTPStatus
+
+from conformance.classifier.kinds import Kind
+from conformance.classifier.objects import Object, View
+from conformance.errors import InputError, did_you_mean
+from conformance.kube.api import Api, ApiError
+from conformance.kube.listing import collection_path
+
+
+class Resource(View):
+    name: str
+    kind: str
+    namespaced: bool
+    singular_name: str = ""
+    short_names: tuple[str, ...] = ()
+
+
+class _Resources(View):
+    resources: tuple[Resource, ...] = ()
+
+
+def resources_of(api: Api, api_version: str) -> tuple[Resource, ...]:
+    """Subresources are among them, with names such as jobs/status."""
+    try:
+        reply = api.request("GET", collection_path(api_version, "", None).rstrip("/"))
+    except ApiError as error:
+        if error.status == HTTPStatus.NOT_FOUND:
+            return ()
+        raise
+    found: _Resources = api.decode(reply, _Resources)
+    return found.resources
+
+
+def find_resource_with_status(api: Api, text: str) -> Kind:
+    """`text` is as kubectl takes it: a plural, kind or short name, and optionally .GROUP."""
+    name, _, group = text.lower().partition(".")
+    found: list[tuple[Kind, bool]] = []
+    known = []
+    for entry in api.get("/apis")["groups"]:
+        if group not in ("", entry["name"]):
+            continue
+        version = entry["preferredVersion"]["groupVersion"]
+        try:
+            resources = resources_of(api, version)
+        except ApiError:
+            # One broken extension server must not hide every other group.
+            if group:
+                raise
+            continue
+        names = {resource.name for resource in resources}
+        for one in (resource for resource in resources if "/" not in resource.name):
+            known.append(one.name)
+            if name in (one.name, one.singular_name, one.kind.lower(), *one.short_names):
+                kind = Kind(one.kind, Object, version, one.name, namespaced=one.namespaced)
+                found.append((kind, f"{one.name}/status" in names))
+    if not found:
+        hint = did_you_mean(name, known) or "See `kubectl api-resources`."
+        raise InputError(f"The cluster serves no custom resource '{text}'. {hint}")
+    if len(found) > 1:
+        choices = " or ".join(f"{kind.plural}.{kind.group}" for kind, _ in found)
+        raise InputError(f"'{text}' names more than one resource. Write {choices}.")
+    kind, has_status = found[0]
+    if not has_status:
+        raise InputError(
+            f"'{text}' has no status subresource. Add `subresources: {{status: {{}}}}` to its CRD."
+        )
+    return kind

@@ -1,0 +1,103 @@
+"""One kind's objects, kept current by list and watch on a thread of their own."""
+
+import threading
+import time
+from collections.abc import Callable
+from http import HTTPStatus
+
+import msgspec
+
+from conformance.classifier.decoding import decode_object
+from conformance.classifier.kinds import Kind
+from conformance.classifier.objects import Object
+from conformance.errors import ConformanceError
+from conformance.kube.api import Api, ApiError, Query, Stream
+from conformance.kube.listing import list_objects, path_of
+
+# Shorter than the read timeout, so that a quiet watch ends cleanly and a dead one is noticed.
+_WATCH_SECONDS = 25
+_PAUSE_SECONDS = 0.5
+# Where we may list and not watch, or neither, asking again is all that is left.
+_REFUSED_PAUSE_SECONDS = 5
+
+
+class _Change(msgspec.Struct):
+    type: str
+    object: msgspec.Raw
+
+
+class Feed:
+    def __init__(
+        self, api: Api, kind: Kind, namespace: str | None, query: Query, on_change: Callable[[], None]
+    ) -> None:
+        self._api, self._namespace, self._query, self._on_change = api, namespace, query, on_change
+        self.kind = kind
+        self.objects: dict[str, Object] = {}
+        # Why the last list failed.
+        self.error: ConformanceError | None = None
+        # False from the loss of a watch until the next list.
+        self.current = False
+        self._stream: Stream | None = None
+        self._closed = threading.Event()
+        self.thread = threading.Thread(target=self._follow, daemon=True)
+        self.thread.start()
+
+    @property
+    def refused(self) -> bool:
+        return isinstance(self.error, ApiError) and self.error.is_not_for_us
+
+    def close(self) -> None:
+        self._closed.set()
+        if self._stream:
+            self._stream.interrupt()
+
+    def _follow(self) -> None:
+        while not self._closed.is_set():
+            try:
+                version = self._list()
+                while not self._closed.is_set():
+                    began = time.monotonic()
+                    version = self._watch(version)
+                    # A proxy that ends every watch at once must not set off a storm of them.
+                    self._closed.wait(_PAUSE_SECONDS - (time.monotonic() - began))
+            except ConformanceError as error:
+                self.current = isinstance(error, ApiError) and error.is_not_for_us
+                self._on_change()
+                self._closed.wait(_REFUSED_PAUSE_SECONDS if self.current else _PAUSE_SECONDS)
+
+    def _list(self) -> str:
+        try:
+            listing = list_objects(self._api, self.kind, self._namespace, self._query)
+        except ConformanceError as error:
+            self.error = error
+            raise
+        self.objects = {item.metadata.uid: item for item in listing.objects}
+        self.error, self.current = None, True
+        self._on_change()
+        return listing.resource_version
+
+    def _watch(self, version: str) -> str:
+        query: Query = {
+            **self._query,
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": version,
+            "timeoutSeconds": _WATCH_SECONDS,
+        }
+        stream = self._stream = self._api.stream(path_of(self._api, self.kind, self._namespace), query)
+        if self._closed.is_set():
+            stream.interrupt()
+        for line in stream:
+            change: _Change = self._api.decode(line, _Change)
+            if change.type == "ERROR":
+                raise ApiError("The watch has expired.", HTTPStatus.GONE)
+            item = decode_object(self.kind, change.object)
+            version = item.metadata.resource_version
+            if change.type == "BOOKMARK":
+                continue
+            if change.type == "DELETED":
+                self.objects.pop(item.metadata.uid, None)
+            else:
+                self.objects[item.metadata.uid] = item
+            self._on_change()
+        return version

@@ -1,0 +1,260 @@
+"""`--cluster existing`, as the shipped account, on a cluster that has a tenant."""
+
+import json
+import signal
+import socket
+
+import pytest
+
+from conformance.shipped import SCENARIOS
+from conformance.waiting import wait_until
+from tests.apart.conftest import IMAGE, deployment, job
+
+ROOT = SCENARIOS.parent
+LINGERING = """\
+title: It changes a node and the cluster, and then lasts until it is stopped
+requires: [cluster-wide]
+steps:
+  - node: {offers: {"${suite.resource}": 1}, labels: {team: ours}, taints: [{key: "${suite.resource}"}]}
+  - node: {cordoned: true, volumeLimits: {disks.conformance.test: 1}}
+  - apply:
+      - {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: "${suite.namespace}"}, handler: runc}
+      - {apiVersion: v1, kind: Pod, metadata: {name: a, finalizers: [conformance.test/keep]},
+         spec: {containers: [{name: a, image: "${suite.image}"}]}}
+  - expect: {workload: Pod/a, verdict: ok, holds: 10m}
+"""
+CLASHING = """\
+title: Its name is the tenant's
+requires: [cluster-wide]
+steps:
+  - apply: [{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: spare}, value: 5}]
+  - expect: {verdict: ok}
+"""
+GENTLE = """\
+title: A Job runs until the run is stopped
+steps:
+  - apply:
+      - {apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {template: {spec: {
+         restartPolicy: Never, containers: [{name: a, image: "${suite.image}"}]}}}}
+  - expect: {workload: Job/a, verdict: ok, holds: 10m}
+"""
+
+
+def bundled(*names):
+    return " ".join(str(next(SCENARIOS.rglob(f"{name}.yaml"))) for name in names)
+
+
+def outcomes(folder):
+    return {s["id"]: s["outcome"] for s in json.loads((folder / "report.json").read_text())["scenarios"]}
+
+
+def state(sh):
+    """Every object that could be ours or the tenant's, less what changes by itself."""
+    kinds = (
+        "namespaces,nodes,csinodes,persistentvolumes,priorityclasses,runtimeclasses,"
+        "validatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings,"
+        "pods,jobs,deployments,configmaps,secrets"
+    )
+    found = {}
+    for item in sh.json(f"kubectl get {kinds} -A -o json")["items"]:
+        if item["kind"] == "Node":
+            del item["metadata"]["resourceVersion"]
+            item["status"] = {key: item["status"][key] for key in ("capacity", "allocatable")}
+        elif item["kind"] in ("CSINode", "ValidatingAdmissionPolicy"):
+            item = {
+                "spec": item["spec"],
+                "kind": item["kind"],
+                "metadata": {"name": item["metadata"]["name"]},
+            }
+        found[item["kind"], item["metadata"].get("namespace"), item["metadata"]["name"]] = item
+    return found
+
+
+@pytest.fixture(scope="module")
+def login(sh, kubeconfig_for):
+    sh("kubectl create namespace tenant")
+    # A class below the default, as for spare capacity, makes any ordinary pod able to preempt.
+    sh("kubectl create priorityclass spare --value=-20")
+    for manifest in (deployment("shop", 2, priorityClassName="spare"), job("report")):
+        sh("kubectl -n tenant apply -f -", manifest)
+    sh("kubectl -n tenant create secret generic login --from-literal=password=hunter2")
+    sh(f"cd {ROOT}/deploy && kubectl apply -f doctor.yaml -f suite.yaml -f fence.yaml")
+    sh("kubectl -n tenant wait --for=condition=Available deploy/shop --timeout=120s")
+    sh("kubectl -n tenant wait --for=jsonpath={.status.ready}=1 job/report --timeout=120s")
+    path = kubeconfig_for(token=sh("kubectl -n pending-conformance create token suite").stdout.strip())
+    trespass = f"kubectl --kubeconfig {path} -n tenant delete job report --dry-run=server"
+    wait_until(lambda: "only to its own" in sh(trespass, codes=(0, 1)).stderr, 60, "the fence to stand")
+    yield path
+    sh("kubectl -n tenant delete jobs,deployments --all --cascade=foreground")
+
+
+@pytest.fixture
+def run(login):
+    return f"conformance run --cluster existing --kubeconfig {login} --workload-image {IMAGE}"
+
+
+@pytest.fixture
+def disruptive(sh, run, login):
+    def may_change_nodes():
+        return sh(f"kubectl --kubeconfig {login} auth can-i patch nodes", codes=(0, 1)).returncode == 0
+
+    sh(f"kubectl apply -f {ROOT}/deploy/disruptive.yaml")
+    wait_until(may_change_nodes, 60, "the role to take effect")
+    yield f"{run} --allow-disruptive"
+    sh(f"kubectl delete -f {ROOT}/deploy/disruptive.yaml")
+    wait_until(lambda: not may_change_nodes(), 60, "the role to end")
+
+
+@pytest.fixture(autouse=True)
+def before(sh, login):
+    found = state(sh)
+    yield found
+    assert state(sh) == found
+
+
+@pytest.fixture
+def scenario(tmp_path):
+    def write(text):
+        (tmp_path / "mine.yaml").write_text(text)
+        return tmp_path / "mine.yaml"
+
+    return write
+
+
+def test_a_dry_run_names_the_cluster_and_says_what_it_would_create(sh, run, api):
+    out = sh(f"{run} --dry-run").stdout
+    assert f"context conformance at {api.server}" in out
+    assert "  bad-image: Job/work\n" in out
+    assert "  cordoned-node: It changes or fills a node, so it needs --allow-disruptive." in out
+    assert "  private-image: It needs the suite's registry: give --registry-address." in out
+    assert "  silent-node: It reaches inside a node" in out
+    assert "may not" not in out
+    assert (
+        "cordoned-node: These credentials may not patch nodes."
+        in sh(f"{run} --dry-run --allow-disruptive").stdout
+    )
+
+
+def test_two_runs_at_once_pass_all_that_is_gentle(start, run, login, tmp_path):
+    runs = [start(f"{run} --shard {part}/2 --report-dir {tmp_path}/{part}") for part in (1, 2)]
+    assert [one.wait() for one in runs] == [0, 0]
+    found = outcomes(tmp_path / "1") | outcomes(tmp_path / "2")
+    assert (found["bad-image"], found["oversized-requests"], found["preemption"]) == (
+        "passed",
+        "passed",
+        "unsupported",
+    )
+    assert list(found.values()).count("passed") >= 40
+    assert "partial on existing v1.34" in runs[0].output
+    token = login.read_text().rpartition("token: ")[2].strip()
+    assert not [path for path in (tmp_path / "1").iterdir() if token in path.read_text()]
+
+
+def test_with_leave_to_disrupt_and_a_registry_every_change_is_undone(
+    sh, cluster, disruptive, scenario, tmp_path
+):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        cluster.guest_registry_port = free.getsockname()[1]
+    names = ("cordoned-node", "volume-limit", "volume-out-of-reach", "job-holds-port", "endless-pull")
+    registry = f"--registry-address registry.test --registry-listen 127.0.0.1:{cluster.guest_registry_port}"
+    done = sh(
+        f"{disruptive} {registry} {bundled(*names)} {scenario(CLASHING)} --report-dir {tmp_path}", codes=[1]
+    )
+    assert outcomes(tmp_path) == dict.fromkeys(names, "passed") | {"mine": "error"}
+    assert '"spare" already exists' in done.stdout
+
+
+def test_ctrl_c(start, sh, disruptive, scenario, before):
+    running = start(f"{disruptive} {scenario(LINGERING)} -- -n2")
+    running.says("Pod/a is ok")
+    assert state(sh)["Node", None, "node1"] != before["Node", None, "node1"]
+    assert "must be alone" in sh(f"{disruptive} {bundled('healthy-job')}", codes=[3]).stderr
+    running.signal(signal.SIGINT)
+    assert running.wait() == 130
+
+
+def test_a_sweep_removes_what_a_killed_run_left(start, sh, disruptive, login, scenario, before):
+    killed = start(f"{disruptive} {scenario(LINGERING)}")
+    killed.says("Pod/a is ok")
+    killed.signal(signal.SIGKILL)
+    killed.wait()
+    planned = sh(f"conformance sweep --kubeconfig {login} --dry-run").stdout
+    assert all(
+        f"Would remove {what}" in planned for what in ("changes to nodes/", "runtimeclasses/", "namespaces/")
+    )
+    assert state(sh) != before
+    sh(f"conformance sweep --kubeconfig {login}")
+
+
+def test_a_sweep_spares_a_run_and_a_cleanup_names_what_it_cannot_remove(start, sh, run, login, scenario):
+    going = start(f"{run} {scenario(GENTLE)} --cleanup-timeout 2s")
+    going.says("Job/a is ok")
+    assert "Spared run" in sh(f"conformance sweep --kubeconfig {login}").stdout
+    (ours,) = sh.json("kubectl get jobs -A -l conformance.test/run -o json")["items"]
+    assert ours["spec"].keys() >= {"activeDeadlineSeconds", "ttlSecondsAfterFinished"}
+    namespace = ours["metadata"]["namespace"]
+    (pod,) = sh.json(f"kubectl -n {namespace} get pods -o json")["items"]
+    assert (pod["spec"]["preemptionPolicy"], pod["status"]["phase"]) == ("Never", "Running")
+    assert "enforce=restricted" in sh(f"kubectl get namespace {namespace} --show-labels").stdout
+
+    hold = f"kubectl patch namespace {namespace} --type=merge --patch-file=/dev/stdin"
+    sh(hold, {"metadata": {"finalizers": ["example.test/backup"]}})
+    going.signal(signal.SIGTERM)
+    assert going.wait() == 130
+    assert f"namespaces/{namespace}" in going.output.partition("this is left")[2]
+    sh(hold, {"metadata": {"finalizers": None}})
+    sh(f"conformance sweep --kubeconfig {login}")
+
+
+def test_it_will_not_run_where_its_pods_could_preempt(sh, run, before):
+    sh("kubectl delete priorityclass pending-conformance")
+    try:
+        assert "could preempt those with -20" in sh(f"{run} {bundled('healthy-job')}", codes=[3]).stderr
+    finally:
+        sh(f"kubectl apply -f {ROOT}/deploy/suite.yaml")
+        key = ("PriorityClass", None, "pending-conformance")
+        before[key] = state(sh)[key]
+
+
+def test_a_user_without_the_role_is_told_what_is_missing(sh, kubeconfig_for):
+    nobody = kubeconfig_for(token=sh("kubectl -n tenant create token default").stdout.strip())
+    said = sh(f"conformance run --cluster existing --kubeconfig {nobody} -- -n0", codes=[3]).stderr
+    assert "may not create namespaces" in said
+
+
+def test_the_cronjobs_pod_is_admitted_and_its_command_finds_the_cluster_from_inside(sh, cluster, api):
+    assert sh(f"kubectl apply --dry-run=server -f {ROOT}/deploy/cronjob.yaml").stderr == ""
+    folder = "/run/secrets/kubernetes.io/serviceaccount"
+    script = f"""
+        token=$(kubectl -n pending-conformance create token suite)
+        mount -t tmpfs tmpfs /run && mkdir -p {folder} && cd {folder} || exit 9
+        printf %s "$token" >token; echo pending-conformance >namespace; cp {cluster.workspace.path}/ca.crt .
+        export KUBECONFIG=/run/none KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT={api.server.rpartition(":")[2]}
+        conformance run --cluster existing --workload-image {IMAGE} {bundled("suspended-job")} -- -n1
+    """
+    assert "conformant on existing v1.34.3 (this pod's cluster" in sh("unshare -rm sh", script).stdout
+
+
+def test_a_baseline_shows_what_a_stopped_scheduler_breaks(sh, cluster, run, tmp_path):
+    quick = (SCENARIOS / "rollup/healthy-job.yaml").read_text().replace("grace: 5m", "grace: 5m, within: 15s")
+    (tmp_path / "healthy-job.yaml").write_text(quick)
+    command = f"{run} {tmp_path}/healthy-job.yaml {bundled('rejected-by-node')} --report-dir {tmp_path}/out"
+    sh(command)
+    with cluster.frozen("kube-scheduler"):
+        out = sh(f"{command} --baseline {tmp_path}/out", codes=[1]).stdout
+    assert "Regressions (1):\n  healthy-job (passed -> failed)" in out
+    assert "NoScheduler" in out
+
+
+@pytest.mark.parametrize("classifier", ["naive:classify", "'python naive.py'"])
+def test_the_suite_catches_the_classic_bug_in_the_example(sh, run, tmp_path, classifier):
+    flags = f"--classifier {classifier} --classifier-map map.yaml --report-dir {tmp_path}"
+    names = bundled("bad-image", "oversized-requests")
+    out = sh(f"cd {ROOT}/examples/own_classifier && {run} {names} {flags}", codes=[1]).stdout
+    assert outcomes(tmp_path) == {"bad-image": "failed", "oversized-requests": "passed"}
+    assert "running (ok)" in out
+
+
+def test_the_fixtures_serve_a_plain_test(sh, login):
+    flags = f"--conformance-cluster=existing --conformance-kubeconfig={login} --conformance-workload-image={IMAGE}"
+    assert "1 passed" in sh(f"pytest -p no:cacheprovider {ROOT}/examples/plain_tests {flags}").stdout
