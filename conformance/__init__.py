@@ -1,1 +1,45 @@
 """Why a Kubernetes workload has not started, and whether waiting will clear it."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from conformance.classifier import Code, Diagnosis, Finding, Headline, Rule, Verdict, Workload
+    from conformance.classifier.diagnosis import WorkloadCondition
+    from conformance.classifier.objects import Pod
+    from conformance.errors import ClusterError, ConformanceError, InputError, TargetNotFoundError
+    from conformance.library import conditions_of, diagnose, diagnose_cluster, merge_conditions, wait
+    from conformance.live.change import Change
+
+__all__ = [
+    "Change",
+    "ClusterError",
+    "Code",
+    "ConformanceError",
+    "Diagnosis",
+    "Finding",
+    "Headline",
+    "InputError",
+    "Pod",
+    "Rule",
+    "TargetNotFoundError",
+    "Verdict",
+    "Workload",
+    "WorkloadCondition",
+    "conditions_of",
+    "diagnose",
+    "diagnose_cluster",
+    "merge_conditions",
+    "wait",
+]
+# `library` comes before `classifier`, which has a `diagnose` of its own.
+_HOMES = ("errors", "library", "classifier", "classifier.objects", "live.change")
+
+
+def __getattr__(name: str) -> object:
+    """Every pytest run imports this package for its plugin, so nothing is loaded until it is asked for."""
+    for home in _HOMES if name in __all__ else ():
+        module = importlib.import_module(f"{__name__}.{home}")
+        if hasattr(module, name):
+            return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

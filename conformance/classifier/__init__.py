@@ -2,6 +2,7 @@
 
 from conformance.classifier.diagnose import diagnose
 from conformance.classifier.diagnosis import Diagnosis, Finding, Workload
+from conformance.classifier.own_rules import Rule
 from conformance.classifier.patience import Policy
 from conformance.classifier.snapshot import Scope, Snapshot
 from conformance.classifier.target import Target
@@ -13,6 +14,7 @@ __all__ = [
     "Finding",
     "Headline",
     "Policy",
+    "Rule",
     "Scope",
     "Snapshot",
     "Target",

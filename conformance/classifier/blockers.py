@@ -9,9 +9,11 @@ from conformance.classifier.objects import Deployment, Pod
 from conformance.classifier.patience import LONGEST_RETRY, Obstacle
 from conformance.classifier.rules.controllers import controller_obstacle
 from conformance.classifier.rules.failed import failure_of, with_history
+from conformance.classifier.rules.own import with_own_rules
 from conformance.classifier.rules.pods import pod_obstacles
 from conformance.classifier.rules.refusals import latest_refusal, standing_refusals
-from conformance.classifier.survey import Key, Survey, family_of, is_finished, owner_of
+from conformance.classifier.rules.rollouts import Rolling, rollout_of
+from conformance.classifier.survey import Key, Survey, family_of, is_finished, key_of, owner_of
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,28 @@ class Blocker:
     pod: Pod | None = None
 
 
-def find_blockers(survey: Survey, namespace: str | None) -> Iterator[Blocker]:
+def find_blockers(survey: Survey, namespace: str | None) -> list[Blocker]:
+    blockers = list(_of_every_revision(survey, namespace))
+    return _of_newest_revisions(survey, namespace, blockers) if survey.policy.newest_revision else blockers
+
+
+def _of_newest_revisions(survey: Survey, namespace: str | None, blockers: list[Blocker]) -> list[Blocker]:
+    rollouts = {
+        workload: rollout_of(survey, workload)
+        for workload in survey.controllers
+        if isinstance(workload, Rolling) and namespace in (None, workload.namespace) and not workload.deleting
+    }
+    superseded = {key for rollout in rollouts.values() for key in rollout.superseded}
+    kept = [b for b in blockers if superseded.isdisjoint([b.lineage[0], *([key_of(b.pod)] if b.pod else [])])]
+    explained = {key for blocker in kept for key in blocker.lineage}
+    return kept + [
+        Blocker(rollout.obstacle, survey.lineage(workload))
+        for workload, rollout in rollouts.items()
+        if rollout.obstacle and key_of(workload) not in explained
+    ]
+
+
+def _of_every_revision(survey: Survey, namespace: str | None) -> Iterator[Blocker]:
     for pod in survey.snapshot.all(Pod):
         if namespace in (None, pod.namespace):
             for obstacle in _of_pod(survey, pod):
@@ -35,7 +58,7 @@ def find_blockers(survey: Survey, namespace: str | None) -> Iterator[Blocker]:
 
 def _of_pod(survey: Survey, pod: Pod) -> list[Obstacle]:
     if pod.live:
-        obstacles = pod_obstacles(survey, pod)
+        obstacles = with_own_rules(survey, pod, pod_obstacles(survey, pod))
         return [] if obstacles and is_finished(survey.owner(pod)) else obstacles
     failure = None if pod.deleting else failure_of(survey, pod)
     if failure is None:

@@ -28,6 +28,8 @@ class Cause:
     course: Course = Course.STUCK
     # For a cause that waiting clears in some clusters and not in others: the summary when it does.
     summary_if_clearing: str = ""
+    # For an application's own cause: the code to report. `code` then only gives its precedence.
+    own_code: str = ""
 
 
 _NOTHING = "Nothing needs doing."
@@ -420,6 +422,13 @@ NODE_CATCHING_UP = Cause(
     _NOTHING,
     Course.PASSING,
 )
+ROLLING_OUT = Cause(
+    Code.STARTING,
+    "RollingOut",
+    "The new version of this workload is still replacing the old one.",
+    _NOTHING,
+    Course.PASSING,
+)
 
 NAMED = tuple(value for value in tuple(globals().values()) if isinstance(value, Cause))
 
@@ -451,6 +460,8 @@ ALL = tuple(sorted((*NAMED, *UNRECOGNIZED.values()), key=lambda cause: cause.cod
 
 # Sentences that stand beside or in place of a cause's own.
 ALL_STARTED = "Everything has started."
+WOULD_START = "There is room for it now."
+NOT_ENOUGH_READ_TO_FIT = "The project's quotas or size limits could not be read."
 NOT_ENOUGH_READ = "Too little could be read to tell whether everything has started."
 REMOVED_UNSTARTED = "This workload is being removed, and had not started."
 ENDED_UNSEEN = "This workload has failed, and nothing is left to show whether it started."

@@ -19,15 +19,21 @@ class Headed(NamedTuple):
     finding: Finding
 
 
-def findings_of(survey: Survey, workload: Key, blockers: Iterable[Blocker]) -> list[Headed]:
+def findings_of(
+    survey: Survey, workload: Key, blockers: Iterable[Blocker], exists: bool = True
+) -> list[Headed]:
     """In order of precedence."""
     by_cause: dict[Cause, list[Blocker]] = defaultdict(list)
     for blocker in blockers:
         by_cause[blocker.obstacle.cause].append(blocker)
-    return [_merge(survey, workload, by_cause[cause]) for cause in sorted(by_cause, key=causes.ALL.index)]
+    return [_merge(survey, workload, by_cause[cause], exists) for cause in sorted(by_cause, key=_precedence)]
 
 
-def _merge(survey: Survey, workload: Key, blockers: list[Blocker]) -> Headed:
+def _precedence(cause: Cause) -> tuple[int, str]:
+    return (len(causes.ALL), cause.own_code) if cause.own_code else (causes.ALL.index(cause), "")
+
+
+def _merge(survey: Survey, workload: Key, blockers: list[Blocker], exists: bool) -> Headed:
     """Replicas that fail alike share the clock of the one that has failed longest."""
     worst = min(
         blockers, key=lambda blocker: (survey.verdict([blocker.obstacle]).rank, blocker.obstacle.since)
@@ -44,11 +50,11 @@ def _merge(survey: Survey, workload: Key, blockers: list[Blocker]) -> Headed:
         name=workload.name,
         pods=tuple(sorted({blocker.pod.name for blocker in blockers if blocker.pod})),
         verdict=judgement.verdict,
-        code=cause.code.value,
+        code=cause.own_code or cause.code.value,
         cause=cause.name,
         summary=judgement.summary,
         remedy=judgement.remedy,
-        evidence=(*worst.obstacle.evidence, f"To see more: {command}"),
+        evidence=(*worst.obstacle.evidence, *[f"To see more: {command}"] * exists),
     )
     return Headed(_headline(judgement.verdict, worst), finding)
 

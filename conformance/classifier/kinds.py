@@ -36,6 +36,7 @@ CLAIM = Kind(
 VOLUME = Kind(
     "PersistentVolume", objects.PersistentVolume, "v1", "persistentvolumes", namespaced=False, on_demand=True
 )
+LIMIT_RANGE = Kind("LimitRange", objects.LimitRange, "v1", "limitranges", on_demand=True)
 QUEUE_ENTRY = Kind("Workload", objects.QueueEntry, "kueue.x-k8s.io/v1beta2", "workloads", on_demand=True)
 CONTROLLERS = (
     Kind("Job", objects.Job, "batch/v1", "jobs"),
@@ -45,7 +46,7 @@ CONTROLLERS = (
     Kind("StatefulSet", objects.StatefulSet, "apps/v1", "statefulsets", "sts"),
     Kind("DaemonSet", objects.DaemonSet, "apps/v1", "daemonsets", "ds"),
 )
-KINDS = (POD, NODE, EVENT, *CONTROLLERS, QUOTA, CLAIM, VOLUME, QUEUE_ENTRY)
+KINDS = (POD, NODE, EVENT, *CONTROLLERS, QUOTA, CLAIM, VOLUME, QUEUE_ENTRY, LIMIT_RANGE)
 
 _BY_NAME = {kind.name: kind for kind in KINDS}
 _BY_VIEW = {kind.view: kind for kind in KINDS}

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from conformance.classifier import causes
 from conformance.classifier.blockers import Blocker
+from conformance.classifier.kinds import CONTROLLERS
 from conformance.classifier.objects import Job, Pod
 from conformance.classifier.rules.bound import has_started
 from conformance.classifier.rules.ended import NothingLeftToShow, failed_job_obstacle, failed_pod_obstacle
 from conformance.classifier.snapshot import Snapshot
 from conformance.classifier.survey import Key, Survey, key_of
 from conformance.classifier.target import Target
-from conformance.classifier.unread import list_unread
 from conformance.errors import InputError, TargetNotFoundError, did_you_mean
 
 
@@ -26,10 +26,7 @@ def resolve_namespace(snapshot: Snapshot, namespace: str | None) -> str | None:
     return namespace or saved or None
 
 
-def resolve_target(survey: Survey, namespace: str | None, target: Target, blockers: list[Blocker]) -> Key:
-    items = [i for i in (*survey.snapshot.all(Pod), *survey.controllers) if namespace in (None, i.namespace)]
-    known = {key for item in items for key in survey.lineage(item)}
-    known.update(key for blocker in blockers for key in blocker.lineage)
+def resolve_target(known: set[Key], namespace: str | None, target: Target, unread: Sequence[str]) -> Key:
     matches = sorted(key for key in known if target.matches(key.kind, key.name))
     if len(matches) > 1:
         places = ", ".join(key.namespace for key in matches[:5])
@@ -38,16 +35,16 @@ def resolve_target(survey: Survey, namespace: str | None, target: Target, blocke
         where = f" in namespace '{namespace}'" if namespace else ""
         names = (f"{key.kind}/{key.name}" for key in known)
         hint = did_you_mean(str(target), names) or "Check its name and namespace."
-        unread = ", ".join(list_unread(survey.snapshot, namespace))
         raise TargetNotFoundError(
-            f"{target} was not found{where}. {hint}" + f" Not read: {unread}." * bool(unread)
+            f"{target} was not found{where}. {hint}" + f" Not read: {', '.join(unread)}." * bool(unread)
         )
     return matches[0]
 
 
 def examine_quiet_target(survey: Survey, key: Key, pods: Sequence[Pod]) -> Blocker | str | None:
     """The failure that ended it, or the reason for doubt, or None if it has started."""
-    controller = next((item for item in survey.controllers if key_of(item) == key), None)
+    kind = next((kind for kind in CONTROLLERS if kind.name == key.kind), None)
+    controller = survey.get(kind.view, key.namespace, key.name) if kind else None
     if controller is None:
         return _examine_pods(survey, key, pods)
     if controller.deleting:

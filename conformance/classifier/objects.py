@@ -38,6 +38,8 @@ class Reference(View):
 class Annotations(View):
     selected_node: str = field(default="", name="volume.kubernetes.io/selected-node")
     static_pod_uid: str = field(default="", name="kubernetes.io/config.mirror")
+    revision: str = field(default="", name="deployment.kubernetes.io/revision")
+    template_generation: str = field(default="", name="deprecated.daemonset.template.generation")
 
 
 class Metadata(View):
@@ -357,15 +359,28 @@ class CronJob(Object):
     status: CronJobStatus = CronJobStatus()
 
 
+class RollingUpdate(View):
+    partition: int = 0
+
+
+class UpdateStrategy(View):
+    type: str = ""
+    rolling_update: RollingUpdate = RollingUpdate()
+
+
 class ReplicatedSpec(View):
     replicas: int = 1
     paused: bool = False
     pod_management_policy: str = ""
+    update_strategy: UpdateStrategy = UpdateStrategy()
 
 
 class ReplicatedStatus(Status):
     replicas: int = 0
     ready_replicas: int = 0
+    observed_generation: int = 0
+    updated_replicas: int = 0
+    update_revision: str = ""
 
 
 class Replicated(Object):
@@ -390,10 +405,16 @@ class DaemonSetStatus(Status):
     desired_number_scheduled: int = 0
     current_number_scheduled: int = 0
     number_ready: int = 0
+    updated_number_scheduled: int = 0
+
+
+class DaemonSetSpec(View):
+    update_strategy: UpdateStrategy = UpdateStrategy()
 
 
 class DaemonSet(Object):
     status: DaemonSetStatus = DaemonSetStatus()
+    spec: DaemonSetSpec = DaemonSetSpec()
 
 
 class QuotaScope(View):
@@ -420,6 +441,23 @@ class QuotaStatus(View):
 class ResourceQuota(Object):
     spec: QuotaSpec = QuotaSpec()
     status: QuotaStatus = QuotaStatus()
+
+
+class LimitItem(View):
+    type: str = ""
+    min: Resources = {}
+    max: Resources = {}
+    default: Resources = {}
+    default_request: Resources = {}
+    max_limit_request_ratio: Resources = {}
+
+
+class LimitRangeSpec(View):
+    limits: tuple[LimitItem, ...] = ()
+
+
+class LimitRange(Object):
+    spec: LimitRangeSpec = LimitRangeSpec()
 
 
 class ClaimSpec(View):

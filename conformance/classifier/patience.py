@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from conformance.classifier import causes
 from conformance.classifier.causes import Cause, Course
+from conformance.classifier.own_rules import Rule
 from conformance.classifier.vocabulary import Verdict
 
 DEFAULT_GRACE = timedelta(minutes=5)
@@ -27,6 +28,9 @@ LONGEST_RETRY = timedelta(minutes=20)
 @dataclass(frozen=True)
 class Policy:
     grace: timedelta = DEFAULT_GRACE
+    rules: tuple[Rule, ...] = ()
+    # Whether a workload in mid-rollout is judged by its new revision alone.
+    newest_revision: bool = False
 
 
 @dataclass(frozen=True)

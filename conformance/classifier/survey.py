@@ -105,8 +105,12 @@ class Survey:
 
     def pods_of(self, controller: Object) -> list[Pod]:
         if isinstance(controller, Deployment):
-            return self.once(_pods_by_deployment).get(key_of(controller), [])
+            return self.pods_under(key_of(controller))
         return self.children(key_of(controller), Pod, controller.metadata.uid)
+
+    def pods_under(self, key: Key) -> list[Pod]:
+        """Those with this key in their lineage."""
+        return self.once(_pods_by_lineage).get(key, [])
 
     def owner(self, item: Object) -> Object | None:
         reference = owner_of(item)
@@ -154,12 +158,11 @@ def _events_by_family(survey: Survey) -> dict[Key, list[Event]]:
     return found
 
 
-def _pods_by_deployment(survey: Survey) -> dict[Key, list[Pod]]:
+def _pods_by_lineage(survey: Survey) -> dict[Key, list[Pod]]:
     found: dict[Key, list[Pod]] = defaultdict(list)
     for pod in survey.snapshot.all(Pod):
         for key in survey.lineage(pod):
-            if key.kind == "Deployment":
-                found[key].append(pod)
+            found[key].append(pod)
     return found
 
 

@@ -10,6 +10,8 @@ from conformance.cli.catalogue import explain, lint, list_scenarios, schema
 from conformance.cli.diff import diff
 from conformance.cli.doctor import doctor, snapshot
 from conformance.cli.existing import images, sweep
+from conformance.cli.fit import fit
+from conformance.cli.live import wait, watch
 from conformance.cli.run import run
 from conformance.errors import COULD_NOT_RUN, INTERRUPTED, ConformanceError
 from conformance.printable import printable_lines
@@ -17,7 +19,23 @@ from conformance.printable import printable_lines
 _SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
-@click.group(commands=[run, doctor, snapshot, diff, explain, list_scenarios, lint, schema, sweep, images])
+@click.group(
+    commands=[
+        run,
+        doctor,
+        wait,
+        fit,
+        watch,
+        snapshot,
+        diff,
+        explain,
+        list_scenarios,
+        lint,
+        schema,
+        sweep,
+        images,
+    ]
+)
 @click.version_option(package_name="pending-conformance", prog_name="conformance")
 def conformance() -> None:
     """Says why a Kubernetes workload has not started and whether waiting will clear it, and proves it."""

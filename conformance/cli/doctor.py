@@ -33,7 +33,8 @@ def doctor(
 
     It only reads. Exits 0 for ok or wait, 2 for stuck, 4 for unknown, and 3 if it could do nothing.
     """
-    from conformance.classifier import Policy, Target, diagnose
+    from conformance.classifier import Target, diagnose
+    from conformance.extensions import policy_with
 
     options.refuse_both(namespace, all_namespaces)
     target = None if workload is None else Target.parse(workload)
@@ -46,7 +47,7 @@ def doctor(
         from conformance.files import load_snapshot
 
         read = load_snapshot(source)
-    policy = Policy(grace)
+    policy = policy_with(grace)
     diagnosis = diagnose(read, now or read.newest_time(), policy, namespace=namespace or None, target=target)
     options.show(diagnosis, output, verbose)
     return diagnosis.exit_code
@@ -64,13 +65,14 @@ def snapshot(
 
     It holds no Secrets, env values, commands or unused annotations.
     """
+    from conformance.classifier.kinds import LIMIT_RANGE
     from conformance.files import dump_snapshot
     from conformance.kube.reading import read_snapshot
 
     options.refuse_both(namespace, all_namespaces)
     with options.connected(kubeconfig, context) as api:
         scope = None if all_namespaces else namespace or api.default_namespace
-        text = dump_snapshot(read_snapshot(api, scope))
+        text = dump_snapshot(read_snapshot(api, scope, also=[LIMIT_RANGE]))
     try:
         with click.open_file(output, "w") as file:
             file.write(text)

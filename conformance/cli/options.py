@@ -66,10 +66,10 @@ def refuse_both(namespace: str | None, all_namespaces: bool) -> None:
         raise click.UsageError("Give -n or -A, not both.")
 
 
-def show(diagnosis: Diagnosis, form: str, verbose: bool) -> None:
+def show(diagnosis: Diagnosis, form: str, verbose: bool, imagined: bool = False) -> None:
     from conformance.report.diagnosis import as_data, print_diagnosis
 
     if form == "text":
-        print_diagnosis(diagnosis, verbose)
+        print_diagnosis(diagnosis, verbose, imagined)
     else:
         click.echo(as_data(diagnosis, form))

@@ -1,7 +1,7 @@
 """Reads objects from a file, a folder or standard input into a snapshot."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -58,7 +58,7 @@ class _Collector:
             for document in split_documents(text):
                 is_array = document[:256].lstrip().startswith(b"[")
                 for part in msgspec.json.decode(document, type=list[msgspec.Raw]) if is_array else [document]:
-                    self.scopes.append(self._add(part, _Envelope()))
+                    self.add(part)
             if self.objects and not is_json(text):
                 _check_whole(self.objects[-1])
         except msgspec.DecodeError as error:
@@ -67,6 +67,9 @@ class _Collector:
             raise _unusable(name, "it is nested too deeply") from None
         except InputError as error:
             raise _unusable(name, str(error)) from None
+
+    def add(self, document: bytes | msgspec.Raw) -> None:
+        self.scopes.append(self._add(document, _Envelope()))
 
     def _add(self, document: bytes | msgspec.Raw, inherited: _Envelope) -> Scope | None:
         envelope = msgspec.json.decode(document, type=_Envelope)
@@ -113,7 +116,7 @@ def load_snapshot(source: str | Path) -> Snapshot:
     """`source` is a file, a folder of JSON and YAML files, or "-" for standard input."""
     collector = _Collector()
     try:
-        for name, data in _contents(source):
+        for name, data in contents(source):
             collector.read(name, data)
     except OSError as error:
         raise _unusable(str(error.filename or source), error.strerror or str(error)) from None
@@ -122,7 +125,20 @@ def load_snapshot(source: str | Path) -> Snapshot:
     return collector.snapshot()
 
 
-def _contents(source: str | Path) -> Iterator[tuple[str, bytes]]:
+def snapshot_of(documents: Iterable[bytes]) -> Snapshot:
+    """For a program's own objects, each as JSON."""
+    collector = _Collector()
+    for document in documents:
+        try:
+            collector.add(document)
+        except (msgspec.DecodeError, InputError) as error:
+            raise InputError(
+                f"Cannot use one of these objects: {error}. Give each with its `kind`."
+            ) from None
+    return collector.snapshot()
+
+
+def contents(source: str | Path) -> Iterator[tuple[str, bytes]]:
     path = Path(source)
     if source == "-":
         yield "standard input", sys.stdin.buffer.read()

@@ -37,6 +37,7 @@ class Feed:
         self.error: ConformanceError | None = None
         # False from the loss of a watch until the next list.
         self.current = False
+        self._was_listed = False
         self._stream: Stream | None = None
         self._closed = threading.Event()
         self.thread = threading.Thread(target=self._follow, daemon=True)
@@ -44,7 +45,8 @@ class Feed:
 
     @property
     def refused(self) -> bool:
-        return isinstance(self.error, ApiError) and self.error.is_not_for_us
+        """A refusal after a success is trouble: an API server that has just started refuses everyone."""
+        return not self._was_listed and isinstance(self.error, ApiError) and self.error.is_not_for_us
 
     def close(self) -> None:
         self._closed.set()
@@ -61,7 +63,8 @@ class Feed:
                     # A proxy that ends every watch at once must not set off a storm of them.
                     self._closed.wait(_PAUSE_SECONDS - (time.monotonic() - began))
             except ConformanceError as error:
-                self.current = isinstance(error, ApiError) and error.is_not_for_us
+                may_only_list = not self.error and isinstance(error, ApiError) and error.is_not_for_us
+                self.current = self.refused or may_only_list
                 self._on_change()
                 self._closed.wait(_REFUSED_PAUSE_SECONDS if self.current else _PAUSE_SECONDS)
 
@@ -72,7 +75,7 @@ class Feed:
             self.error = error
             raise
         self.objects = {item.metadata.uid: item for item in listing.objects}
-        self.error, self.current = None, True
+        self.error, self.current, self._was_listed = None, True, True
         self._on_change()
         return listing.resource_version
 

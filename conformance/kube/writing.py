@@ -95,10 +95,16 @@ class Writer:
         version = {"resourceVersion": current["metadata"]["resourceVersion"]}
         return self.patch(address, changes | {"metadata": changes.get("metadata", {}) | version}, subresource)
 
-    def delete(self, address: Address, grace_seconds: int | None = None, uid: str | None = None) -> None:
-        """Dependents go in the background. It is no error if the object, or the one with `uid`, is gone."""
+    def delete(
+        self,
+        address: Address,
+        grace_seconds: int | None = None,
+        uid: str | None = None,
+        foreground: bool = False,
+    ) -> None:
+        """It is no error if the object, or the one with `uid`, is gone."""
         options = {
-            "propagationPolicy": "Background",
+            "propagationPolicy": "Foreground" if foreground else "Background",
             "gracePeriodSeconds": grace_seconds,
             "preconditions": {"uid": uid},
         }

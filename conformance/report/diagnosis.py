@@ -33,13 +33,14 @@ def as_data(diagnosis: Diagnosis, form: str) -> str:
     return yaml.safe_dump(json.loads(text), sort_keys=False).rstrip()
 
 
-def print_diagnosis(diagnosis: Diagnosis, verbose: bool) -> None:
+def print_diagnosis(diagnosis: Diagnosis, verbose: bool, imagined: bool = False) -> None:
+    """`imagined` is for workloads that do not exist yet."""
     console = Console(highlight=False)
     console.soft_wrap = not console.is_terminal
     console.print(
         Text.assemble(
             (f"{diagnosis.verdict}", _STYLES[diagnosis.verdict]),
-            f" ({diagnosis.headline}): {_rollup(diagnosis)}",
+            f" ({diagnosis.headline}): {_rollup(diagnosis, imagined)}",
         )
     )
     groups = [[finding] for finding in diagnosis.findings] if verbose else _alike(diagnosis.findings)
@@ -63,12 +64,13 @@ def print_diagnosis(diagnosis: Diagnosis, verbose: bool) -> None:
         console.print(Text("\n".join(notes), "dim"))
 
 
-def _rollup(diagnosis: Diagnosis) -> str:
+def _rollup(diagnosis: Diagnosis, imagined: bool) -> str:
     if not any(finding.verdict is diagnosis.verdict for finding in diagnosis.findings):
         return diagnosis.summary
-    counts = Counter(workload.verdict for workload in diagnosis.workloads)
-    total = len(diagnosis.workloads)
-    head = "1 workload has not started" if total == 1 else f"{total} workloads have not started"
+    counts: Counter[Verdict] = Counter(w.verdict for w in diagnosis.workloads if w.verdict is not Verdict.OK)
+    total = counts.total()
+    state = "would not start now" if imagined else "has not started" if total == 1 else "have not started"
+    head = f"{total} workload{'s' * (total != 1)} {state}"
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
     return f"{head}: {tally}." if len(counts) > 1 else f"{head}."
 

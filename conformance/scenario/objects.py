@@ -1,6 +1,7 @@
 """A scenario's namespace and the objects that it makes. It touches nothing else."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from conformance.classifier import Target
@@ -11,13 +12,17 @@ from conformance.clusters.existing.claim import note_kind
 from conformance.clusters.info import ClusterInfo
 from conformance.clusters.marks import POD_SECURITY_LABEL, await_namespace, marked, namespace_address
 from conformance.clusters.pod_removal import remove_pods
-from conformance.errors import InputError
+from conformance.errors import ClusterError, InputError
 from conformance.kube.api import Api
 from conformance.kube.listing import list_objects
 from conformance.kube.writing import Address, Writer
 from conformance.scenario.controls import Controls, await_step
 from conformance.scenario.finishing import FINISH_PATCH
 from conformance.scenario.format import Manifest
+from conformance.waiting import wait_until
+
+# The controller needs only a moment, and a pod may take long to go.
+_RETIRE_SECONDS = 2
 
 
 class _Made(NamedTuple):
@@ -53,7 +58,11 @@ class Objects:
             self._await(lambda: self._is_established(address), f"{address.name} to be served")
 
     def replace(self, manifest: Manifest) -> None:
-        self.delete(f"{manifest['kind']}/{manifest['metadata']['name']}", wait=True)
+        name = f"{manifest['kind']}/{manifest['metadata']['name']}"
+        if manifest["kind"] == "Job" and self._writer.get(address := self._find(name)):
+            self._retire(address)
+        else:
+            self.delete(name, wait=True)
         self.apply(manifest)
 
     def patch(self, name: str, changes: Manifest) -> None:
@@ -98,6 +107,17 @@ class Objects:
                 self._delete(address)
         self._await(lambda: remove_pods(self._api, self._namespace), "the scenario's pods to go")
 
+    def _retire(self, job: Address) -> None:
+        """The Job controller counts the pods that it awaits by the Job's name. If the old Job goes while one
+        is on its way, the new Job gets none for five minutes. So the old one stays until its pods have gone.
+        """
+        self._delete(job, after_its_pods=True)
+        with suppress(ClusterError):
+            wait_until(lambda: self._writer.get(job) is None, _RETIRE_SECONDS, f"{job} to go")
+        self._delete(job)
+        self._await(lambda: self._writer.get(job) is None, f"{job} to go")
+        self._made.pop(job, None)
+
     def _address(self, manifest: Manifest) -> Address:
         metadata = manifest["metadata"]
         namespace = metadata.get("namespace") or self._namespace
@@ -127,8 +147,9 @@ class Objects:
             }
         self._writer.patch(address, changes)
 
-    def _delete(self, address: Address) -> None:
-        self._writer.delete(address, uid=self._made[address].uid if self._is_outside(address) else None)
+    def _delete(self, address: Address, after_its_pods: bool = False) -> None:
+        uid = self._made[address].uid if self._is_outside(address) else None
+        self._writer.delete(address, uid=uid, foreground=after_its_pods)
 
     def _find(self, name: str) -> Address:
         target = Target.parse(name)

@@ -18,7 +18,8 @@ steps:
   - node: {offers: {"${suite.resource}": 1}, labels: {team: ours}, taints: [{key: "${suite.resource}"}]}
   - node: {cordoned: true, volumeLimits: {disks.conformance.test: 1}}
   - apply:
-      - {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: "${suite.namespace}"}, handler: runc}
+      - {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: "${suite.namespace}"},
+         handler: runc}
       - {apiVersion: v1, kind: Pod, metadata: {name: a, finalizers: [conformance.test/keep]},
          spec: {containers: [{name: a, image: "${suite.image}"}]}}
   - expect: {workload: Pod/a, verdict: ok, holds: 10m}
@@ -229,7 +230,8 @@ def test_the_cronjobs_pod_is_admitted_and_its_command_finds_the_cluster_from_ins
         token=$(kubectl -n pending-conformance create token suite)
         mount -t tmpfs tmpfs /run && mkdir -p {folder} && cd {folder} || exit 9
         printf %s "$token" >token; echo pending-conformance >namespace; cp {cluster.workspace.path}/ca.crt .
-        export KUBECONFIG=/run/none KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT={api.server.rpartition(":")[2]}
+        export KUBECONFIG=/run/none KUBERNETES_SERVICE_HOST=127.0.0.1
+        export KUBERNETES_SERVICE_PORT={api.server.rpartition(":")[2]}
         conformance run --cluster existing --workload-image {IMAGE} {bundled("suspended-job")} -- -n1
     """
     assert "conformant on existing v1.34.3 (this pod's cluster" in sh("unshare -rm sh", script).stdout
@@ -256,5 +258,6 @@ def test_the_suite_catches_the_classic_bug_in_the_example(sh, run, tmp_path, cla
 
 
 def test_the_fixtures_serve_a_plain_test(sh, login):
-    flags = f"--conformance-cluster=existing --conformance-kubeconfig={login} --conformance-workload-image={IMAGE}"
+    given = {"cluster": "existing", "kubeconfig": login, "workload-image": IMAGE}
+    flags = " ".join(f"--conformance-{flag}={value}" for flag, value in given.items())
     assert "1 passed" in sh(f"pytest -p no:cacheprovider {ROOT}/examples/plain_tests {flags}").stdout

@@ -54,6 +54,12 @@ class Neighbours:
         return reached.issuperset(domains) or (not reached and self._is_own_company)
 
 
+def own_domains(pod: Pod, node: Node) -> list[Domain]:
+    """Where one such pod on this node leaves no place for a second."""
+    terms = [term for term in pod.spec.affinity.pod_anti_affinity.required if _covers(term, pod, pod)]
+    return _domains(terms, node) + [("", node.name)] * bool(_host_ports(pod))
+
+
 def _host_ports(pod: Pod) -> list[Port]:
     lasting = [*pod.spec.containers, *(c for c in pod.spec.init_containers if c.is_sidecar)]
     return [port for container in lasting for port in container.ports if port.host_port]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from conformance.classifier import causes
@@ -24,6 +25,11 @@ def quota_obstacle(survey: Survey, namespace: str, message: str, since: datetime
     refusal = parse_quota_refusal(message)
     if refusal is None:
         return Obstacle(causes.QUOTA_FULL, since, (message,), Course.UNKNOWN)
+    obstacle = judge_refusal(survey, namespace, refusal, since)
+    return obstacle and replace(obstacle, evidence=(message, *obstacle.evidence))
+
+
+def judge_refusal(survey: Survey, namespace: str, refusal: QuotaRefusal, since: datetime) -> Obstacle | None:
     quota = survey.get(ResourceQuota, namespace, refusal.quota)
     if quota is None and survey.snapshot.has(ResourceQuota):
         return None
@@ -35,7 +41,7 @@ def quota_obstacle(survey: Survey, namespace: str, message: str, since: datetime
     }
     if not lacking:
         return None
-    evidence = [message] + [
+    evidence = [
         f"It needs {format_amount(name, refusal.requested[name])} of {name}. Quota {refusal.quota} allows"
         f" {format_amount(name, hard[name])}, of which {format_amount(name, used.get(name, 0))} is used."
         for name in lacking
@@ -48,12 +54,12 @@ def quota_obstacle(survey: Survey, namespace: str, message: str, since: datetime
     users = [
         pod
         for pod in survey.once(_unended_by_namespace).get(namespace, ())
-        if _in_scope(quota, pod) and any(_charge(pod)[resource] for resource in lacking)
+        if in_scope(quota, pod) and any(charge(pod)[resource] for resource in lacking)
     ]
     running = [pod for pod in users if ends_by_itself(pod) and hold_of(survey, pod) is Hold.JOB]
     passing = [pod for pod in users if pod not in running and _will_end(survey, pod)]
     for course, leaving in ((Course.HOLD, running), (Course.PASSING, running + passing)):
-        freed = sum(map(_charge, leaving), Amounts())
+        freed = sum(map(charge, leaving), Amounts())
         if all(freed[resource] >= amount for resource, amount in lacking.items()):
             age = format_duration(survey.now - min(map(held_since, leaving)))
             evidence.append(f"Enough is held, for {age}, by work that will end: {survey.describe(leaving)}.")
@@ -98,7 +104,7 @@ def _will_end(survey: Survey, pod: Pod) -> bool:
     )
 
 
-def _charge(pod: Pod) -> Amounts:
+def charge(pod: Pod) -> Amounts:
     """What the pod gives back when it ends. `count/pods` is not among it: that counts ended pods too."""
     requests = effective_requests(pod)
     return (
@@ -108,7 +114,7 @@ def _charge(pod: Pod) -> Amounts:
     )
 
 
-def _in_scope(quota: ResourceQuota | None, pod: Pod) -> bool:
+def in_scope(quota: ResourceQuota | None, pod: Pod) -> bool:
     if quota is None:
         return True
     plain = (QuotaScope(scope_name=name, operator="Exists") for name in quota.spec.scopes)

@@ -27,20 +27,21 @@ class Stage(NamedTuple):
     course: Course
 
 
-_SOON = frozenset({Hold.LEAVING, Hold.JOB})
+SOON = frozenset({Hold.LEAVING, Hold.JOB})
 _FITS_NOW = Stage(frozenset(), causes.INSUFFICIENT_RESOURCES, Course.UNKNOWN)
 # From the most hopeful to the least. A pod's stage on a node is the first at which it fits there.
 _STAGES = (
     _FITS_NOW,
     Stage(frozenset({Hold.LEAVING}), causes.HELD_BY_TERMINATING_POD, Course.PASSING),
     Stage(frozenset({Hold.JOB}), causes.HELD_BY_RUNNING_JOB, Course.HOLD),
-    Stage(_SOON, causes.HELD_BY_TERMINATING_POD, Course.PASSING),
-    Stage(_SOON | {Hold.STARTING}, causes.HELD_BY_STARTING_POD, Course.PASSING),
-    Stage(_SOON | {Hold.STARTING, Hold.OVERDUE}, causes.HELD_BY_TERMINATING_POD, Course.STUCK),
+    Stage(SOON, causes.HELD_BY_TERMINATING_POD, Course.PASSING),
+    Stage(SOON | {Hold.STARTING}, causes.HELD_BY_STARTING_POD, Course.PASSING),
+    Stage(SOON | {Hold.STARTING, Hold.OVERDUE}, causes.HELD_BY_TERMINATING_POD, Course.STUCK),
     Stage(frozenset(Hold) - {Hold.SERVICE}, causes.HELD_BY_STUCK_POD, Course.STUCK),
     Stage(frozenset(Hold), causes.HELD_BY_SERVICES, Course.STUCK),
 )
 _NEVER = len(_STAGES)
+_USUAL_POD_LIMIT = 110
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def prospect(survey: Survey, pod: Pod) -> Prospect:
     spec = to_fields(msgspec.structs.replace(pod.spec, volumes=()))
     shape = msgspec.json.encode([pod.namespace, pod.claim_names, pod.metadata.labels, spec])
     if shape not in known:
-        known[shape] = _Search(survey, pod).run()
+        known[shape] = Search(survey, pod).run()
     return known[shape]
 
 
@@ -76,7 +77,7 @@ def _prospects(_survey: Survey) -> dict[bytes, Prospect]:
     return {}
 
 
-class _Search:
+class Search:
     def __init__(self, survey: Survey, pod: Pod) -> None:
         self.survey, self.pod = survey, pod
         self.ledger = survey.once(Ledger)
@@ -100,6 +101,36 @@ class _Search:
         best = min(blocked, key=lambda outlook: outlook.stage, default=None)
         fits_since = max((o.account.last_freed for o in outlooks if o.stage == 0), default=None)
         return Prospect(best and self._explain(best), fits_since)
+
+    def welcomes(self) -> dict[Account, frozenset[Hold]]:
+        """Each node that could take the pod, with the kinds of rival that must leave it first."""
+        neighbours = Neighbours(self.survey, self.pod, self.ledger.residents)
+        accounts = [self.ledger.accounts[node] for node in self.placement.usable]
+        return {
+            account: self._holds_of(
+                neighbours.holding_ports(account.residents) + neighbours.repelling(account.node)
+            )
+            for account in accounts
+            if neighbours.has_company(account.node, lambda _pod: True)
+        }
+
+    def slots(self, account: Account, gone: frozenset[Hold], request: Amounts) -> int:
+        """How many pods with this request the node would take, with those holders gone."""
+        staying = [amounts for hold, amounts in self._held(account).items() if hold not in gone]
+        return min(
+            (
+                (account.allocatable[resource] - sum(held[resource] for held in staying)) // amount
+                for resource, amount in request.items()
+                if amount > 0 and (resource != "pods" or "pods" in account.allocatable)
+            ),
+            default=_USUAL_POD_LIMIT,
+        )
+
+    def _holds_of(self, rivals: list[Pod]) -> frozenset[Hold]:
+        """A service that is still starting will keep its port and its place once it has."""
+        return frozenset(
+            hold_of(self.survey, r) if ends_by_itself(r) or r.deleting else Hold.SERVICE for r in rivals
+        )
 
     def _held(self, account: Account) -> dict[Hold, Amounts]:
         """A pod that preemption has made room for keeps it, against pods that are no more important."""
@@ -127,12 +158,11 @@ class _Search:
     def _outlook(self, account: Account, neighbours: Neighbours) -> _Outlook:
         on_ports = neighbours.holding_ports(account.residents)
         rivals = on_ports + neighbours.repelling(account.node)
-        # A service that is still starting will keep its port and its place once it has.
-        holds = {hold_of(self.survey, r) if ends_by_itself(r) or r.deleting else Hold.SERVICE for r in rivals}
+        holds = self._holds_of(rivals)
 
         def is_welcome(stage: Stage) -> bool:
             """A job that the pod must run beside is no company once it has ended."""
-            ended = stage.gone & _SOON
+            ended = stage.gone & SOON
             stays = neighbours.has_company(account.node, lambda pod: hold_of(self.survey, pod) not in ended)
             return stays and holds <= stage.gone
 

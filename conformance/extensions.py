@@ -1,0 +1,34 @@
+"""Rules that installed packages add."""
+
+from datetime import timedelta
+from functools import cache
+from importlib.metadata import entry_points
+
+from conformance.classifier import Policy, Rule
+from conformance.errors import InputError
+
+GROUP = "pending_conformance.rules"
+
+
+@cache
+def installed_rules() -> tuple[Rule, ...]:
+    """In the order of their entry points' names. Each names a Rule, or a list of them."""
+    rules: list[Rule] = []
+    for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name):
+        where = f"The entry point {entry.name} = {entry.value} in {GROUP}"
+        try:
+            loaded = entry.load()
+        # Importing runs another package's code, which can raise anything.
+        except Exception as error:
+            raise InputError(
+                f"{where} cannot be loaded: {error!r}. Mend or uninstall its package."
+            ) from error
+        found = list(loaded) if isinstance(loaded, list | tuple) else [loaded]
+        if not all(isinstance(rule, Rule) for rule in found):
+            raise InputError(f"{where} is not a conformance.Rule, or a list of them. Make it one.")
+        rules += found
+    return tuple(rules)
+
+
+def policy_with(grace: timedelta) -> Policy:
+    return Policy(grace, rules=installed_rules())
