@@ -105,7 +105,8 @@ def _pytest(workers: int, flags: list[str]) -> tuple[int, Report | None]:
         *("-c", os.devnull, f"--rootdir={CHECKS}", "--noconftest", "--import-mode=importlib"),
         # The first two would leave folders behind. The third is slow to import, and only its class is used.
         *("-p", "no:cacheprovider", "-p", "no:tmpdir", "-p", "no:pytest-kind"),
-        *("-W", "ignore::pytest.PytestAssertRewriteWarning"),
+        # Each worker would otherwise compile this package anew, and collect garbage five times as it ends.
+        *("--assert=plain", "-p", "no:unraisableexception"),
         *("-qq", "-rN", "-o", "console_output_style=classic", "--conformance-screen"),
         *(f"--numprocesses={workers if workers > 1 else 0}", "--maxschedchunk=1"),
         *flags,

@@ -10,11 +10,12 @@ from conformance.scenario.format import ScenarioFile, decode_value
 from conformance.scenario.source import Place, Source
 
 _AT = re.compile(r"(?: - at `key` in| - at) `\$(.*)`$")
+_FORM = inspect.type_info(ScenarioFile)
 _PART = re.compile(r"\.(\w+)|\[(\d+)\]")
 
 
 def decode_scenario(source: Source, document: object) -> ScenarioFile:
-    _check(source, document, inspect.type_info(ScenarioFile), [])
+    _check(source, document, _FORM, [])
     try:
         return msgspec.convert(document, ScenarioFile, dec_hook=decode_value)
     except msgspec.ValidationError as error:

@@ -12,6 +12,7 @@ import yaml
 from conformance.clusters.marks import await_namespace
 from conformance.kube.writing import Writer
 from conformance.waiting import wait_until
+from tests.tooling.faulty_proxy import faulty_proxy
 from tests.tooling.shell import Shell
 from tests.tooling.standalone import standalone
 
@@ -19,8 +20,8 @@ IMAGE = "registry.test/workload:1"
 _NUMBERS = itertools.count()
 
 
-def pod_spec(image=IMAGE, requests=None, **spec):
-    container = {"name": "main", "image": image, "resources": {"requests": requests or {}}}
+def pod_spec(image=IMAGE, size=None, **spec):
+    container = {"name": "main", "image": image, "resources": size or {}}
     return {"terminationGracePeriodSeconds": 1, "containers": [container], **spec}
 
 
@@ -34,6 +35,11 @@ def deployment(name, count=1, **spec):
     template = {"metadata": {"labels": {"app": name}}, "spec": pod_spec(**spec)}
     fields = {"replicas": count, "selector": {"matchLabels": {"app": name}}, "template": template}
     return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": fields}
+
+
+def finish(sh, namespace, name):
+    """For a Job that was made `finishable`."""
+    sh(f"kubectl -n {namespace} annotate pods -l job-name={name} conformance.test/finish=now")
 
 
 @pytest.fixture(scope="session")
@@ -129,3 +135,20 @@ def start(sh, tmp_path):
             one.signal(signal.SIGKILL)
         one.process.wait()
         print(one.output)
+
+
+@pytest.fixture
+def proxy(cluster, kubeconfig_for):
+    with faulty_proxy(cluster.info.login) as started:
+        started.kubeconfig = kubeconfig_for(server=started.url)
+        yield started
+
+
+@pytest.fixture
+def seats(sh, ns):
+    """An extended resource of the test's own, of which node1 has four."""
+    name = f"conformance.test/{ns}"
+    patch = "kubectl patch node node1 --subresource=status --type=merge --patch-file=/dev/stdin"
+    sh(patch, {"status": {"capacity": {name: "4"}, "allocatable": {name: "4"}}})
+    yield lambda count: {"limits": {name: count}}
+    sh(patch, {"status": {"capacity": {name: None}, "allocatable": {name: None}}})

@@ -18,6 +18,8 @@ SPECIMENS = yaml.load((HERE / "specimens/recorded.yaml").read_text(), Loader)
 SCENARIOS = load_scenarios()
 PROOFS = proofs(SCENARIOS)
 SENTENCES = {name: text for name, text in vars(causes).items() if name.isupper() and isinstance(text, str)}
+# Only `wait` reports these, and tests/apart/test_wait.py shows them live.
+ONLY_IN_WAIT = (causes.ROLLING_OUT,)
 JARGON = re.compile(
     r"\b(kube\w*|k8s|pods?|nodes?|containers?|namespaces?|taint\w*|tolerat\w+|affinity|cordon\w*|schedul\w+"
     r"|config ?maps?|secrets?|pvcs?|volumes?|webhooks?|replicas?|manifests?|evict\w*|preempt\w*|sandbox)\b"
@@ -37,7 +39,11 @@ def test_recorded_case(specimen):
 
 @pytest.mark.parametrize("cause", causes.NAMED, ids=label)
 def test_a_scenario_or_a_recorded_case_shows_it(cause):
-    assert PROOFS[cause] or [cause.code, cause.name] in [specimen["expect"][1:] for specimen in SPECIMENS]
+    assert (
+        PROOFS[cause]
+        or cause in ONLY_IN_WAIT
+        or [cause.code, cause.name] in [specimen["expect"][1:] for specimen in SPECIMENS]
+    )
 
 
 @pytest.mark.parametrize("cause", causes.ALL, ids=label)
@@ -71,7 +77,11 @@ def test_the_docs_have_a_true_row_for_every_cause():
     for code in Code:
         lines += [f"## `{code}`", "", "| Cause | Meaning | Verdict | Proven live by |", "|---|---|---|---|"]
         for cause in (cause for cause in causes.NAMED if cause.code is code):
-            proof = ", ".join(f"`{name}`" for name in PROOFS[cause][:3]) or "none: recorded objects only"
+            proof = ", ".join(f"`{name}`" for name in PROOFS[cause][:3]) or (
+                "the tests of `wait`, which alone reports it"
+                if cause in ONLY_IN_WAIT
+                else "none: recorded objects only"
+            )
             varies = ", or see above" if cause.summary_if_clearing else ""
             lines.append(f"| `{cause.name}` | {cause.summary} | {cause.course.value}{varies} | {proof} |")
         lines.append("")

@@ -114,7 +114,7 @@ def _add(proposal: Proposal, manifest: dict[str, Any], namespace: str) -> None:
         key = Key(namespace, kind.name, metadata.name or metadata.generate_name)
         proposal.candidates.append(_candidate(key, kind, manifest))
     elif kind in (QUOTA, LIMIT_RANGE, CLAIM) and kind:
-        placed = manifest | {"metadata": {"name": metadata.name, "namespace": namespace}}
+        placed = {"metadata": {"name": metadata.name, "namespace": namespace}, "spec": manifest.get("spec")}
         proposal.company.append(convert(placed, kind.view))
     elif manifest["kind"] == "Namespace":
         proposal.new_namespaces.add(metadata.name)

@@ -19,7 +19,15 @@ from conformance.classifier.fitting.limits import breaches, with_defaults
 from conformance.classifier.fitting.packing import Packing, Place
 from conformance.classifier.kinds import CLAIM, EVENT, LIMIT_RANGE, NODE, POD, QUOTA, VOLUME
 from conformance.classifier.named import resolve_namespace
-from conformance.classifier.objects import LimitRange, Node, Object, PersistentVolumeClaim, Pod, PodStatus
+from conformance.classifier.objects import (
+    LimitRange,
+    Node,
+    Object,
+    PersistentVolumeClaim,
+    Pod,
+    PodStatus,
+    ResourceQuota,
+)
 from conformance.classifier.patience import Obstacle, Policy
 from conformance.classifier.quantity import format_amount
 from conformance.classifier.rules.holders import Hold, ends_by_itself
@@ -75,7 +83,11 @@ def _replacing(objects: list[Object], others: list[Object]) -> list[Object]:
         other = by_name.pop((type(item), item.namespace, item.name), None) if by_name else None
         keeps_spec = other is None or isinstance(item, PersistentVolumeClaim)
         kept.append(item if keeps_spec else msgspec.structs.replace(item, spec=getattr(other, "spec")))  # noqa: B009
-    return [*kept, *by_name.values()]
+    pods = [item for item in objects if isinstance(item, Pod) and not item.ended]
+    return [
+        *kept,
+        *(quotas.counted(new, pods) if isinstance(new, ResourceQuota) else new for new in by_name.values()),
+    ]
 
 
 class _Trial:

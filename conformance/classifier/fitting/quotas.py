@@ -67,7 +67,16 @@ def ceilings(survey: Survey, pod: Pod, replicas: int) -> dict[str, int]:
 
 def after(quota: ResourceQuota, candidate: Candidate) -> ResourceQuota:
     """The quota once these pods exist."""
-    used = amounts(quota.status.used) + _cost(candidate, candidate.replicas)
+    return _with_use(quota, amounts(quota.status.used) + _cost(candidate, candidate.replicas))
+
+
+def counted(quota: ResourceQuota, pods: list[Pod]) -> ResourceQuota:
+    """A quota that is yet to be created will count the pods that are already there."""
+    users = [pod for pod in pods if pod.namespace == quota.namespace and in_scope(quota, pod)]
+    return _with_use(quota, sum(map(charge, users), Amounts({"count/pods": len(users) * ONE})))
+
+
+def _with_use(quota: ResourceQuota, used: Amounts) -> ResourceQuota:
     status = msgspec.structs.replace(
         quota.status, used={name: Quantity(f"{milli}m") for name, milli in used.items()}
     )

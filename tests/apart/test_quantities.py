@@ -1,0 +1,43 @@
+"""Seeded random quantities mean to us what they mean to a real API server."""
+
+import random
+
+from conformance.classifier.quantity import Quantity
+from conformance.kube.api import ApiError
+from conformance.kube.writing import Address, Writer
+
+SUFFIXES = ("", "n", "u", "m", "k", "M", "G", "T", "Ki", "Mi", "Gi", "Ti", "e3", "E-2", "e+1", "e0")
+LOOKALIKES = ("K", "ki", "GB", "e", "e1.5", "e3Ki", " Mi", "mi", "i", "..", "x")
+
+
+def quantities(chance):
+    def digits(most):
+        return "".join(chance.choices("0123456789", k=chance.randint(0, most)))
+
+    for _ in range(300):
+        number = chance.choice(["", "", "+"]) + digits(4) + chance.choice(["", "", "." + digits(5)])
+        yield number + chance.choice(SUFFIXES if chance.random() < 0.8 else LOOKALIKES)
+
+
+def ours(text):
+    try:
+        return Quantity(text).milli
+    except ValueError:
+        return None
+
+
+def test_the_server_takes_the_same_ones_and_gives_them_the_same_value(api):
+    writer, address = Writer(api), Address("v1", "resourcequotas", "default", "probe")
+
+    def theirs(text):
+        quota = {"metadata": {"name": "probe"}, "spec": {"hard": {"cpu": text}}}
+        try:
+            return Quantity(writer.create(address, quota, dry_run=True)["spec"]["hard"]["cpu"]).milli
+        except ApiError as error:
+            assert error.status == 400  # noqa: PT017
+            return None
+
+    texts = [text for text in quantities(random.Random(1)) if text == text.strip()]
+    answers = {text: theirs(text) for text in texts}
+    assert {text: ours(text) for text in texts} == answers
+    assert 20 < list(answers.values()).count(None) < len(answers) / 2

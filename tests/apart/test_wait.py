@@ -1,0 +1,73 @@
+"""`conformance wait`, as the line after `kubectl apply`."""
+
+import json
+import sys
+
+from conformance.registry import Behaviour, Serving
+from conformance.scenario.finishing import finishable
+from conformance.shipped import SCENARIOS
+from tests.apart.conftest import IMAGE, deployment, finish, job
+
+ABSENT = "registry.test/absent:1"
+
+
+def test_a_bad_image_ends_it_though_another_workload_has_started(sh, ns):
+    for manifest in (job("good"), job("bad", image=ABSENT)):
+        sh(f"kubectl -n {ns} apply -f -", manifest)
+    done = sh(f"conformance wait -n {ns} job/good job/bad --grace 0s -o json", codes=[2])
+    assert json.loads(done.stdout)["findings"][0]["cause"] == "ImageNotFound"
+    assert done.stderr.count("ImageNotFound") == 1
+
+    late = sh(f"conformance wait -n {ns} job/bad --grace 5m --timeout 1s", codes=[4])
+    assert ("Gave up after 1s" in late.stderr, "wait (Waiting)" in late.stdout) == (True, True)
+    assert "Did you mean 'Job/bad'" in sh(f"conformance wait -n {ns} job/baad", codes=[3]).stderr
+
+
+def test_it_sits_out_a_held_pull_and_so_does_the_library(sh, ns, start, cluster):
+    cluster.registry.serve(ns, Serving(Behaviour.HELD))
+    sh(f"kubectl -n {ns} apply -f -", job("work", image=f"registry.test/{ns}:1"))
+    waiting = start(f"conformance wait -n {ns} job/work --grace 0s")
+    example = start(f"{sys.executable} {SCENARIOS.parent}/examples/library/wait_for_a_job.py {ns} work")
+    waiting.says("PullingImage")
+    example.says("download")
+    cluster.registry.release(ns)
+    assert (waiting.wait(), example.wait()) == (0, 0)
+    assert waiting.output.count("PullingImage") == 1
+    assert "The namespace: Waiting" in example.output
+
+
+def test_it_sits_out_a_running_job(sh, ns, start, seats):
+    sh(f"kubectl -n {ns} apply -f -", finishable(job("holder", size=seats(3))))
+    sh(f"conformance wait -n {ns} job/holder")
+    sh(f"kubectl -n {ns} apply -f -", job("work", size=seats(3)))
+    waiting = start(f"conformance wait -n {ns} job/work --grace 0s")
+    waiting.says("HeldByRunningJob")
+    finish(sh, ns, "holder")
+    assert waiting.wait() == 0
+
+
+def test_a_rollout_is_judged_by_its_new_revision(sh, ns):
+    def roll_out(image, code):
+        sh(f"kubectl -n {ns} apply -f -", deployment("web", 2, image=image))
+        sh(f"conformance wait -n {ns} deploy/web --grace 0s --timeout 2m", codes=[code])
+
+    roll_out(IMAGE, 0)
+    roll_out(ABSENT, 2)
+    roll_out(IMAGE.replace(":1", ":2"), 2)
+    roll_out(IMAGE, 0)
+
+
+def test_a_change_that_no_controller_has_seen_is_not_ok(sh, ns, cluster):
+    sh(f"kubectl -n {ns} apply -f -", deployment("web"))
+    sh(f"conformance wait -n {ns} deploy/web")
+    with cluster.frozen("kube-controller-manager"):
+        sh(f"kubectl -n {ns} apply -f -", deployment("web", image=ABSENT))
+        assert "RollingOut" in sh(f"conformance wait -n {ns} deploy/web --timeout 0", codes=[4]).stdout
+
+
+def test_a_workload_that_is_deleted_ends_the_wait(sh, ns, start):
+    sh(f"kubectl -n {ns} apply -f -", job("work", schedulingGates=[{"name": "conformance.test/never"}]))
+    waiting = start(f"conformance wait -n {ns} job/work")
+    waiting.says("SchedulingGated")
+    sh(f"kubectl -n {ns} delete job work")
+    assert (waiting.wait(), "was deleted" in waiting.output) == (3, True)

@@ -1,0 +1,138 @@
+"""`fit` on saved objects."""
+
+import json
+
+import pytest
+import yaml
+
+from tests.objects import *
+
+CLUSTER = [node("n1"), node("n2"), service(cpu="1"), running_job(cpu="2")]
+APART = {"topologyKey": "host", "labelSelector": {"matchLabels": {"app": "new"}}}
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def workload(kind="Deployment", count=1, name="new", resources=None, cpu="1", port=0, **spec):
+    main = {
+        "name": "main",
+        "resources": resources or {"requests": {"cpu": cpu}},
+        "ports": [{"hostPort": port}],
+    }
+    template = {"metadata": {"labels": {"app": name}}, "spec": {"containers": [main], **spec}}
+    return {
+        "apiVersion": "batch/v1" if kind == "Job" else "apps/v1",
+        "kind": kind,
+        "metadata": {"name": name, "namespace": "team"},
+        "spec": {"parallelism" if kind == "Job" else "replicas": count, "template": template},
+    }
+
+
+def quota(used="3", **hard):
+    return thing("ResourceQuota", "team", spec={"hard": hard}, status={"used": dict.fromkeys(hard, used)})
+
+
+def limit_range(**item):
+    return thing("LimitRange", "sizes", spec={"limits": [{"type": "Container", **item}]})
+
+
+@pytest.fixture
+def fit(cli, tmp_path):
+    def run(*manifests, cluster=CLUSTER, flags=("-ojson",)):
+        (tmp_path / "cluster.json").write_text(json.dumps(cluster))
+        (tmp_path / "new.yaml").write_text(yaml.safe_dump_all(manifests))
+        file = ("-f", tmp_path / "new.yaml") if manifests else ()
+        return cli("fit", "--from", tmp_path / "cluster.json", "--now", ago("0s"), *file, *flags)
+
+    return run
+
+
+def said(ran):
+    found = json.loads(ran.out)
+    assert ran.code == {"stuck": 2, "unknown": 4}.get(found["verdict"], 0)
+    return " ".join([found["verdict"], *(finding["cause"] for finding in found["findings"])])
+
+
+@pytest.mark.parametrize(
+    ("manifest", "more", "expected", "evidence"),
+    [
+        (workload(count=5), [], "ok", ""),
+        (workload(count=0, cpu="99"), [], "ok", ""),
+        (workload(count=7), [], "wait HeldByRunningJob", "Pod team/batch"),
+        (workload(count=8), [], "stuck HeldByServices", "ended: cpu=800m"),
+        (workload(count=2, cpu="3500m"), [], "stuck HeldByServices", "ended: cpu=3"),
+        (workload(resources={"limits": {"cpu": "5"}}), [], "stuck RequestsExceedEveryNode", "ended: cpu=4"),
+        (workload(resources={"limits": {"a.test/gpu": 1}}), [], "stuck ResourceNotOffered", "a.test/gpu=0"),
+        (workload("Job", 9), [], "wait HeldByRunningJob", "At most 7 would ever run at once"),
+        (workload("Job", 2, cpu="5"), [], "stuck RequestsExceedEveryNode", "cpu=4"),
+        (workload(count=2, port=80), [], "ok", ""),
+        (workload(count=3, port=80), [], "stuck HostPortInUse", ""),
+        (workload(count=3, affinity={"podAntiAffinity": {REQUIRED: [APART]}}), [], "stuck PodAffinity", ""),
+        (workload(nodeSelector={"host": "n9"}), [], "stuck NoNodeMatchesSelector", ""),
+        (workload(cpu="2"), [wedged(cpu="4", nodeName="n2")], "wait HeldByRunningJob", ""),
+        (workload(cpu="4"), [wedged(cpu="4", nodeName="n2")], "stuck HeldByStuckPod", "cpu=3"),
+        (workload(count=2), [quota(cpu="5")], "ok", ""),
+        (workload(count=4), [quota(cpu="5")], "wait QuotaFull", "Pod team/batch"),
+        (workload(count=5), [quota(cpu="5")], "stuck QuotaFull", "cpu=800m"),
+        (workload(count=3), [quota("0", pods="2")], "stuck RequestExceedsQuota", "No smaller request"),
+        (workload("Job", 3), [quota("0", pods="2")], "wait QuotaFull", "take turns"),
+        (workload(), [quota(memory="1Gi")], "stuck QuotaNeedsLimits", "memory"),
+        (
+            workload(resources={"x": 1}),
+            [limit_range(default={"cpu": "5"})],
+            "stuck RequestsExceedEveryNode",
+            "",
+        ),
+        (
+            workload(resources={"limits": {"cpu": "5"}}),
+            [limit_range(defaultRequest={"cpu": "1"})],
+            "stuck RequestsExceedEveryNode",
+            "",
+        ),
+        (workload(cpu="2"), [limit_range(default={"cpu": "1"})], "stuck LimitRange", "than its limit"),
+        (workload(), [limit_range(min={"cpu": "2"})], "stuck LimitRange", "at least 2"),
+        (workload(topologySpreadConstraints=[{}]), [], "unknown Unrecognized", "topology spread"),
+        (workload(count=8, priorityClassName="high"), [], "unknown Unrecognized", "preempt"),
+    ],
+)
+def test_the_answer(fit, manifest, more, expected, evidence):
+    ran = fit(manifest, cluster=[*CLUSTER, *more])
+    assert (said(ran), evidence in ran.out) == (expected, True)
+
+
+def test_the_workloads_of_one_manifest_add_up(fit):
+    one, other = workload(cpu="4"), workload(name="other", cpu="4")
+    assert (said(fit(other)), said(fit(one, other))) == ("ok", "stuck HeldByServices")
+    alone = [node(), service(cpu="1")]
+    assert said(fit(quota(cpu="2"), workload(), cluster=alone)) == "ok"
+    assert said(fit(quota(cpu="2"), workload(), workload(name="other"), cluster=alone)) == "stuck QuotaFull"
+
+
+@pytest.mark.parametrize("cluster", [[node()], [service()]], ids=["no pods", "no nodes"])
+def test_too_little_in_the_file_is_never_ok(fit, cluster):
+    assert said(fit(workload(), cluster=cluster)) == "unknown Unrecognized"
+
+
+def test_requests_in_place_of_a_manifest(fit):
+    assert fit(flags=("--requests", "cpu=4")).out.startswith("ok (Ready): There is room for it now.")
+    assert "would not start now" in fit(flags=("--requests", "cpu=4.1")).out
+
+
+@pytest.mark.parametrize(
+    ("manifests", "flags", "hint"),
+    [
+        ([], [], "either -f or --requests"),
+        ([], ["--requests", "cpu"], "cpu=2,memory=8Gi"),
+        ([], ["--requests", "memory=8GB"], "not a quantity"),
+        ([], ["--requests", "memroy=1"], "Did you mean 'memory'"),
+        ([], ["--requests", "cpu=-1"], "below zero"),
+        ([thing("Service", "web")], [], "holds no workload"),
+        ([workload(), workload("DaemonSet")], [], "cannot be counted"),
+        ([workload(cpu="lots")], [], "not a quantity"),
+        ([workload() | {"spec": {}}], [], "has no containers"),
+        (["text"], [], "no `kind`"),
+        ([workload()], ["-n", "other"], "Leave out -n"),
+    ],
+)
+def test_bad_input_is_exit_3_with_the_way_out(fit, manifests, flags, hint):
+    code, _, err = fit(*manifests, flags=flags)
+    assert (code, hint in err) == (3, True), err

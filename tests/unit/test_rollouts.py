@@ -1,0 +1,70 @@
+"""`wait` judges a rollout by its new revision."""
+
+import pytest
+
+from conformance.classifier import Policy, Target, diagnose
+from tests.objects import *
+
+
+def newest(workload, *objects):
+    target = Target(workload["kind"], workload["metadata"]["name"])
+    diagnosis = diagnose(
+        snapshot_of([workload, node(), *objects], live()), NOW, Policy(newest_revision=True), target=target
+    )
+    return " ".join([diagnosis.verdict, *(finding.cause for finding in diagnosis.findings)])
+
+
+def revision(number, **more):
+    return {"annotations": {"deployment.kubernetes.io/revision": str(number)}, **more}
+
+
+@pytest.mark.parametrize(
+    ("old_pod", "new_pods", "observed", "expected"),
+    [
+        (service, [service, service], 2, "ok"),
+        (wedged, [service, service], 2, "ok"),
+        (service, [service], 2, "wait RollingOut"),
+        (service, [wedged], 2, "stuck ImageNotFound"),
+        (service, [service, service], 1, "wait RollingOut"),
+        (service, [wedged], 1, "wait RollingOut"),
+    ],
+)
+def test_a_deployment(old_pod, new_pods, observed, expected):
+    status = {"observedGeneration": observed, "updatedReplicas": len(new_pods)}
+    web = thing("Deployment", "web", meta=revision(2, generation=2), spec={"replicas": 2}, status=status)
+    old = thing("ReplicaSet", "web-a", owner=web, meta=revision(1))
+    new = thing("ReplicaSet", "web-b", owner=web, meta=revision(2), spec={"replicas": len(new_pods)})
+    pods = [pod(f"new-{index}", owner=new, age="10m") for index, pod in enumerate(new_pods)]
+    assert newest(web, old, new, old_pod("old", owner=old), *pods) == expected
+
+
+@pytest.mark.parametrize(
+    ("spec", "old_pod", "expected"),
+    [
+        ({}, service, "wait RollingOut"),
+        ({}, wedged, "stuck ImageNotFound"),
+        ({"podManagementPolicy": "Parallel"}, wedged, "wait RollingOut"),
+        ({"updateStrategy": {"rollingUpdate": {"partition": 1}}}, service, "ok"),
+        ({"updateStrategy": {"type": "OnDelete"}}, service, "ok"),
+    ],
+)
+def test_a_stateful_set(spec, old_pod, expected):
+    db = thing(
+        "StatefulSet",
+        "db",
+        spec={"replicas": 2, **spec},
+        status={"updateRevision": "b", "updatedReplicas": 1},
+    )
+    old, new = ({"labels": {"controller-revision-hash": name}} for name in "ab")
+    assert (
+        newest(db, old_pod("db-0", owner=db, meta=old), service("db-1", owner=db, meta=new, age="1m"))
+        == expected
+    )
+
+
+@pytest.mark.parametrize(("generation", "expected"), [("1", "wait RollingOut"), ("2", "stuck ImageNotFound")])
+def test_a_daemon_set(generation, expected):
+    meta = {"annotations": {"deprecated.daemonset.template.generation": "2"}}
+    agent = thing("DaemonSet", "agent", meta=meta, status={"desiredNumberScheduled": 1})
+    pod = wedged(owner=agent, age="10m", meta={"labels": {"pod-template-generation": generation}})
+    assert newest(agent, pod) == expected
