@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import TypeVar, cast
 
 from conformance.classifier.kinds import KINDS, kind_of
@@ -53,8 +54,9 @@ class Snapshot:
 
     def newest_time(self) -> datetime:
         """The best stand-in for the moment of reading."""
-        times = (time for item in self for time in _times(item) if time)
-        return self.scope.taken_at or max(times, default=LONG_AGO)
+        return self.scope.taken_at or max(
+            filter(None, chain.from_iterable(map(_times, self))), default=LONG_AGO
+        )
 
 
 def _version(item: Object) -> tuple[int, str]:
@@ -74,7 +76,9 @@ def _times(item: Object) -> Iterator[datetime | None]:
     status = getattr(item, "status", None)
     if isinstance(status, Status):
         for condition in status.conditions:
-            yield from (condition.changed, condition.last_update_time, condition.last_heartbeat_time)
+            yield condition.last_transition_time
+            yield condition.last_update_time
+            yield condition.last_heartbeat_time
     if isinstance(item, Event):
         yield item.last_seen
     elif isinstance(item, Job):

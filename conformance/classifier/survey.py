@@ -160,8 +160,14 @@ def _events_by_family(survey: Survey) -> dict[Key, list[Event]]:
 
 def _pods_by_lineage(survey: Survey) -> dict[Key, list[Pod]]:
     found: dict[Key, list[Pod]] = defaultdict(list)
+    # Replicas share their owners, so those are looked up once.
+    owners: dict[object, list[Key]] = {}
     for pod in survey.snapshot.all(Pod):
-        for key in survey.lineage(pod):
+        family = [(one.kind, one.name, one.uid, one.controller) for one in pod.metadata.owner_references]
+        shape = (pod.namespace, pod.metadata.labels.get("pod-template-hash"), *family)
+        if shape not in owners:
+            owners[shape] = survey.lineage(pod)[1:]
+        for key in (key_of(pod), *owners[shape]):
             found[key].append(pod)
     return found
 

@@ -1,13 +1,21 @@
 """YAML, read as Kubernetes reads it, within limits that a real file never meets."""
 
+import itertools
+import re
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 import yaml
+
+from conformance.errors import InputError
 
 MOST_DEPTH = 200
 MOST_ALIASED_NODES = 1_000_000
 
+# Without a separator, the lists of a YAML dump would read as one mapping, and all but the last be lost.
+_NEXT_YAML_DOCUMENT = re.compile(rb"^(?=apiVersion: )", re.MULTILINE)
+_REPEATED_HEAD = re.compile(rb"^apiVersion: |^---", re.MULTILINE)
 _AS_TEXT = ("tag:yaml.org,2002:timestamp", "tag:yaml.org,2002:value")
 
 
@@ -49,3 +57,22 @@ def describe_error(error: yaml.YAMLError) -> tuple[int, str]:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         return error.problem_mark.line + 1, " ".join(filter(None, (error.problem, error.context)))
     return 1, str(error).splitlines()[0]
+
+
+def yaml_documents(data: bytes) -> Iterator[bytes]:
+    """Each as JSON."""
+    heads = _REPEATED_HEAD.findall(data)
+    if any(first == second == b"apiVersion: " for first, second in itertools.pairwise(heads)):
+        data = _NEXT_YAML_DOCUMENT.sub(b"---\n", data)
+    try:
+        check_limits(data)
+        for document in yaml.load_all(data, Loader):
+            if document is not None:
+                yield msgspec.json.encode(document)
+    except yaml.YAMLError as error:
+        line, problem = describe_error(error)
+        raise InputError(
+            f"it is not valid JSON or YAML, or it is cut short (line {line}: {problem})"
+        ) from None
+    except (TypeError, ValueError) as error:
+        raise InputError(f"it holds a value that no Kubernetes object has ({error})") from None

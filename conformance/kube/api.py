@@ -190,7 +190,7 @@ class Stream:
     def __iter__(self) -> Iterator[bytes]:
         rest = b""
         try:
-            for chunk in self._response.stream(1 << 16):
+            while chunk := self._response.read1(1 << 16):
                 *lines, rest = (rest + chunk).split(b"\n")
                 yield from filter(None, lines)
         except (urllib3.exceptions.HTTPError, OSError) as error:

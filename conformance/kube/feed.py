@@ -1,5 +1,6 @@
 """One kind's objects, kept current by list and watch on a thread of their own."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -17,6 +18,8 @@ from conformance.kube.listing import list_objects, path_of
 # Shorter than the read timeout, so that a quiet watch ends cleanly and a dead one is noticed.
 _WATCH_SECONDS = 25
 _PAUSE_SECONDS = 0.5
+# A lost watch does not count at once, or feeds whose watches keep failing would never be current together.
+_RELIST_SECONDS = 1
 # Where we may list and not watch, or neither, asking again is all that is left.
 _REFUSED_PAUSE_SECONDS = 5
 
@@ -35,8 +38,8 @@ class Feed:
         self.objects: dict[str, Object] = {}
         # Why the last list failed.
         self.error: ConformanceError | None = None
-        # False from the loss of a watch until the next list.
-        self.current = False
+        # Infinity while a watch is open.
+        self._stale_from = 0.0
         self._was_listed = False
         self._stream: Stream | None = None
         self._closed = threading.Event()
@@ -47,6 +50,10 @@ class Feed:
     def refused(self) -> bool:
         """A refusal after a success is trouble: an API server that has just started refuses everyone."""
         return not self._was_listed and isinstance(self.error, ApiError) and self.error.is_not_for_us
+
+    @property
+    def current(self) -> bool:
+        return self.refused or (self.error is None and time.monotonic() < self._stale_from)
 
     def close(self) -> None:
         self._closed.set()
@@ -64,9 +71,10 @@ class Feed:
                     self._closed.wait(_PAUSE_SECONDS - (time.monotonic() - began))
             except ConformanceError as error:
                 may_only_list = not self.error and isinstance(error, ApiError) and error.is_not_for_us
-                self.current = self.refused or may_only_list
+                pause = _REFUSED_PAUSE_SECONDS if self.refused or may_only_list else _PAUSE_SECONDS
+                self._stale_from = time.monotonic() + pause + _RELIST_SECONDS
                 self._on_change()
-                self._closed.wait(_REFUSED_PAUSE_SECONDS if self.current else _PAUSE_SECONDS)
+                self._closed.wait(pause)
 
     def _list(self) -> str:
         try:
@@ -75,7 +83,7 @@ class Feed:
             self.error = error
             raise
         self.objects = {item.metadata.uid: item for item in listing.objects}
-        self.error, self.current, self._was_listed = None, True, True
+        self.error, self._stale_from, self._was_listed = None, math.inf, True
         self._on_change()
         return listing.resource_version
 

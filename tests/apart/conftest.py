@@ -114,7 +114,7 @@ class Started:
             os.killpg(self.process.pid, number)
 
     def wait(self):
-        code = self.process.wait(600)
+        code = self.process.wait(300)
         assert "Traceback" not in self.output
         return code
 

@@ -1,7 +1,7 @@
 """What will become of a pod that holds room or quota."""
 
 from datetime import datetime
-from enum import Enum
+from enum import StrEnum
 
 from conformance.classifier.objects import LONG_AGO, Pod
 from conformance.classifier.patience import DELETION_SLACK
@@ -13,7 +13,7 @@ from conformance.classifier.survey import Survey, belongs_to_job
 from conformance.classifier.vocabulary import Verdict
 
 
-class Hold(Enum):
+class Hold(StrEnum):
     LEAVING = "pods shutting down"
     JOB = "running jobs"
     STARTING = "pods still starting"

@@ -1,5 +1,6 @@
 """Who holds what on each node."""
 
+import math
 from collections import Counter, defaultdict
 from datetime import datetime
 from functools import cached_property
@@ -27,12 +28,32 @@ class Account:
     def held(self) -> dict[Hold, Amounts]:
         totals: dict[Hold, Amounts] = defaultdict(Counter)
         for pod, hold in self.holds.items():
-            totals[hold].update(effective_requests(pod))
+            total = totals[hold]
+            for resource, amount in effective_requests(pod).items():
+                total[resource] = total.get(resource, 0) + amount
         return dict(totals)
+
+    def free(self, resource: str, gone: frozenset[Hold]) -> float:
+        if resource == "pods" and resource not in self.allocatable:
+            return math.inf
+        # With everyone gone, what the residents hold need not be worked out.
+        staying = () if len(gone) == len(Hold) else (a for hold, a in self.held.items() if hold not in gone)
+        return self.allocatable[resource] - sum(held[resource] for held in staying)
 
     @cached_property
     def last_freed(self) -> datetime:
         return max((ended_at(pod) for pod in self._pods if pod.ended), default=LONG_AGO)
+
+
+class _Free(dict[Account, float]):
+    """Every shape of pod asks this of every node, so each answer is kept."""
+
+    def __init__(self, gone: frozenset[Hold], resource: str) -> None:
+        self._gone, self._resource = gone, resource
+
+    def __missing__(self, account: Account) -> float:
+        self[account] = account.free(self._resource, self._gone)
+        return self[account]
 
 
 class Ledger:
@@ -48,3 +69,11 @@ class Ledger:
             node: Account(survey, node, by_node[node.name]) for node in survey.snapshot.all(Node)
         }
         self.residents = [pod for account in self.accounts.values() for pod in account.residents]
+        self._free: dict[tuple[frozenset[Hold], str], _Free] = {}
+
+    def with_room(self, accounts: list[Account], gone: frozenset[Hold], request: Amounts) -> list[Account]:
+        """Those that would take the request with those holders gone, whoever else has been nominated."""
+        for resource, amount in request.items():
+            free = self._free.setdefault((gone, resource), _Free(gone, resource))
+            accounts = [account for account in accounts if free[account] >= amount]
+        return accounts

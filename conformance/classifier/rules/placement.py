@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+import msgspec
+
 from conformance.classifier import causes
 from conformance.classifier.causes import Cause
 from conformance.classifier.messages.scheduler import HEALTH_TAINT
@@ -20,12 +22,24 @@ _BARS = {
 }
 
 
+def placement_of(survey: Survey, pod: Pod) -> "Placement":
+    """Pods that ask the same of a node share one."""
+    known, spec, reaches = survey.once(_placements), pod.spec, volume_reaches(survey, pod)
+    wishes = msgspec.json.encode([spec.node_selector, spec.affinity.node_affinity, spec.tolerations, reaches])
+    if wishes not in known:
+        known[wishes] = Placement(survey, pod, reaches)
+    return known[wishes]
+
+
+def _placements(_survey: Survey) -> dict[bytes, "Placement"]:
+    return {}
+
+
 class Placement:
-    def __init__(self, survey: Survey, pod: Pod) -> None:
+    def __init__(self, survey: Survey, pod: Pod, reaches: list[NodeSelector]) -> None:
         self._pod = pod
         self.usable: list[Node] = []
         self.barred: dict[Node, Cause] = {}
-        reaches = volume_reaches(survey, pod)
         for node in survey.snapshot.all(Node):
             if bar := _bar(pod, node, reaches):
                 self.barred[node] = bar

@@ -1,5 +1,6 @@
 """Room is arithmetic, per node: who must leave before this pod fits? The most hopeful node decides."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -8,15 +9,14 @@ import msgspec
 
 from conformance.classifier import causes
 from conformance.classifier.causes import Cause, Course
-from conformance.classifier.decoding import to_fields
 from conformance.classifier.objects import LONG_AGO, Pod
 from conformance.classifier.patience import Obstacle
 from conformance.classifier.quantity import format_amount
 from conformance.classifier.requests import Amounts, effective_requests
 from conformance.classifier.rules.holders import Hold, ends_by_itself, held_since, hold_of
 from conformance.classifier.rules.ledger import Account, Ledger
-from conformance.classifier.rules.neighbours import Neighbours
-from conformance.classifier.rules.placement import Placement
+from conformance.classifier.rules.neighbours import Neighbours, host_ports, is_own_company, objectors
+from conformance.classifier.rules.placement import placement_of
 from conformance.classifier.survey import Survey
 from conformance.durations import format_duration
 
@@ -28,6 +28,7 @@ class Stage(NamedTuple):
 
 
 SOON = frozenset({Hold.LEAVING, Hold.JOB})
+_EVERYONE = frozenset(Hold)
 _FITS_NOW = Stage(frozenset(), causes.INSUFFICIENT_RESOURCES, Course.UNKNOWN)
 # From the most hopeful to the least. A pod's stage on a node is the first at which it fits there.
 _STAGES = (
@@ -37,8 +38,8 @@ _STAGES = (
     Stage(SOON, causes.HELD_BY_TERMINATING_POD, Course.PASSING),
     Stage(SOON | {Hold.STARTING}, causes.HELD_BY_STARTING_POD, Course.PASSING),
     Stage(SOON | {Hold.STARTING, Hold.OVERDUE}, causes.HELD_BY_TERMINATING_POD, Course.STUCK),
-    Stage(frozenset(Hold) - {Hold.SERVICE}, causes.HELD_BY_STUCK_POD, Course.STUCK),
-    Stage(frozenset(Hold), causes.HELD_BY_SERVICES, Course.STUCK),
+    Stage(_EVERYONE - {Hold.SERVICE}, causes.HELD_BY_STUCK_POD, Course.STUCK),
+    Stage(_EVERYONE, causes.HELD_BY_SERVICES, Course.STUCK),
 )
 _NEVER = len(_STAGES)
 _USUAL_POD_LIMIT = 110
@@ -65,15 +66,26 @@ class _Outlook(NamedTuple):
 def prospect(survey: Survey, pod: Pod) -> Prospect:
     """Replicas share an answer, so it is worked out once for each shape."""
     known = survey.once(_prospects)
-    # Each pod's token volume has a name of its own, and only claims matter here.
-    spec = to_fields(msgspec.structs.replace(pod.spec, volumes=()))
-    shape = msgspec.json.encode([pod.namespace, pod.claim_names, pod.metadata.labels, spec])
+    search = Search(survey, pod)
+    affinity = pod.spec.affinity
+    # Labels matter only through the rules that select them, and most Jobs have labels of their own.
+    shape = (
+        search.placement,
+        frozenset(search.request.items()),
+        tuple(objectors(survey, pod)),
+        msgspec.json.encode(
+            [pod.spec.priority, host_ports(pod), affinity.pod_affinity, affinity.pod_anti_affinity]
+        ),
+        (pod.namespace, is_own_company(pod))
+        if affinity.pod_affinity.required or affinity.pod_anti_affinity.required
+        else None,
+    )
     if shape not in known:
-        known[shape] = Search(survey, pod).run()
+        known[shape] = search.run()
     return known[shape]
 
 
-def _prospects(_survey: Survey) -> dict[bytes, Prospect]:
+def _prospects(_survey: Survey) -> dict[object, Prospect]:
     return {}
 
 
@@ -81,7 +93,7 @@ class Search:
     def __init__(self, survey: Survey, pod: Pod) -> None:
         self.survey, self.pod = survey, pod
         self.ledger = survey.once(Ledger)
-        self.placement = Placement(survey, pod)
+        self.placement = placement_of(survey, pod)
         self.request = effective_requests(pod)
 
     def run(self) -> Prospect:
@@ -89,26 +101,43 @@ class Search:
         if not accounts:
             evidence = tuple(self.placement.evidence())
             return Prospect(Obstacle(self.placement.slightest_bar(), LONG_AGO, evidence))
-        large_enough = [account for account in accounts if not self._short(account, frozenset(Hold))]
+        large_enough = self.ledger.with_room(accounts, _EVERYONE, self.request)
         if not large_enough:
             return Prospect(self._never_fits(accounts))
         if not (self.survey.snapshot.has(Pod) and self.survey.snapshot.scope.all_pods):
             return Prospect(None, LONG_AGO)
 
-        neighbours = Neighbours(self.survey, self.pod, self.ledger.residents)
-        outlooks = [self._outlook(account, neighbours) for account in large_enough]
+        neighbours = Neighbours(self.survey, self.pod)
+        outlooks = [
+            self._outlook(account, neighbours) for account in self._shortlist(large_enough, neighbours)
+        ]
         blocked = [outlook for outlook in outlooks if outlook.stage > 0]
         best = min(blocked, key=lambda outlook: outlook.stage, default=None)
         fits_since = max((o.account.last_freed for o in outlooks if o.stage == 0), default=None)
         return Prospect(best and self._explain(best), fits_since)
 
+    def _shortlist(self, accounts: list[Account], neighbours: Neighbours) -> list[Account]:
+        """Of the nodes where only the sums count, two speak for all: one with room, and the most hopeful."""
+        if neighbours.attracting:
+            return accounts
+        contested = neighbours.contested_nodes() | self.ledger.nominees.keys()
+        chosen = {account for account in accounts if account.node.name in contested} if contested else set()
+        plain = [account for account in accounts if account not in chosen]
+        if roomy := self.ledger.with_room(plain, _FITS_NOW.gone, self.request):
+            chosen.add(max(roomy, key=lambda account: account.last_freed))
+            passed = set(roomy)
+            plain = [account for account in plain if account not in passed]
+        hopeful = (self.ledger.with_room(plain, stage.gone, self.request) for stage in _STAGES[1:])
+        chosen.update(next(filter(None, hopeful), [])[:1])
+        return [account for account in accounts if account in chosen]
+
     def welcomes(self) -> dict[Account, frozenset[Hold]]:
         """Each node that could take the pod, with the kinds of rival that must leave it first."""
-        neighbours = Neighbours(self.survey, self.pod, self.ledger.residents)
+        neighbours = Neighbours(self.survey, self.pod)
         accounts = [self.ledger.accounts[node] for node in self.placement.usable]
         return {
             account: self._holds_of(
-                neighbours.holding_ports(account.residents) + neighbours.repelling(account.node)
+                neighbours.holding_ports(account.node) + neighbours.repelling(account.node)
             )
             for account in accounts
             if neighbours.has_company(account.node, lambda _pod: True)
@@ -116,15 +145,9 @@ class Search:
 
     def slots(self, account: Account, gone: frozenset[Hold], request: Amounts) -> int:
         """How many pods with this request the node would take, with those holders gone."""
-        staying = [amounts for hold, amounts in self._held(account).items() if hold not in gone]
-        return min(
-            (
-                (account.allocatable[resource] - sum(held[resource] for held in staying)) // amount
-                for resource, amount in request.items()
-                if amount > 0 and (resource != "pods" or "pods" in account.allocatable)
-            ),
-            default=_USUAL_POD_LIMIT,
-        )
+        free = {resource: self._free(account, resource, gone) for resource in +request}
+        counts = (int(amount) // request[name] for name, amount in free.items() if amount != math.inf)
+        return min(counts, default=_USUAL_POD_LIMIT)
 
     def _holds_of(self, rivals: list[Pod]) -> frozenset[Hold]:
         """A service that is still starting will keep its port and its place once it has."""
@@ -145,18 +168,14 @@ class Search:
 
     def _short(self, account: Account, gone: frozenset[Hold]) -> list[str]:
         """The resources that the node would still lack with those holders gone."""
-        staying = (
-            [] if len(gone) == len(Hold) else [a for h, a in self._held(account).items() if h not in gone]
-        )
-        return [
-            resource
-            for resource, amount in self.request.items()
-            if amount > account.allocatable[resource] - sum(held[resource] for held in staying)
-            and (resource != "pods" or "pods" in account.allocatable)
-        ]
+        return [name for name, amount in self.request.items() if amount > self._free(account, name, gone)]
+
+    def _free(self, account: Account, resource: str, gone: frozenset[Hold]) -> float:
+        nominees = () if Hold.STARTING in gone else self._nominees(account)
+        return account.free(resource, gone) - sum(effective_requests(pod)[resource] for pod in nominees)
 
     def _outlook(self, account: Account, neighbours: Neighbours) -> _Outlook:
-        on_ports = neighbours.holding_ports(account.residents)
+        on_ports = neighbours.holding_ports(account.node)
         rivals = on_ports + neighbours.repelling(account.node)
         holds = self._holds_of(rivals)
 
@@ -211,12 +230,10 @@ class Search:
 
     def _never_fits(self, accounts: list[Account]) -> Obstacle:
         def coverage(account: Account) -> float:
-            return min(
-                account.allocatable[r] / self.request[r] for r in self._short(account, frozenset(Hold))
-            )
+            return min(account.allocatable[r] / self.request[r] for r in self._short(account, _EVERYONE))
 
         nearest = max(accounts, key=coverage)
-        short = self._short(nearest, frozenset(Hold))
+        short = self._short(nearest, _EVERYONE)
         absent = [
             resource
             for resource in short

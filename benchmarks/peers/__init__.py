@@ -1,0 +1,1 @@
+"""Our accuracy beside that of two workflow engines."""

@@ -1,0 +1,57 @@
+"""A pytest plugin that saves each state in which a scenario expects a verdict other than `ok`."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from conformance.classifier import Target, Verdict
+from conformance.classifier.diagnose import Examination
+from conformance.classifier.patience import Policy
+from conformance.classifier.survey import Survey
+from conformance.kube.api import Api
+from conformance.scenario.observation import Observation
+from conformance.scenario.runner import Runner
+
+FOLDER_VARIABLE = "PEERS_FOLDER"
+
+
+@pytest.fixture(autouse=True)
+def _record(conformance_runner: Runner, conformance_api: Api, request: pytest.FixtureRequest) -> None:
+    play = conformance_runner.play
+
+    def recorded() -> Iterator[Observation]:
+        for number, seen in enumerate(play()):
+            expect = seen.expect
+            # The peers have no clock, so a state that is judged at another time or grace is left out.
+            is_plain = not expect.later.length and not expect.grace.length
+            if (
+                is_plain
+                and expect.workload
+                and expect.cause
+                and expect.verdict in (Verdict.WAIT, Verdict.STUCK)
+            ):
+                path = Path(os.environ[FOLDER_VARIABLE], f"{request.node.callspec.id}-{number}.json")
+                path.write_text(json.dumps(_case(seen, conformance_api)))
+            yield seen
+
+    conformance_runner.play = recorded  # type: ignore[method-assign]
+
+
+def _case(seen: Observation, api: Api) -> dict[str, object]:
+    """The peers get the pods whole, as the API server sends them."""
+    now = seen.snapshot.newest_time()
+    key = Examination(seen.snapshot, now, Policy()).find(Target.parse(str(seen.expect.workload)))
+    names = {pod.name for pod in Survey(seen.snapshot, now, Policy()).pods_under(key)}
+    pods = api.get(f"/api/v1/namespaces/{key.namespace}/pods")["items"]
+    ours = seen.diagnosis
+    return {
+        "verdict": seen.expect.verdict,
+        "cause": seen.expect.cause,
+        "ours": {"act": ours.verdict is Verdict.STUCK, "cause": ours.findings[0].cause}
+        if ours and ours.findings
+        else None,
+        "pods": [pod for pod in pods if pod["metadata"]["name"] in names],
+    }
