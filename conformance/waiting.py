@@ -20,7 +20,7 @@ def wait_until(
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_result(lambda result: not result),
         before=lambda _state: check(),
-        wait=tenacity.wait_exponential(multiplier=0.02, max=0.2),
+        wait=tenacity.wait_exponential(multiplier=0.03, max=0.25),
         stop=tenacity.stop_after_delay(seconds),
         retry_error_callback=lambda _state: None,
     )

@@ -57,9 +57,8 @@ def _row(name: str, cases: list[Case], named: list[bool], acts: list[bool]) -> l
 def main() -> None:
     cases = _cases()
     stuck = sum(case["verdict"] == "stuck" for case in cases)
-    print(
-        f"{len(cases)} states: {stuck} stuck, {len(cases) - stuck} wait, {sum(not c['pods'] for c in cases)} with no pod"
-    )
+    podless = sum(not case["pods"] for case in cases)
+    print(f"{len(cases)} states: {stuck} stuck, {len(cases) - stuck} wait, {podless} with no pod")
     ours = [case["ours"] or {} for case in cases]
     named = [answer.get("cause") == case["cause"] for case, answer in zip(cases, ours, strict=True)]
     rows = [

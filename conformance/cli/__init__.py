@@ -13,6 +13,8 @@ from conformance.cli.doctor import doctor, snapshot
 from conformance.cli.existing import images, sweep
 from conformance.cli.fit import fit
 from conformance.cli.live import wait, watch
+from conformance.cli.machine import cache, completion
+from conformance.cli.project_settings import project_defaults
 from conformance.cli.run import run
 from conformance.errors import COULD_NOT_RUN, INTERRUPTED, ConformanceError
 from conformance.printable import printable_lines
@@ -35,6 +37,8 @@ _SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content
         schema,
         sweep,
         images,
+        cache,
+        completion,
     ]
 )
 @click.version_option(package_name="pending-conformance", prog_name="conformance")
@@ -45,7 +49,11 @@ def conformance() -> None:
 def invoke(command: click.Command, name: str, arguments: list[str] | None = None) -> int:
     """click's own code for bad usage is 2, which here means `stuck`."""
     try:
-        return int(command.main(arguments, prog_name=name, standalone_mode=False, **_SETTINGS) or 0)
+        defaults = project_defaults(conformance)
+        settings: dict[str, Any] = _SETTINGS | {
+            "default_map": defaults if command is conformance else defaults.get(str(command.name))
+        }
+        return int(command.main(arguments, prog_name=name, standalone_mode=False, **settings) or 0)
     except click.ClickException as error:
         error.show()
     except ConformanceError as error:

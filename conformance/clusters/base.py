@@ -25,11 +25,14 @@ KUBELET_SETTINGS = {
     # One scenario's held pull must not queue or ration another's.
     "serializeImagePulls": False,
     "registryPullQPS": 0,
-    # A silent node is noticed after the 20 s below and not 50, and has ten tries to report in that time.
+    # A silent node is noticed after the 15 s below and not 50, and has seven tries to report in that time.
     "nodeLeaseDurationSeconds": 8,
+    # And it is seen to be back after 2 s and not 10.
+    "nodeStatusUpdateFrequency": "2s",
+    "nodeStatusReportFrequency": "5m",
 }
 CONTROLLER_MANAGER_FLAGS = {
-    "node-monitor-grace-period": "20s",
+    "node-monitor-grace-period": "15s",
     "node-monitor-period": "1s",
     "kube-api-qps": "200",
     "kube-api-burst": "400",
@@ -61,6 +64,11 @@ class Cluster(ABC):
     @abstractmethod
     def check_host(cls) -> None:
         """Says quickly what the host lacks, and how to get it."""
+
+    @classmethod
+    @abstractmethod
+    def prefetch(cls, wishes: Wishes) -> None:
+        """Downloads whatever `start` would."""
 
     @abstractmethod
     def start(self) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,9 +13,13 @@ from filelock import FileLock, Timeout
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
+from conformance.clusters.workspace import Workspace
 from conformance.errors import ClusterError
 
 CACHE_VARIABLE = "CONFORMANCE_CACHE_DIR"
+_COMPLETE = ".complete"
+_OUR_NAMES = re.compile(r"(kubernetes|kubectl|kind|runtime|test)-")
+_DOWNLOADS = ("downloads/index", "downloads/packages")
 
 
 def cache_dir() -> Path:
@@ -26,7 +31,7 @@ def cache_dir() -> Path:
 def cached(name: str, fill: Callable[[Path], None]) -> Path:
     """A folder counts only once it is marked complete, so an interrupted fill is simply done again."""
     folder = cache_dir() / name
-    complete = folder / ".complete"
+    complete = folder / _COMPLETE
     if complete.exists():
         return folder
     try:
@@ -51,6 +56,42 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
             f" Make room there, or set {CACHE_VARIABLE} to another folder."
         ) from None
     return folder
+
+
+def entries() -> list[Path]:
+    """The folder may be one that holds other things, so ours are known by their names and their locks."""
+    root = cache_dir()
+    locks = sorted(lock for lock in root.glob("*.lock") if _OUR_NAMES.match(lock.name))
+    return [
+        path
+        for path in (*(lock.with_suffix("") for lock in locks), *(root / name for name in _DOWNLOADS))
+        if path.is_dir()
+    ]
+
+
+def sizes(folders: Sequence[Path]) -> dict[Path, int]:
+    """In bytes. A file that is linked from several counts for the first."""
+    seen: set[int] = set()
+    found = dict.fromkeys(folders, 0)
+    for folder in folders:
+        for status in (path.lstat() for path in folder.rglob("*")):
+            if status.st_ino not in seen:
+                seen.add(status.st_ino)
+                found[folder] += status.st_size
+    return found
+
+
+def clear_cache() -> None:
+    if Workspace.any_in_use():
+        raise ClusterError("A run is going, and may be using the cache. Clear it once that has ended.")
+    try:
+        for folder in entries():
+            # Unmarked first, so that a folder that is only half deleted is never taken for a whole one.
+            (folder / _COMPLETE).unlink(missing_ok=True)
+            shutil.rmtree(folder)
+            folder.with_name(f"{folder.name}.lock").unlink(missing_ok=True)
+    except OSError as error:
+        raise ClusterError(f"Cannot delete {error.filename}: {error.strerror}. Check who owns it.") from None
 
 
 def conda_packages(name: str, specs: Sequence[str], used_at: str | None = None) -> Path:
@@ -97,14 +138,14 @@ class _Downloads:
 async def _install(name: str, specs: Sequence[str], prefix: Path, used_at: str | None) -> None:
     import rattler  # Slow to import, and needed on first use alone.
 
-    downloads = cache_dir() / "downloads"
+    index, packages = (cache_dir() / name for name in _DOWNLOADS)
     columns = (TextColumn("{task.description}"), BarColumn(), DownloadColumn(binary_units=True))
     with Progress(*columns, console=Console(stderr=True)) as progress:
         looking = progress.add_task(f"Looking up {name}", total=None)
         records = await rattler.solve(
             ["conda-forge"],
             specs,
-            gateway=rattler.Gateway(cache_dir=downloads / "index"),
+            gateway=rattler.Gateway(cache_dir=index),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         progress.remove_task(looking)
@@ -112,7 +153,7 @@ async def _install(name: str, specs: Sequence[str], prefix: Path, used_at: str |
         await rattler.install(
             records,
             prefix,
-            cache_dir=downloads / "packages",
+            cache_dir=packages,
             alternative_target_prefix=used_at,
             execute_link_scripts=False,
             show_progress=False,

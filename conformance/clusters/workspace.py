@@ -37,15 +37,35 @@ class Workspace:
     @classmethod
     def abandoned(cls) -> Iterator[Self]:
         """This user's workspaces whose runs are gone. Each is locked, so two sweeps never meet in one."""
-        for path in Path(tempfile.gettempdir()).resolve().glob(_PREFIX + "[0-9a-f]" * 8):
-            workspace = cls(path)
+        for workspace in cls._of_this_user():
+            path = workspace.path
             with suppress(OSError, Timeout):
-                status = path.lstat()
-                ours = not path.is_symlink() and (not hasattr(os, "getuid") or status.st_uid == os.getuid())
-                if ours and ((path / "locked").exists() or time.time() - status.st_mtime > _BIRTH_SECONDS):
+                if (path / "locked").exists() or time.time() - path.lstat().st_mtime > _BIRTH_SECONDS:
                     workspace._lock.acquire(blocking=False)
             if workspace._lock.is_locked:
                 yield workspace
+
+    @classmethod
+    def any_in_use(cls) -> bool:
+        try:
+            for workspace in cls._of_this_user():
+                if (workspace.path / "locked").exists():
+                    workspace._lock.acquire(blocking=False)
+                    workspace.release()
+        except Timeout:
+            return True
+        return False
+
+    @classmethod
+    def _of_this_user(cls) -> list[Self]:
+        found = []
+        for path in Path(tempfile.gettempdir()).resolve().glob(_PREFIX + "[0-9a-f]" * 8):
+            with suppress(OSError):
+                if not path.is_symlink() and (
+                    not hasattr(os, "getuid") or path.lstat().st_uid == os.getuid()
+                ):
+                    found.append(cls(path))
+        return found
 
     def release(self) -> None:
         """Leaves the folder for a later sweep."""

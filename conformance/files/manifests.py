@@ -16,8 +16,8 @@ def load_manifests(source: str | Path) -> list[object]:
     found: list[object] = []
     name = str(source)
     try:
-        for name, data in contents(source):  # noqa: B007
-            for document in split_documents(to_utf8(data)):
+        for name, read in contents(source):  # noqa: B007
+            for document in split_documents(to_utf8(read())):
                 found += _flattened(msgspec.json.decode(document))
     except (OSError, InputError, msgspec.DecodeError, RecursionError) as error:
         problem = error.strerror if isinstance(error, OSError) else error

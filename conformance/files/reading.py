@@ -1,7 +1,8 @@
 """Reads objects from a file, a folder or standard input into a snapshot."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -13,7 +14,7 @@ from conformance.classifier.snapshot import Scope, Snapshot
 from conformance.errors import InputError
 from conformance.files.documents import is_json, split_documents
 from conformance.files.folders import files_in
-from conformance.files.text import to_utf8
+from conformance.files.text import read_file, read_stream, to_utf8
 
 FORMAT_VERSION = 1
 _SUFFIXES = (".json", ".yaml", ".yml", ".jsonl", ".ndjson")
@@ -52,9 +53,9 @@ class _Collector:
         self.listed: set[str] = set()
         self.scopes: list[Scope | None] = []
 
-    def read(self, name: str, data: bytes) -> None:
+    def read(self, name: str, read: Callable[[], bytes]) -> None:
         try:
-            text = to_utf8(data)
+            text = to_utf8(read())
             for document in split_documents(text):
                 is_array = document[:256].lstrip().startswith(b"[")
                 for part in msgspec.json.decode(document, type=list[msgspec.Raw]) if is_array else [document]:
@@ -116,8 +117,8 @@ def load_snapshot(source: str | Path) -> Snapshot:
     """`source` is a file, a folder of JSON and YAML files, or "-" for standard input."""
     collector = _Collector()
     try:
-        for name, data in contents(source):
-            collector.read(name, data)
+        for name, read in contents(source):
+            collector.read(name, read)
     except OSError as error:
         raise _unusable(str(error.filename or source), error.strerror or str(error)) from None
     if not collector.scopes:
@@ -138,12 +139,13 @@ def snapshot_of(documents: Iterable[bytes]) -> Snapshot:
     return collector.snapshot()
 
 
-def contents(source: str | Path) -> Iterator[tuple[str, bytes]]:
+def contents(source: str | Path) -> Iterator[tuple[str, Callable[[], bytes]]]:
+    """The name of each file, and how to read it."""
     path = Path(source)
     if source == "-":
-        yield "standard input", sys.stdin.buffer.read()
+        yield "standard input", partial(read_stream, sys.stdin.buffer)
     elif not path.is_dir():
-        yield str(path), path.read_bytes()
+        yield str(path), partial(read_file, path)
     else:
         for file in files_in(path, (*_SUFFIXES, *(f"{suffix}.gz" for suffix in _SUFFIXES))):
-            yield str(file), file.read_bytes()
+            yield str(file), partial(read_file, file)

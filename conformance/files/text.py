@@ -4,12 +4,35 @@ import gzip
 import io
 import json
 import zlib
+from pathlib import Path
+from typing import IO
 
 from conformance.errors import InputError
 
 # Well above a dump of the largest cluster that Kubernetes supports.
 MOST_BYTES = 4 << 30
 _GZIP_MAGIC = b"\x1f\x8b"
+
+
+def read_file(path: Path) -> bytes:
+    with path.open("rb") as file:
+        if path.stat().st_size > MOST_BYTES:
+            raise _too_large()
+        return file.read() if path.is_file() else read_stream(file)
+
+
+def read_stream(stream: IO[bytes] | gzip.GzipFile) -> bytes:
+    """A pipe, a device or compressed data may have no end."""
+    whole = io.BytesIO()
+    while chunk := stream.read(1 << 24):
+        whole.write(chunk)
+        if whole.tell() > MOST_BYTES:
+            raise _too_large()
+    return whole.getvalue()
+
+
+def _too_large() -> InputError:
+    return InputError(f"it holds more than {MOST_BYTES >> 30} GiB")
 
 
 def to_utf8(data: bytes) -> bytes:
@@ -24,13 +47,8 @@ def to_utf8(data: bytes) -> bytes:
 
 
 def _gunzip(data: bytes) -> bytes:
-    expanded = io.BytesIO()
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
-            while chunk := stream.read(1 << 24):
-                expanded.write(chunk)
-                if expanded.tell() > MOST_BYTES:
-                    raise InputError(f"it expands to more than {MOST_BYTES >> 30} GiB")
+            return read_stream(stream)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"its gzip data is cut short or damaged ({error})") from None
-    return expanded.getvalue()

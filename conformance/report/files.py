@@ -10,7 +10,7 @@ import jinja2
 import msgspec
 
 from conformance.errors import InputError
-from conformance.files.text import to_utf8
+from conformance.files.text import read_file, to_utf8
 from conformance.printable import printable, printable_lines
 from conformance.report.results import FORMAT_VERSION, Outcome, Report
 
@@ -35,7 +35,7 @@ def write_reports(report: Report, snapshots: Mapping[str, str], folder: Path) ->
 def read_report(path: Path) -> Report:
     file = path / "report.json" if path.is_dir() else path
     try:
-        fields = msgspec.json.decode(to_utf8(file.read_bytes()))
+        fields = msgspec.json.decode(to_utf8(read_file(file)))
         if isinstance(fields, dict) and fields.get("schema", FORMAT_VERSION) != FORMAT_VERSION:
             raise InputError("a newer release wrote it, so upgrade pending-conformance")
         return msgspec.convert(fields, Report)

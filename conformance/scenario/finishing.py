@@ -11,7 +11,7 @@ from conformance.scenario.format import Manifest
 _ANNOTATION = "conformance.test/finish"
 _FOLDER = "/conformance"
 _VOLUME = "conformance-finish"
-_COMMAND = ["/bin/sh", "-c", f'trap "exit 143" TERM; until [ -s {_FOLDER}/finish ]; do sleep 0.2; done']
+_COMMAND = ["/bin/sh", "-c", f'trap "exit 143" TERM; until [ -s {_FOLDER}/finish ]; do sleep 0.5; done']
 
 FINISH_PATCH = {"metadata": {"annotations": {_ANNOTATION: "now"}}}
 

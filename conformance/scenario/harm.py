@@ -29,6 +29,11 @@ def why_disruptive(scenario: Scenario) -> str | None:
     return next((harm for mapping in _mappings(scenario) for harm in _harms(mapping)), None)
 
 
+def takes_room(scenario: Scenario) -> bool:
+    """Whether the next scenario could be short of something while this one's pods are shutting down."""
+    return uses_the_host(scenario) or any(any(_harms(mapping)) for mapping in _mappings(scenario))
+
+
 def holds_a_pull(scenario: Scenario) -> bool:
     slow = (Behaviour.HELD, Behaviour.TRICKLED)
     return any(step.serve and step.serve.behaviour in slow for _, step in scenario.steps)

@@ -88,8 +88,8 @@ class Objects:
         for pod in pods:
             self._writer.patch(Address("v1", POD.plural, self._namespace, pod.name), FINISH_PATCH)
 
-    def close(self) -> None:
-        """Returns once the pods have given their room back.
+    def close(self, await_pods: bool) -> None:
+        """With `await_pods`, returns once the pods have given their room back.
 
         Deleting a namespace costs hundreds of requests, so on a throwaway cluster it is only emptied.
         """
@@ -105,7 +105,9 @@ class Objects:
                 )
             if goes:
                 self._delete(address)
-        self._await(lambda: remove_pods(self._api, self._namespace), "the scenario's pods to go")
+        self._await(
+            lambda: remove_pods(self._api, self._namespace) or not await_pods, "the scenario's pods to go"
+        )
 
     def _retire(self, job: Address) -> None:
         """The Job controller counts the pods that it awaits by the Job's name. If the old Job goes while one

@@ -29,7 +29,7 @@ from conformance.scenario.format import (
     decode_value,
     encode_value,
 )
-from conformance.scenario.harm import uses_the_host
+from conformance.scenario.harm import takes_room, uses_the_host
 from conformance.scenario.loading import Scenario
 from conformance.scenario.nodes import Nodes
 from conformance.scenario.objects import Objects
@@ -97,7 +97,7 @@ class Runner:
             # The run is ending, and its own cleanup takes everything.
             return
         with ExitStack() as rest:
-            rest.callback(self._objects.close)
+            rest.callback(self._objects.close, bool(self._cluster.tenancy) or takes_room(self._scenario))
             rest.callback(self._nodes.restore)
             if self._cluster.registry:
                 self._controls.withdraw_images(f"{self.namespace}/")

@@ -8,7 +8,7 @@ import msgspec
 import yaml
 
 from conformance.errors import InputError
-from conformance.files.text import to_utf8
+from conformance.files.text import read_file, to_utf8
 from conformance.files.yaml_loader import Loader, check_limits, describe_error
 
 Place = Sequence[str | int]
@@ -23,7 +23,7 @@ class Source:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            data = to_utf8(path.read_bytes())
+            data = to_utf8(read_file(path))
         except OSError as error:
             raise InputError(f"Cannot read {shown(path)}: {error.strerror}.") from None
         except InputError as error:

@@ -1,6 +1,6 @@
 """Waits for an `expect` to be met, and then to last.
 
-The mirror says when to look. Every conclusion rests on a fresh reading, made as `doctor` makes it.
+The mirror says when to look. That it is met, or is not, rests on a fresh reading, made as `doctor` makes it.
 """
 
 import time
@@ -54,11 +54,16 @@ class Watch:
             seen = self._look(snapshot)
             return self._fresh() if decisive(seen) else seen
 
+        def at_the_end(state: tenacity.RetryCallState) -> Observation:
+            """An answer that has held needs no second opinion, but one that never came does."""
+            last: Observation | None = state.outcome.result() if state.outcome else None
+            return last if last and last.met else self._fresh()
+
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_result(lambda seen: not decisive(seen)),
             stop=tenacity.stop_after_delay(seconds),
             sleep=lambda _seconds: self._mirror.wait_for_change(),
-            retry_error_callback=lambda _state: self._fresh(),
+            retry_error_callback=at_the_end,
         )
         return retrying(attempt)
 

@@ -1,4 +1,4 @@
-# Both causes share one outage, since the control plane takes 20 s to notice it.
+# Both causes share one outage, since the control plane takes 15 s to notice it.
 title: A node that has gone silent strands its pod, and takes no new one
 tags: [node]
 steps:

@@ -13,7 +13,7 @@ steps:
               initContainers:
                 - name: setup
                   image: "${suite.image}"
-                  command: [/bin/sh, "-c", "until [ -s /conformance/finish ]; do sleep 0.2; done"]
+                  command: [/bin/sh, "-c", "until [ -s /conformance/finish ]; do sleep 0.5; done"]
               containers: [{name: main, image: "${suite.image}"}]
   - expect: {workload: Job/work, verdict: wait, code: WORKLOAD_STARTING, cause: Initializing, holds: 2s}
 

@@ -42,6 +42,10 @@ class EmbeddedCluster(Cluster):
     def check_host(cls) -> None:
         this_host().check()
 
+    @classmethod
+    def prefetch(cls, wishes: Wishes) -> None:
+        fetch_programs(wishes.version)
+
     def start(self) -> None:
         self._launch()
         try:

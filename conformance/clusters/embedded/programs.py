@@ -1,10 +1,12 @@
 """The programs of the embedded cluster, and where each comes from."""
 
 import hashlib
+import os
 import platform
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.request import getproxies_environment
 
 from rich.console import Console
 
@@ -73,15 +75,19 @@ def _unpack_from_apt(folder: Path) -> None:
         "-o",
         f"Dir::Cache={work}",
     ]
+    # apt alone reads these only in lower case.
+    proxies = {f"{scheme}_proxy": address for scheme, address in getproxies_environment().items()}
+    authority = os.environ.get("SSL_CERT_FILE")
+    apt += ["-o", f"Acquire::https::CaInfo={authority}"] if authority else []
     with Console(stderr=True).status("Fetching containerd and busybox"):
         update_error = ""
         try:
-            run([*apt, "update"], seconds=_APT_SECONDS)
+            run([*apt, "update"], seconds=_APT_SECONDS, env=proxies)
         # One broken third-party source fails an update, though the distribution's own lists arrived.
         except ClusterError as error:
             update_error = f"\n{error}"
         try:
-            run([*apt, "download", *_FROM_APT], seconds=_APT_SECONDS, cwd=work)
+            run([*apt, "download", *_FROM_APT], seconds=_APT_SECONDS, cwd=work, env=proxies)
         except ClusterError as error:
             raise ClusterError(
                 f"Cannot fetch containerd with apt. The first run needs the network.{update_error}\n{error}"

@@ -45,6 +45,10 @@ class ExistingCluster(Cluster):
     def check_host(cls) -> None:
         """It needs nothing of the host."""
 
+    @classmethod
+    def prefetch(cls, wishes: Wishes) -> None:
+        """The nodes pull their own images."""
+
     def start(self) -> None:
         run_id = self.workspace.run_id
         self._info = look_around(self._api, self._visit, run_id)

@@ -58,6 +58,10 @@ def _drive(action: str, workspace: Workspace) -> None:
     run(command, name=f"kind {action} cluster", seconds=_SECONDS[action], cwd=workspace.path, env=environment)
 
 
+def _image(wishes: Wishes) -> str:
+    return wishes.node_image or f"kindest/node:v{RELEASES[wishes.version].kind}"
+
+
 def _configuration(nodes: int) -> dict[str, object]:
     patches = [
         {"kind": "KubeletConfiguration", **base.KUBELET_SETTINGS},
@@ -92,11 +96,16 @@ class KindCluster(Cluster):
             raise ClusterError('kind needs the extra `kind`. In the project\'s folder: pip install ".[kind]"')
         require_engine()
 
+    @classmethod
+    def prefetch(cls, wishes: Wishes) -> None:
+        find_kind()
+        run([require_engine(), "pull", _image(wishes)], seconds=_SECONDS["create"])
+
     def start(self) -> None:
         self._engine = engine = require_engine()
         record = {
             "name": f"conformance-{self.workspace.run_id}",
-            "image": self.wishes.node_image or f"kindest/node:v{RELEASES[self.wishes.version].kind}",
+            "image": _image(self.wishes),
             "kind": str(find_kind()),
             "engine": engine,
         }

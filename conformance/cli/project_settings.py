@@ -1,0 +1,74 @@
+"""Defaults for flags, from the working folder's pyproject.toml: one table a command, one key a flag."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import click
+
+from conformance.errors import InputError, suggest
+
+_FILE = Path("pyproject.toml")
+# A file that came with a repository must not choose a real cluster, or what may be done to one.
+_ONLY_AS_FLAGS = ("kubeconfig", "context", "allow-disruptive", "surface")
+
+
+def project_defaults(group: click.Group) -> dict[str, dict[str, object]]:
+    """As click's `default_map` takes them."""
+    tables = _read()
+    for name, table in tables.items():
+        if name not in group.commands or not isinstance(table, dict):
+            raise _mistake(
+                f"'{name}' is not a table for a command, such as [tool.conformance.run].",
+                name,
+                group.commands,
+            )
+    return {name: _defaults(group.commands[name], table) for name, table in tables.items()}
+
+
+def _read() -> dict[str, Any]:
+    try:
+        text = _FILE.read_bytes().decode("utf-8-sig", errors="replace")
+    except OSError:
+        return {}
+    if "tool.conformance" not in text:
+        return {}
+    import tomllib
+
+    try:
+        tables = tomllib.loads(text).get("tool", {}).get("conformance", {})
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{_FILE} is not valid TOML: {error}. Mend it, or work in another folder.") from None
+    if not isinstance(tables, dict):
+        raise InputError(f"{_FILE}: tool.conformance must hold tables, such as [tool.conformance.run].")
+    return tables
+
+
+def _defaults(command: click.Command, table: dict[str, object]) -> dict[str, object]:
+    by_key = {
+        max(parameter.opts, key=len).lstrip("-"): parameter
+        for parameter in command.params
+        if isinstance(parameter, click.Option) or parameter.name == "paths"
+    }
+    found: dict[str, object] = {}
+    for key, value in table.items():
+        if key not in by_key:
+            raise _mistake(f"`{command.name}` has no setting '{key}'.", key, by_key)
+        if key in _ONLY_AS_FLAGS or (key, value) == ("cluster", "existing"):
+            raise InputError(f"{_FILE}: '{key}' concerns a real cluster, so give it as the flag --{key}.")
+        found[str(by_key[key].name)] = _checked(by_key[key], key, value)
+    return found
+
+
+def _checked(parameter: click.Parameter, key: str, value: object) -> object:
+    """A number is refused, since TOML reads the version 1.30 as 1.3."""
+    repeats = parameter.multiple or parameter.nargs < 0
+    values = value if repeats and isinstance(value, list) else [value]
+    is_switch = getattr(parameter, "is_flag", False)
+    if not all(isinstance(one, bool if is_switch else str) for one in values):
+        raise InputError(f"{_FILE}: '{key}' must be {'true or false' if is_switch else 'text in quotes'}.")
+    return values if repeats else value
+
+
+def _mistake(problem: str, word: str, choices: Collection[str]) -> InputError:
+    return InputError(f"{_FILE}: {problem} {suggest(word, choices)}")
