@@ -1,4 +1,4 @@
-"""Twenty runs of the catalogue in a row, over every version. Each fourth has every core kept busy."""
+"""`repeats [COUNT]` runs the catalogue in a row, over every version. In each third run every core is busy."""
 
 import itertools
 import os
@@ -17,7 +17,7 @@ _RUNS = 20
 
 def one_run(number: int, folder: Path) -> bool:
     version = next(itertools.islice(itertools.cycle(reversed(RELEASES)), number - 1, None))
-    is_busy = number % 4 == 0
+    is_busy = number % 3 == 0
     reports = folder / str(number)
     with ExitStack() as load:
         for _ in range((os.cpu_count() or 1) * is_busy):
@@ -35,5 +35,6 @@ def one_run(number: int, folder: Path) -> bool:
 
 
 if __name__ == "__main__":
-    passes = [one_run(number, Path("reports/repeats")) for number in range(1, _RUNS + 1)]
+    count = int(sys.argv[1]) if sys.argv[1:] else _RUNS
+    passes = [one_run(number, Path("reports/repeats")) for number in range(1, count + 1)]
     sys.exit(not all(passes))

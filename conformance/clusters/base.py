@@ -34,6 +34,8 @@ KUBELET_SETTINGS = {
 CONTROLLER_MANAGER_FLAGS = {
     "node-monitor-grace-period": "15s",
     "node-monitor-period": "1s",
+    # A claim that is made a moment before its volume is ready waits for the next round.
+    "pvclaimbinder-sync-period": "2s",
     "kube-api-qps": "200",
     "kube-api-burst": "400",
     # There is one copy, and on a busy machine it would exit on losing its lease.

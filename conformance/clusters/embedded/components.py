@@ -30,6 +30,17 @@ PAUSE_IMAGE = "pause"
 _CONTROL_PLANE = "control-plane"
 _KUBECONFIG = f"{WORKSPACE}/{KUBECONFIG_NAME}"
 _CA, _CERTIFICATE, _KEY = (f"{WORKSPACE}/{name}" for name in ("ca.crt", "server.crt", "server.key"))
+# containerd 2 can no longer be told to leave cgroups alone. runc does, if a container's settings name none.
+_RUNC_WITHOUT_CGROUPS = "/opt/runc-without-cgroups"
+_RUNC_WRAPPER = f"""#!{RUNTIME}/busybox sh
+for argument; do
+    if [ "$previous" = --bundle ]; then
+        {RUNTIME}/busybox sed -i -E 's/"(cgroupsPath|resources)":/"unused-\\1":/g' "$argument/config.json"
+    fi
+    previous=$argument
+done
+exec {KUBERNETES}/bin/runc "$@"
+"""
 
 
 class Component(NamedTuple):
@@ -119,6 +130,7 @@ def files(nodes: list[NodePlan]) -> dict[str, str]:
         "/etc/machine-id": f"{secrets.token_hex(16)}\n",
         "/etc/os-release": 'PRETTY_NAME="pending-conformance"\n',
         REGISTRY_HOSTS_PATH: REGISTRY_HOSTS_FILE,
+        _RUNC_WITHOUT_CGROUPS: _RUNC_WRAPPER,
     }
     for node in nodes:
         addresses = {"type": "host-local", "subnet": f"10.98.{node.number}.0/24"}
@@ -133,10 +145,11 @@ def _containerd_settings(node: NodePlan) -> str:
     return f"""version = 2
 [plugins."io.containerd.grpc.v1.cri"]
 sandbox_image = "{HOST}/{PAUSE_IMAGE}:1"
-disable_cgroup = true
 disable_apparmor = true
 disable_hugetlb_controller = true
 restrict_oom_score_adj = true
+containerd.runtimes.runc.runtime_type = "io.containerd.runc.v2"
+containerd.runtimes.runc.options.BinaryName = "{_RUNC_WITHOUT_CGROUPS}"
 cni.bin_dir = "{CNI_PLUGINS}"
 cni.conf_dir = "/etc/{node.name}/cni"
 registry.config_path = "{REGISTRY_HOSTS_DIR}"

@@ -30,8 +30,10 @@ def enter_own_root(workspace: Path, programs: dict[str, str], files: dict[str, s
         (root / name).mkdir(parents=True)
     (root / "var/run").symlink_to("/run")
     for name, text in files.items():
-        (root / name.lstrip("/")).parent.mkdir(parents=True, exist_ok=True)
-        (root / name.lstrip("/")).write_text(text)
+        file = root / name.lstrip("/")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+        file.chmod(0o755 if text.startswith("#!") else 0o644)
 
     for name, source in ({name: f"/{name}" for name in _FROM_HOST} | programs).items():
         target = root / name.lstrip("/")
