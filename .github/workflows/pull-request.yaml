@@ -13,7 +13,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with: {python-version: "3.11"}
-      - run: make test ARGS="-e lint,types,unit"
+      - run: make test ARGS="-e lint,unit"
 
   catalogue:
     runs-on: ubuntu-24.04

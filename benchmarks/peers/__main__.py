@@ -38,7 +38,7 @@ def _levels(peer: str, cases: list[Case]) -> list[set[str]]:
         subprocess.run([home / "bin/pip", "install", "--quiet", "--no-compile", _PEERS[peer]], check=True)
         (home / "complete").touch()
     pods = json.dumps([pod for case in cases for pod in case["pods"]])
-    command = [home / "bin/python", Path(__file__).with_name("ask.py"), peer]
+    command = [f"{home}/bin/python", str(Path(__file__).with_name("ask.py")), peer]
     environment = os.environ | {"AIRFLOW_HOME": str(home), "PREFECT_HOME": str(home), "DO_NOT_TRACK": "1"}
     answers = iter(
         json.loads(subprocess.check_output(command, input=pods, text=True, env=environment).splitlines()[-1])

@@ -1,6 +1,5 @@
 """The `conformance` command. Each subcommand imports what it needs when it runs, so that --help is quick."""
 
-import gc
 import io
 import sys
 from typing import Any, NoReturn
@@ -67,8 +66,6 @@ def _exit_with(command: click.Command, name: str) -> NoReturn:
     # A name from the cluster must not crash a terminal that cannot show it.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # A large cluster is millions of objects with no cycle, which the collector would walk again and again.
-    gc.set_threshold(200_000, 100, 100)
     sys.exit(invoke(command, name))
 
 

@@ -15,12 +15,19 @@ from conformance.printable import printable
 def explain(name: str | None) -> None:
     """Say what a pending code or a cause means. With no name, list them all."""
     from conformance.classifier import Code, causes
+    from conformance.extensions import installed_rules
     from conformance.scenario.loading import load_scenarios
     from conformance.scenario.proofs import proofs
 
+    own = installed_rules()
     if name is None:
         for code in Code:
             click.echo(f"{code}: {', '.join(cause.name for cause in causes.ALL if cause.code is code)}")
+        for rule in own:
+            click.echo(f"{rule.code}: {rule.cause}")
+        return
+    if rules := [rule for rule in own if name.lower() in (rule.code.lower(), rule.cause.lower())]:
+        click.echo("\n".join(f"{rule.code}: {rule.cause}. {rule.summary} {rule.remedy}" for rule in rules))
         return
     found = [cause for cause in causes.ALL if name.lower() in (cause.name.lower(), cause.code.lower())]
     if not found:

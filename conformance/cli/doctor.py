@@ -17,6 +17,7 @@ from conformance.cli import options
 @options.now
 @options.output
 @options.verbose
+@options.in_one_pass()
 def doctor(
     workload: str | None,
     namespace: str | None,

@@ -46,6 +46,7 @@ def _parse_requests(text: str) -> dict[str, str]:
 @options.grace("5m")
 @options.now
 @options.output
+@options.in_one_pass()
 def fit(
     files: tuple[str, ...],
     requests: dict[str, str] | None,

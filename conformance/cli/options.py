@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import closing
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -59,6 +60,17 @@ def connected(kubeconfig: str | None, context: str | None) -> closing[Api]:
     from conformance.kube.connecting import connect
 
     return closing(Api(connect(kubeconfig, context)))
+
+
+@contextmanager
+def in_one_pass() -> Iterator[None]:
+    """A large cluster is millions of objects that live to the end. The collector would only walk them."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def refuse_both(namespace: str | None, all_namespaces: bool) -> None:

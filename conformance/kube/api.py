@@ -1,5 +1,6 @@
 """Requests, with bounded retries. The transport's errors become ours here."""
 
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -59,7 +60,8 @@ class Api:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._skew = timedelta()
-        self.server = connection.server
+        # For messages and reports, so without any user and password in it.
+        self.server = re.sub(r"(?<=//)[^/]*@", "", connection.server)
         self.default_namespace = connection.namespace
         self.context = connection.context
 
@@ -124,7 +126,7 @@ class Api:
         try:
             response = self._connection.pool.request(
                 method,
-                f"{self.server}{path}{'?' if query else ''}{urlencode(query or {})}",
+                f"{self._connection.server}{path}{'?' if query else ''}{urlencode(query or {})}",
                 body=None if body is None else msgspec.json.encode(body),
                 headers=headers,
                 timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=_READ_SECONDS),

@@ -90,8 +90,7 @@ def _excerpt(words: list[str], start: int, end: int) -> str:
 
 def describe(before: Report, after: Report, difference: Difference) -> str:
     lines = [
-        f"{when}: {r.result} on {r.cluster.label}, {r.tally}"
-        for when, r in (("Before", before), ("After", after))
+        f"{when}: {r.result} on {r.subject}, {r.tally}" for when, r in (("Before", before), ("After", after))
     ]
     sections = {
         "Regressions": difference.regressions,

@@ -52,7 +52,7 @@ def _junit(report: Report) -> str:
         plural: str(report.count(outcome))
         for plural, outcome in zip(("failures", "errors", "skipped"), _JUNIT_TAGS, strict=True)
     }
-    name = printable(f"pending-conformance on {report.cluster.label}")
+    name = printable(f"pending-conformance on {report.subject}")
     suite = ElementTree.SubElement(suites, "testsuite", counts, name=name, tests=str(len(report.scenarios)))
     for scenario in report.scenarios:
         case = ElementTree.SubElement(

@@ -58,6 +58,11 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     classifier: str | msgspec.UnsetType = msgspec.UNSET
     scenarios: tuple[ScenarioResult, ...]
 
+    @property
+    def subject(self) -> str:
+        """What was tested."""
+        return self.cluster.label + (f", with the classifier {self.classifier}" if self.classifier else "")
+
     def count(self, outcome: Outcome) -> int:
         return sum(scenario.outcome is outcome for scenario in self.scenarios)
 

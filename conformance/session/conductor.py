@@ -134,12 +134,15 @@ class Conductor:
         try:
             self._write_report(session)
         finally:
-            try:
-                self.owner.stop()
-            except ConformanceError as error:
-                self._left_behind = f"The cleanup did not finish. {error}"
-                if session.exitstatus == pytest.ExitCode.OK:
-                    session.exitstatus = COULD_NOT_RUN
+            self._stop()
+        if self._left_behind and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = COULD_NOT_RUN
+
+    def _stop(self) -> None:
+        try:
+            self.owner.stop()
+        except ConformanceError as error:
+            self._left_behind = f"The cleanup did not finish. {error}"
 
     def _write_report(self, session: pytest.Session) -> None:
         if not self._tally or not self.owner.demand or not self.owner.demand.scenarios:
@@ -166,10 +169,12 @@ class Conductor:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if report := self.report:
             good = report.result != "failed"
-            line = f"{report.result} on {report.cluster.label}: {report.tally}"
-            terminalreporter.write_line(line, green=good, red=not good)
+            line = f"{report.result} on {report.subject}: {report.tally}"
+            terminalreporter.write_line(printable_lines(line), green=good, red=not good)
 
     def pytest_unconfigure(self) -> None:
+        # Again, since another plugin's failure can keep the end of the session from us.
+        self._stop()
         if self._link:
             self._link.close()
         for text in (self.owner.trouble, self._left_behind):

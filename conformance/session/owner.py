@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from conformance.durations import format_duration
 from conformance.errors import ClusterError, ConformanceError
 from conformance.session.turns import Turns
 
@@ -64,6 +65,9 @@ class Owner:
             self.provider = chosen.provider
             self._cluster = self._cleanup.enter_context(provide(chosen, wishes, self.progress.note))
             self.info = self._cluster.ready()
+            if self.info.tenancy:
+                limit = format_duration(wishes.visit.cleanup_timeout)
+                self._cleanup.callback(self.progress.note, f"Cleaning up, for {limit} at the most")
         except ConformanceError as error:
             self.trouble = str(error)
 

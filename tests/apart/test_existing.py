@@ -6,6 +6,7 @@ import socket
 
 import pytest
 
+from conformance.registry import Behaviour, Serving
 from conformance.shipped import SCENARIOS
 from conformance.waiting import wait_until
 from tests.apart.conftest import IMAGE, deployment, job
@@ -151,6 +152,7 @@ def test_two_runs_at_once_pass_all_that_is_gentle(start, run, login, tmp_path):
     assert not [path for path in (tmp_path / "1").iterdir() if token in path.read_text()]
 
 
+@pytest.mark.long
 def test_with_leave_to_disrupt_and_a_registry_every_change_is_undone(
     sh, cluster, disruptive, scenario, tmp_path
 ):
@@ -187,6 +189,7 @@ def test_a_sweep_removes_what_a_killed_run_left(start, sh, disruptive, login, sc
     sh(f"conformance sweep --kubeconfig {login}")
 
 
+@pytest.mark.long
 def test_a_sweep_spares_a_run_and_a_cleanup_names_what_it_cannot_remove(start, sh, run, login, scenario):
     going = start(f"{run} {scenario(GENTLE)} --cleanup-timeout 2s")
     going.says("Job/a is ok")
@@ -217,12 +220,24 @@ def test_it_will_not_run_where_its_pods_could_preempt(sh, run, before):
         before[key] = state(sh)[key]
 
 
+@pytest.mark.long
+def test_a_large_image_of_the_users_choice_and_a_workload_image_that_is_not_there(sh, start, run, cluster):
+    cluster.registry.serve("large", Serving(Behaviour.HELD))
+    pulling = start(f"{run} --large-image registry.test/large:1 {bundled('real-large-image')}")
+    pulling.says("PullingImage")
+    cluster.registry.release("large")
+    assert (pulling.wait(), "conformant" in pulling.output) == (0, True)
+    said = sh(f"{run}-absent {bundled('healthy-job')}", codes=[3]).stderr
+    assert ("image does not exist" in said, "--workload-image" in said) == (True, True)
+
+
 def test_a_user_without_the_role_is_told_what_is_missing(sh, kubeconfig_for):
     nobody = kubeconfig_for(token=sh("kubectl -n tenant create token default").stdout.strip())
     said = sh(f"conformance run --cluster existing --kubeconfig {nobody} -- -n0", codes=[3]).stderr
     assert "may not create namespaces" in said
 
 
+@pytest.mark.long
 def test_the_cronjobs_pod_is_admitted_and_its_command_finds_the_cluster_from_inside(sh, cluster, api):
     assert sh(f"kubectl apply --dry-run=server -f {ROOT}/deploy/cronjob.yaml").stderr == ""
     folder = "/run/secrets/kubernetes.io/serviceaccount"
@@ -237,6 +252,7 @@ def test_the_cronjobs_pod_is_admitted_and_its_command_finds_the_cluster_from_ins
     assert "conformant on existing v1.34.3 (this pod's cluster" in sh("unshare -rm sh", script).stdout
 
 
+@pytest.mark.long
 def test_a_baseline_shows_what_a_stopped_scheduler_breaks(sh, cluster, run, tmp_path):
     quick = (SCENARIOS / "rollup/healthy-job.yaml").read_text().replace("grace: 5m", "grace: 5m, within: 15s")
     (tmp_path / "healthy-job.yaml").write_text(quick)
@@ -248,7 +264,9 @@ def test_a_baseline_shows_what_a_stopped_scheduler_breaks(sh, cluster, run, tmp_
     assert "NoScheduler" in out
 
 
-@pytest.mark.parametrize("classifier", ["naive:classify", "'python naive.py'"])
+@pytest.mark.parametrize(
+    "classifier", ["naive:classify", pytest.param("'python naive.py'", marks=pytest.mark.long)]
+)
 def test_the_suite_catches_the_classic_bug_in_the_example(sh, run, tmp_path, classifier):
     flags = f"--classifier {classifier} --classifier-map map.yaml --report-dir {tmp_path}"
     names = bundled("bad-image", "oversized-requests")
@@ -257,6 +275,7 @@ def test_the_suite_catches_the_classic_bug_in_the_example(sh, run, tmp_path, cla
     assert "running (ok)" in out
 
 
+@pytest.mark.long
 def test_the_fixtures_serve_a_plain_test(sh, login):
     given = {"cluster": "existing", "kubeconfig": login, "workload-image": IMAGE}
     flags = " ".join(f"--conformance-{flag}={value}" for flag, value in given.items())

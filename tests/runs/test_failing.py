@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 from conformance.shipped import SCENARIOS
+from tests import manual
 from tests.runs.mutants import MUTANTS
 
 REFUSED = """\
@@ -19,12 +20,24 @@ steps:
   - apply: [{apiVersion: v1, kind: ConfigMap, metadata: {name: mine, namespace: kube-system}}]
   - expect: {verdict: ok}
 """
+CUSTOM = """\
+title: A kind can be used as soon as the step that defines it has ended
+requires: [cluster-wide]
+steps:
+  - apply:
+      - {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: labs.a.test},
+         spec: {group: a.test, scope: Namespaced, names: {plural: labs, kind: Lab}, versions: [
+           {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}
+      - {apiVersion: a.test/v1, kind: Lab, metadata: {name: mine}}
+  - expect: {verdict: ok}
+"""
 UNSUPPORTED = "title: Not yet\nrequires: [kubernetes>=9.0]\nsteps: [expect: {verdict: ok}]\n"
 
 
 def test_each_planted_bug_fails_its_scenario_and_nothing_is_left(host):
     bundled = [next(SCENARIOS.rglob(f"{name}.yaml")) for name in (*MUTANTS, "healthy-job")]
     own = {"refused": REFUSED, "trespassing": TRESPASSING, "unsupported": UNSUPPORTED}
+    own |= {"custom": CUSTOM, "of-the-manual": manual.scenarios()[0]}
     paths = [*bundled, *(host.scenario(name, text) for name, text in own.items())]
     run = host.start(*paths, "--", "-p", "tests.runs.mutants", PYTHONPATH=str(SCENARIOS.parent))
 
@@ -35,6 +48,8 @@ def test_each_planted_bug_fails_its_scenario_and_nothing_is_left(host):
         MUTANTS, "failed"
     ) | {
         "healthy-job": "passed",
+        "custom": "passed",
+        "of-the-manual": "passed",
         "refused": "error",
         "trespassing": "error",
         "unsupported": "unsupported",

@@ -33,6 +33,7 @@ def server(tmp_path, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.paths.append(self.path)
+            server.logins.add(self.headers["Authorization"])
             status, body = server.replies.pop(0) if "/pods?" in self.path else page()
             self.send_response(status)
             self.end_headers()
@@ -43,6 +44,7 @@ def server(tmp_path, monkeypatch):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.replies, server.paths, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
+        server.logins = set()
         (tmp_path / "config").write_text(kubeconfig(server.url))
         monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -100,6 +102,24 @@ def test_the_first_kubeconfig_sets_the_current_context_as_it_does_for_kubectl(
     assert cli("doctor").code == 0
     assert not [path for path in server.paths if path.startswith("/wrong")]
     assert "Did you mean 'two'" in cli("doctor", "--context", "twoo").err
+
+
+def test_a_credential_plugin_logs_in_through_the_kubeconfigs_proxy(cli, server, tmp_path):
+    version = "client.authentication.k8s.io/v1"
+    reply = json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": {"token": "fresh"}})
+    config = json.loads(
+        kubeconfig(
+            "http://ada:secret@cluster.test",
+            {"exec": {"apiVersion": version, "command": "echo", "args": [reply]}},
+        )
+    )
+    config["clusters"][0]["cluster"]["proxy-url"] = server.url
+    (tmp_path / "config").write_text(json.dumps(config))
+    server.replies.append((401, ""))
+    code, _, err = cli("doctor")
+    assert (code, server.logins) == (3, {"Bearer fresh"})
+    assert "cluster.test/api/v1/" in server.paths[0]
+    assert "The cluster at http://cluster.test answered 401" in err
 
 
 def test_a_credential_plugin_that_fails_is_named_as_the_cause(cli, server, tmp_path):

@@ -22,7 +22,8 @@ def root(tmp_path, monkeypatch):
         (tmp_path / folder).mkdir(parents=True)
     for letter in "ug":
         (tmp_path / f"etc/sub{letter}id").write_text("bob:100000:65536\nada:165536:65536\n")
-        (tmp_path / f"bin/new{letter}idmap").touch(0o755)
+    for program in ("newuidmap", "newgidmap", "apt-get", "dpkg-deb"):
+        (tmp_path / "bin" / program).touch(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     Host(1000, "ada", tmp_path).check()
     return tmp_path
@@ -33,6 +34,12 @@ def test_a_user_without_newuidmap_is_told_the_command_and_root_needs_none(root):
     Host(0, "root", root).check()
     with pytest.raises(ClusterError, match="\n  sudo apt-get install uidmap\n"):
         Host(1000, "ada", root).check()
+
+
+def test_a_host_without_apt_is_sent_to_kind(root):
+    (root / "bin/apt-get").unlink()
+    with pytest.raises(ClusterError, match="use --cluster kind"):
+        Host(0, "root", root).check()
 
 
 def test_a_user_without_subordinate_ids_is_offered_a_free_range(root):

@@ -1,7 +1,6 @@
 """A malformed scenario is refused before any cluster starts."""
 
 import json
-import re
 
 import jsonschema
 import pytest
@@ -14,6 +13,7 @@ from conformance.scenario.placeholders import Placeholders
 from conformance.scenario.sharding import shard_of
 from conformance.scenario.support import why_unsupported
 from conformance.shipped import SCENARIOS
+from tests import manual
 from tests.golden import pinned
 
 POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: work}\n"
@@ -135,7 +135,7 @@ def test_the_published_schema_takes_every_bundled_scenario_and_catches_a_misspel
 
 
 def test_the_manuals_example_has_no_mistake(cli, write):
-    (example,) = re.findall(r"(?s)```yaml\n(.*?)```", (SCENARIOS.parent / "docs/scenarios.md").read_text())
+    (example,) = manual.scenarios()
     assert cli("lint", write(example)) == (0, "No mistake in 1 scenario.\n", "")
 
 

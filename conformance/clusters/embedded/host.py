@@ -32,6 +32,10 @@ class Host:
     root: Path = Path("/")
 
     def check(self) -> None:
+        if not (shutil.which("apt-get") and shutil.which("dpkg-deb")):
+            raise ClusterError(
+                f"The embedded cluster takes containerd from apt, which this host lacks. So {_USE_KIND}."
+            )
         problems = [*self._missing_programs(), *self._forbidden_namespaces(), *self._missing_ids()]
         if problems:
             lines = ["This host cannot run the embedded cluster yet.", *problems, f"Or else {_USE_KIND}."]

@@ -57,11 +57,6 @@ def fetch_programs(version: str) -> Programs:
 
 def _unpack_from_apt(folder: Path) -> None:
     """apt checks the archive's signatures. With lists of its own it needs no root and installs nothing."""
-    if not (shutil.which("apt-get") and shutil.which("dpkg-deb")):
-        raise ClusterError(
-            "The embedded cluster takes containerd from apt, which this host does not have."
-            " Use --cluster kind, which needs Docker or podman."
-        )
     work = folder / "apt"
     (work / "lists/partial").mkdir(parents=True)
     (work / "settings").write_text(_APT_SETTINGS)

@@ -1,0 +1,25 @@
+"""The commands and examples that the manual shows."""
+
+import re
+import shlex
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(language):
+    return [
+        block for page in PAGES for block in re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text())
+    ]
+
+
+def commands():
+    """Each as its words, up to any pipe or redirection."""
+    lines = "".join(blocks("sh") + blocks("console")).replace("\\\n", "").splitlines()
+    ours = (re.match(r"(?:\$ )?(conformance [^|>]*)", line) for line in lines)
+    return [shlex.split(match[1], comments=True) for match in ours if match]
+
+
+def scenarios():
+    return [block for block in blocks("yaml") if "\nsteps:" in block]

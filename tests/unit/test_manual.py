@@ -1,0 +1,49 @@
+"""The manual, as far as it can be checked with no cluster. tests/apart/test_manual.py runs its commands."""
+
+import re
+from contextlib import suppress
+
+import click
+import pytest
+
+from conformance.cli import conformance
+from tests import manual
+
+
+@pytest.mark.parametrize("words", manual.commands(), ids=" ".join)
+def test_a_command_has_only_flags_and_values_that_exist(words, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my-scenarios").mkdir()
+    command, arguments = conformance, words[1:]
+    while arguments and arguments[0] in getattr(command, "commands", ()):
+        command = command.commands[arguments.pop(0)]
+    # --version prints and exits while it is being parsed.
+    with suppress(click.exceptions.Exit):
+        command.make_context("conformance", arguments)
+        assert command is not conformance
+
+
+def test_every_command_and_flag_is_in_the_manual():
+    text = "".join(page.read_text() for page in manual.PAGES)
+    flags = [option.opts for command in conformance.commands.values() for option in command.params]
+    assert [name for name in conformance.commands if f"conformance {name}" not in text] == []
+    assert [
+        names for names in flags if names[0].startswith("-") and not any(name in text for name in names)
+    ] == []
+
+
+@pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for path, _, heading in (
+        link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text())
+    ):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not heading or re.search(rf"(?im)^#+ {heading.replace('-', '.')}$", target.read_text())
+
+
+def test_the_settings_example_is_taken(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (settings,) = [block for block in manual.blocks("toml") if "tool.conformance" in block]
+    (tmp_path / "pyproject.toml").write_text(settings)
+    assert cli("explain").code == 0
