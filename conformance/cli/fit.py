@@ -39,7 +39,12 @@ def _parse_requests(text: str) -> dict[str, str]:
 @click.option(
     "-f", "--filename", "files", metavar="FILE|DIR|-", multiple=True, help="The manifest to ask about."
 )
-@click.option("--requests", type=_parse_requests, metavar="cpu=2,memory=8Gi", help="Or one pod of this size.")
+@click.option(
+    "--requests",
+    type=options.parsed_by(_parse_requests),
+    metavar="cpu=2,memory=8Gi",
+    help="Or one pod of this size.",
+)
 @options.namespace
 @options.cluster
 @options.source

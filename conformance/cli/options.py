@@ -6,6 +6,7 @@ import gc
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
+from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -16,7 +17,21 @@ if TYPE_CHECKING:
     from conformance.classifier import Diagnosis
     from conformance.kube.api import Api
 
+T = TypeVar("T")
 Command = TypeVar("Command", bound=Callable[..., object])
+
+
+def parsed_by(parse: Callable[[str], T]) -> Callable[[str], T]:
+    """As an option's type. Older versions of click show the bad value, and drop what we say about it."""
+
+    @wraps(parse)
+    def convert(text: str) -> T:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return convert
 
 
 def _rfc3339(text: str) -> datetime:
@@ -30,7 +45,7 @@ def _rfc3339(text: str) -> datetime:
 
 
 def duration(name: str, default: str, help: str) -> Callable[[Command], Command]:
-    form: dict[str, Any] = {"type": parse_duration, "metavar": "DURATION", "show_default": True}
+    form: dict[str, Any] = {"type": parsed_by(parse_duration), "metavar": "DURATION", "show_default": True}
     return click.option(name, default=default, help=help, **form)
 
 
@@ -49,7 +64,7 @@ namespace = click.option("-n", "--namespace", metavar="NAME", help="In place of 
 all_namespaces = click.option("-A", "--all-namespaces", is_flag=True, help="Look at every namespace.")
 source = click.option("--from", "source", metavar="FILE|DIR|-", help="Read what kubectl or `snapshot` saved.")
 now = click.option(
-    "--now", type=_rfc3339, metavar="TIME", help="Judge as of this time, not that of the reading."
+    "--now", type=parsed_by(_rfc3339), metavar="TIME", help="Judge as of this time, not that of the reading."
 )
 output = click.option("-o", "--output", type=click.Choice(["text", "json", "yaml"]), default="text")
 verbose = click.option("-v", "--verbose", is_flag=True, help="Show every finding, with its evidence.")

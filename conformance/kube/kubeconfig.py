@@ -32,6 +32,7 @@ def log_in(kubeconfig: str | Path | None, context: str | None, scratch: Path | N
                 context, namespace = _load_kubeconfig(paths, context, scratch, configuration)
         elif not kubeconfig and not context and "KUBERNETES_SERVICE_HOST" in os.environ:
             config.load_incluster_config(configuration)
+            _choose_proxy(configuration, None)
             namespace = _SERVICE_ACCOUNT_NAMESPACE.read_text().strip()
         else:
             raise ClusterError(
@@ -46,9 +47,6 @@ def log_in(kubeconfig: str | Path | None, context: str | None, scratch: Path | N
         raise ClusterError(
             f"Cannot use the kubeconfig {paths}: {reason}. Check it with `kubectl config view`."
         ) from None
-    if urlsplit(configuration.host).hostname in ("127.0.0.1", "localhost", "::1"):
-        # As kubectl does; a proxy's loopback is not ours.
-        configuration.proxy = None
     if not configuration.verify_ssl:
         urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
     configuration.connection_pool_maxsize = POOL_SIZE
@@ -80,7 +78,15 @@ def _load_kubeconfig(
         merger.config, active_context=name, config_base_path=None, temp_file_path=scratch
     )
     loader.load_and_set(configuration)
+    cluster = merger.config["clusters"].get_with_name(loader.current_context["context"]["cluster"])
+    _choose_proxy(configuration, cluster["cluster"].safe_get("proxy-url"))
     return str(name), str(loader.current_context["context"].get("namespace") or "default")
+
+
+def _choose_proxy(configuration: Any, from_kubeconfig: str | None) -> None:
+    """As kubectl does. Older clients pass over `proxy-url`, and a proxy's loopback is not ours."""
+    is_local = urlsplit(configuration.host).hostname in ("127.0.0.1", "localhost", "::1")
+    configuration.proxy = from_kubeconfig or (None if is_local else configuration.proxy)
 
 
 @contextmanager

@@ -20,6 +20,9 @@ def json_schema() -> dict[str, Any]:
     schema = msgspec.json.schema(ScenarioFile, schema_hook=_custom)
     forms = schema["$defs"]
     step, expect = forms["Step"], forms["Expect"]["properties"]
+    # msgspec's versions differ on where null stands.
+    for field in step["properties"].values():
+        field["anyOf"].sort(key=lambda form: form.get("type") == "null")
     step |= {"minProperties": 1, "maxProperties": 1}
     manifest_or_file = {"type": ["object", "string"], "required": ["apiVersion", "kind", "metadata"]}
     for action in ("apply", "replace"):

@@ -79,7 +79,7 @@ BAD = {
     ),
     "bad quantity": (json.dumps(node(cpu="4 cores")), "not a quantity"),
     "first page": (json.dumps(typed(POD) | {"metadata": {"continue": "abc"}}), "only the first page"),
-    "deep json": ("[" * 100_000 + "]" * 100_000, "nested too deeply"),
+    "deep json": ("[" * 10**7 + "]" * 10**7, "nested too deeply"),
     "deep yaml": ("a: " + "[" * 100_000, "nest"),
     "alias loop": ("a: &a [*a]", "aliases expand"),
     "alias bomb": (

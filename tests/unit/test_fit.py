@@ -129,6 +129,8 @@ def test_requests_in_place_of_a_manifest(fit):
         ([workload(), workload("DaemonSet")], [], "cannot be counted"),
         ([workload(cpu="lots")], [], "not a quantity"),
         ([workload() | {"spec": {}}], [], "has no containers"),
+        ([workload(name="")], [], "name of its own"),
+        ([workload(), workload()], [], "name of its own"),
         (["text"], [], "no `kind`"),
         ([workload()], ["-n", "other"], "Leave out -n"),
     ],

@@ -112,6 +112,10 @@ def _add(proposal: Proposal, manifest: dict[str, Any], namespace: str) -> None:
     namespace = metadata.namespace or namespace
     if kind and kind.name in _KINDS:
         key = Key(namespace, kind.name, metadata.name or metadata.generate_name)
+        if not key.name or any(candidate.key == key for candidate in proposal.candidates):
+            raise InputError(
+                f"Each {kind.name} in the manifest needs a metadata.name of its own. Give it one."
+            )
         proposal.candidates.append(_candidate(key, kind, manifest))
     elif kind in (QUOTA, LIMIT_RANGE, CLAIM) and kind:
         placed = {"metadata": {"name": metadata.name, "namespace": namespace}, "spec": manifest.get("spec")}
