@@ -63,7 +63,7 @@ def boot(root, disk):
     settings = "root=/dev/nvme0n1 rw console=ttyS0 quiet mitigations=off systemd.run=/usr/local/bin/trial.sh"
     endings = "systemd.run_success_action=poweroff systemd.run_failure_action=poweroff"
     command = [
-        *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", str(os.cpu_count()), "-m", "6G"),
+        *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-smp", str(os.cpu_count()), "-m", "6G"),
         *("-nographic", "-no-reboot", "-nic", "none", "-monitor", "none"),
         *("-drive", f"file={disk},format=raw,if=none,id=disk", "-device", "nvme,drive=disk,serial=1"),
         *("-kernel", str(next(root.glob("boot/vmlinuz-*"))), "-append", f"{settings} {endings}"),
