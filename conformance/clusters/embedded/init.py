@@ -4,6 +4,7 @@ When its channel closes, for whatever reason, it exits, and the kernel ends ever
 The host's files are out of reach once the root is switched, so nothing may be imported after that.
 """
 
+import array  # noqa: F401 - socket.send_fds would import it only when it is called.
 import json
 import os
 import signal
