@@ -158,12 +158,13 @@ def test_with_leave_to_disrupt_and_a_registry_every_change_is_undone(
 ):
     with socket.create_server(("127.0.0.1", 0)) as free:
         cluster.guest_registry_port = free.getsockname()[1]
-    names = ("cordoned-node", "volume-limit", "volume-out-of-reach", "job-holds-port", "endless-pull")
     registry = f"--registry-address registry.test --registry-listen 127.0.0.1:{cluster.guest_registry_port}"
     done = sh(
-        f"{disruptive} {registry} {bundled(*names)} {scenario(CLASHING)} --report-dir {tmp_path}", codes=[1]
+        f"{disruptive} {registry} {SCENARIOS} {scenario(CLASHING)} --report-dir {tmp_path} -- -n12", codes=[1]
     )
-    assert outcomes(tmp_path) == dict.fromkeys(names, "passed") | {"mine": "error"}
+    unsupported = ("broken-network", "no-word-from-the-node", "silent-node", "real-large-image")
+    others = {name: outcome for name, outcome in outcomes(tmp_path).items() if outcome != "passed"}
+    assert others == dict.fromkeys(unsupported, "unsupported") | {"mine": "error"}, done.stdout
     assert '"spare" already exists' in done.stdout
 
 

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from conformance.classifier import diagnose
+from conformance.classifier import Policy, diagnose
+from conformance.classifier.fitting.candidates import propose, requests_as_manifest
+from conformance.classifier.fitting.fit import fit
 from conformance.errors import InputError
 from tests.objects import snapshot_of
 
@@ -38,3 +40,6 @@ def test_it_answers_or_refuses(seed):
         snapshot = snapshot_of(objects)
         diagnosis = diagnose(snapshot, snapshot.newest_time())
         assert diagnosis.verdict == min((f.verdict for f in diagnosis.findings), key=lambda v: v.rank)
+        diagnose(snapshot, snapshot.newest_time(), Policy(newest_revision=True))
+        too_large = propose([requests_as_manifest({"cpu": "1k"})], snapshot.scope.namespace or "default")
+        assert fit(snapshot, snapshot.newest_time(), too_large).verdict != "ok"
