@@ -75,6 +75,8 @@ def said(ran):
         (workload(count=5), [quota(cpu="5")], "stuck QuotaFull", "cpu=800m"),
         (workload(count=3), [quota("0", pods="2")], "stuck RequestExceedsQuota", "No smaller request"),
         (workload("Job", 3), [quota("0", pods="2")], "wait QuotaFull", "take turns"),
+        (workload("Job", 3), [quota("0", **{"count/pods": "2"})], "stuck RequestExceedsQuota", ""),
+        (workload(count=5, affinity={"podAffinity": {REQUIRED: [APART]}}), [], "unknown Unrecognized", ""),
         (workload(), [quota(memory="1Gi")], "stuck QuotaNeedsLimits", "memory"),
         (
             workload(resources={"x": 1}),
@@ -91,6 +93,7 @@ def said(ran):
         (workload(cpu="2"), [limit_range(default={"cpu": "1"})], "stuck LimitRange", "than its limit"),
         (workload(), [limit_range(min={"cpu": "2"})], "stuck LimitRange", "at least 2"),
         (workload(topologySpreadConstraints=[{}]), [], "unknown Unrecognized", "topology spread"),
+        (workload(count=7, topologySpreadConstraints=[{}]), [], "unknown Unrecognized", "running jobs"),
         (workload(count=8, priorityClassName="high"), [], "unknown Unrecognized", "preempt"),
     ],
 )

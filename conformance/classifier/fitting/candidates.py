@@ -159,14 +159,15 @@ def _candidate(key: Key, kind: Kind, manifest: dict[str, Any]) -> Candidate:
         labels=own_labels | template.metadata.labels,
         owner_references=tuple(owners),
     )
-    unmodelled = _unmodelled(template.spec, labels)
+    unmodelled = _unmodelled(template.spec, labels, replicas)
     return Candidate(key, kind, Pod(metadata, template.spec), max(replicas, 0), unmodelled)
 
 
-def _unmodelled(spec: _FullSpec, labels: Labels) -> tuple[str, ...]:
+def _unmodelled(spec: _FullSpec, labels: Labels, replicas: int) -> tuple[str, ...]:
     spreads = [s for s in spec.topology_spread_constraints if s.when_unsatisfiable == "DoNotSchedule"]
     traits = {
         "a topology spread constraint": spreads,
+        "several pods with a pod affinity": replicas > 1 and spec.affinity.pod_affinity.required,
         "a device claim": spec.resource_claims,
         "a RuntimeClass, which may add overhead": spec.runtime_class_name,
         "a scheduler of its own": spec.scheduler_name not in ("", "default-scheduler"),

@@ -159,10 +159,12 @@ class _Trial:
             return Obstacle(_CANNOT_TELL, self._now, ("Not every pod that may hold room was read.",))
         if obstacle is None and now < replicas:
             return Obstacle(_CANNOT_TELL, self._now, (f"Only {now} of its {replicas} pods could be placed.",))
+        is_hopeful = obstacle is None or obstacle.course in (Course.HOLD, Course.PASSING)
+        if is_hopeful and (traits := self._candidate.unmodelled):
+            doubt = f"There is room now or soon, but the sums do not cover {' or '.join(traits)}."
+            return Obstacle(_CANNOT_TELL, self._now, (*(obstacle.evidence if obstacle else ()), doubt))
         if obstacle is None:
-            traits = self._candidate.unmodelled
-            doubt = f"There is room, but the sums do not cover {' or '.join(traits)}."
-            return Obstacle(_CANNOT_TELL, self._now, (doubt,)) if traits else None
+            return None
         if self._pod.spec.priority_class_name and obstacle.cause in (
             causes.HELD_BY_SERVICES,
             causes.HELD_BY_STUCK_POD,

@@ -36,7 +36,7 @@ def quota_obstacles(survey: Survey, candidate: Candidate) -> Iterator[Obstacle]:
             yield Obstacle(causes.QUOTA_NEEDS_LIMITS, survey.now, (evidence,))
             continue
         all_at_once = _refusal(survey, quota, candidate, candidate.replicas)
-        if all_at_once and ends_by_itself(pod) and candidate.replicas > 1 and all_at_once.course is None:
+        if all_at_once and all_at_once.course is None and _may_take_turns(quota, candidate):
             turns = f"Quota {quota.name} never holds all {candidate.replicas} pods. They would take turns."
             in_turns = Obstacle(causes.QUOTA_FULL, survey.now, (), Course.HOLD)
             first = _refusal(survey, quota, candidate, 1) or in_turns
@@ -81,6 +81,13 @@ def _with_use(quota: ResourceQuota, used: Amounts) -> ResourceQuota:
         quota.status, used={name: Quantity(f"{milli}m") for name, milli in used.items()}
     )
     return msgspec.structs.replace(quota, status=status)
+
+
+def _may_take_turns(quota: ResourceQuota, candidate: Candidate) -> bool:
+    """`count/pods` goes on counting a pod that has ended."""
+    hard, used = amounts(quota.spec.hard), amounts(quota.status.used)["count/pods"]
+    has_count = "count/pods" not in hard or used + candidate.replicas * ONE <= hard["count/pods"]
+    return has_count and candidate.replicas > 1 and ends_by_itself(candidate.pod)
 
 
 def _states(pod: Pod, name: str) -> bool:

@@ -67,18 +67,14 @@ def prospect(survey: Survey, pod: Pod) -> Prospect:
     """Replicas share an answer, so it is worked out once for each shape."""
     known = survey.once(_prospects)
     search = Search(survey, pod)
-    affinity = pod.spec.affinity
+    terms = [pod.spec.affinity.pod_affinity.required, pod.spec.affinity.pod_anti_affinity.required]
     # Labels matter only through the rules that select them, and most Jobs have labels of their own.
     shape = (
         search.placement,
         frozenset(search.request.items()),
         tuple(objectors(survey, pod)),
-        msgspec.json.encode(
-            [pod.spec.priority, host_ports(pod), affinity.pod_affinity, affinity.pod_anti_affinity]
-        ),
-        (pod.namespace, is_own_company(pod))
-        if affinity.pod_affinity.required or affinity.pod_anti_affinity.required
-        else None,
+        msgspec.json.encode([pod.spec.priority, host_ports(pod), terms]),
+        any(terms) and (pod.namespace, is_own_company(pod)),
     )
     if shape not in known:
         known[shape] = search.run()
