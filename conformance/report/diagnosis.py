@@ -1,23 +1,20 @@
-"""A diagnosis as one calm screen, or as JSON or YAML."""
+"""A diagnosis as one calm screen, or as JSON or YAML. It does without rich, which is slow to import."""
 
 import json
+import os
+import shutil
+import sys
+import textwrap
 from collections import Counter
 
+import click
 import msgspec
-from rich.console import Console
-from rich.padding import Padding
-from rich.text import Text
 
 from conformance.classifier import Diagnosis, Finding, Verdict
 from conformance.layout import first_few
 from conformance.printable import printable
 
-_STYLES = {
-    Verdict.STUCK: "bold red",
-    Verdict.UNKNOWN: "bold yellow",
-    Verdict.WAIT: "bold cyan",
-    Verdict.OK: "bold green",
-}
+_COLOURS = {Verdict.STUCK: "red", Verdict.UNKNOWN: "yellow", Verdict.WAIT: "cyan", Verdict.OK: "green"}
 _MOST_GROUPS = 4
 _INDENT = 9
 
@@ -35,20 +32,12 @@ def as_data(diagnosis: Diagnosis, form: str) -> str:
 
 def print_diagnosis(diagnosis: Diagnosis, verbose: bool, imagined: bool = False) -> None:
     """`imagined` is for workloads that do not exist yet."""
-    console = Console(highlight=False)
-    console.soft_wrap = not console.is_terminal
-    console.print(
-        Text.assemble(
-            (f"{diagnosis.verdict}", _STYLES[diagnosis.verdict]),
-            f" ({diagnosis.headline}): {_rollup(diagnosis, imagined)}",
-        )
-    )
+    lines = [f"{_verdict(diagnosis.verdict)} ({diagnosis.headline}): {_rollup(diagnosis, imagined)}"]
     groups = [[finding] for finding in diagnosis.findings] if verbose else _alike(diagnosis.findings)
     groups.sort(key=lambda group: group[0].verdict.rank)
     shown = groups if verbose else groups[:_MOST_GROUPS]
     for group in shown:
-        console.print()
-        _print_group(console, group, verbose)
+        lines += ["", *_group_lines(group, verbose)]
 
     notes = []
     if rest := Counter(
@@ -60,8 +49,8 @@ def print_diagnosis(diagnosis: Diagnosis, verbose: bool, imagined: bool = False)
     if diagnosis.findings and not verbose:
         notes.append("Add --verbose for every finding, with its evidence.")
     if notes:
-        console.print()
-        console.print(Text("\n".join(notes), "dim"))
+        lines += ["", *(click.style(note, dim=True) for note in notes)]
+    click.echo("\n".join(lines), color=False if os.environ.get("NO_COLOR") else None)
 
 
 def _rollup(diagnosis: Diagnosis, imagined: bool) -> str:
@@ -82,24 +71,34 @@ def _alike(findings: tuple[Finding, ...]) -> list[list[Finding]]:
     return list(groups.values())
 
 
-def _print_group(console: Console, group: list[Finding], verbose: bool) -> None:
+def _verdict(verdict: Verdict, width: int = 0) -> str:
+    return click.style(verdict.ljust(width), fg=_COLOURS[verdict], bold=True)
+
+
+def _group_lines(group: list[Finding], verbose: bool) -> list[str]:
     first = group[0]
-    names = first_few([_name(finding) for finding in group])
-    heading = Text.assemble(
-        (f"{first.verdict:<{_INDENT}}", _STYLES[first.verdict]), (printable(names), "bold")
-    )
-    console.print(heading)
-    lines = [Text(f"{first.code}: {first.cause}", "dim"), Text(first.summary), Text(first.remedy)]
+    names = printable(first_few([_name(finding) for finding in group]))
+    lines = [_verdict(first.verdict, _INDENT) + click.style(names, bold=True)]
+    lines += [
+        *_indented(f"{first.code}: {first.cause}", dim=True),
+        *_indented(first.summary),
+        *_indented(first.remedy),
+    ]
     if verbose:
         pods = [f"Pods: {first_few(first.pods)}"] if first.pods else []
-        lines += [Text(f"- {printable(line)}", "dim") for line in (*pods, *first.evidence)]
-    for line in lines:
-        # In a pipe a line stays whole, so that it can be searched for.
-        console.print(
-            Padding(line, (0, 0, 0, _INDENT), expand=False)
-            if console.is_terminal
-            else Text(" " * _INDENT) + line
-        )
+        lines += (line for text in (*pods, *first.evidence) for line in _indented(f"- {text}", dim=True))
+    return lines
+
+
+def _indented(text: str, dim: bool = False) -> list[str]:
+    """In a pipe a line stays whole, so that it can be searched for."""
+    width = max(shutil.get_terminal_size().columns - _INDENT, _INDENT)
+    parts = (
+        textwrap.wrap(printable(text), width, break_on_hyphens=False)
+        if sys.stdout.isatty()
+        else [printable(text)]
+    )
+    return [" " * _INDENT + (click.style(part, dim=True) if dim else part) for part in parts]
 
 
 def _name(finding: Finding) -> str:
