@@ -137,6 +137,7 @@ def test_a_dry_run_names_the_cluster_and_says_what_it_would_create(sh, run, api)
     )
 
 
+@pytest.mark.long
 def test_two_runs_at_once_pass_all_that_is_gentle(start, run, login, tmp_path):
     runs = [start(f"{run} --shard {part}/2 --report-dir {tmp_path}/{part}") for part in (1, 2)]
     assert [one.wait() for one in runs] == [0, 0]
