@@ -1,6 +1,5 @@
 """How long after the kubelet reports a bad image `conformance wait --grace 0s` has exited 2."""
 
-import json
 import statistics
 import subprocess
 import sys
@@ -23,14 +22,17 @@ def _one(api: Api, kubeconfig: str, name: str) -> float:
         "schedulingGates": [{"name": "gate"}],
         "containers": [{"name": "main", "image": f"registry.test/{name}"}],
     }
-    writer.create(address, {"metadata": {"name": name}, "spec": spec})
+    made = writer.create(address, {"metadata": {"name": name}, "spec": spec})
+    query = {"watch": "true", "resourceVersion": made["metadata"]["resourceVersion"]}
     command = [CONFORMANCE, "wait", f"pod/{name}", "--grace=0s", f"--kubeconfig={kubeconfig}"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as waiting:
         assert waiting.stdout
         waiting.stdout.readline()
-        changes = api.stream(address.collection, {"watch": "true", "fieldSelector": f"metadata.name={name}"})
+        about = {"fieldSelector": f"involvedObject.name={name}"}
+        events = api.stream("/api/v1/namespaces/default/events", query | about)
         writer.patch(address, {"spec": {"schedulingGates": None}})
-        next(line for line in changes if "ErrImagePull" in json.dumps(json.loads(line)["object"]["status"]))
+        # The event comes before the pod's status says so.
+        next(line for line in events if b"Failed to pull image" in line)
         reported = time.monotonic()
         waiting.communicate()
     if waiting.returncode != 2:
