@@ -32,6 +32,10 @@ def _unwritable(folder: Path | None, error: OSError) -> str:
     return f"Cannot write reports to {folder}: {error.strerror}. Choose another folder."
 
 
+class _CannotStartError(Exception):
+    """`pytest.exit` would put a banner with its own class's name above our message."""
+
+
 class Conductor:
     def __init__(self, config: pytest.Config) -> None:
         self.owner = Owner()
@@ -42,6 +46,7 @@ class Conductor:
         self._settings: Settings
         self._session: pytest.Session
         self._left_behind: str | None = None
+        self._could_not_start = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -63,16 +68,22 @@ class Conductor:
     def pytest_xdist_node_collection_finished(self) -> None:
         self._start()
 
+    @pytest.hookimpl(tryfirst=True, specname="pytest_runtestloop")
+    def pytest_runtestloop_start(self, session: pytest.Session) -> None:
+        if not session.testsfailed or self._config.option.continue_on_collection_errors:
+            self._start()
+
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         self.owner.end_turn(node.workerinput["workerid"])
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
         try:
-            if not session.testsfailed or self._config.option.continue_on_collection_errors:
-                self._start()
             return (yield)
+        except _CannotStartError:
+            self._could_not_start = True
+            return True
         except KeyboardInterrupt as stop:
             # Tells the workers to drop what they are waiting for.
             self.owner.trouble = self.owner.trouble or _STOPPED
@@ -94,12 +105,13 @@ class Conductor:
         try:
             self._settings = Settings.parse(texts_of(self._config))
         except ConformanceError as error:
-            pytest.exit(printable_lines(str(error)), COULD_NOT_RUN)
+            self.owner.trouble = str(error)
+            raise _CannotStartError from None
         self._prepare_report_dir()
         self._tally = Tally(self.owner.demand.scenarios, self.owner.records)
         self.owner.start(self._settings.provider, self._settings.wishes, option.conformance_screen)
         if self.owner.trouble:
-            pytest.exit("the cluster did not start", COULD_NOT_RUN)
+            raise _CannotStartError
 
     def _prepare_report_dir(self) -> None:
         """Before the run, so that a bad folder costs no results."""
@@ -110,7 +122,7 @@ class Conductor:
                 (folder / "report.json").open("a").close()
         except OSError as error:
             self.owner.trouble = _unwritable(folder, error)
-            pytest.exit("no report folder", COULD_NOT_RUN)
+            raise _CannotStartError from None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         result = self._tally.add(report) if self._tally else None
@@ -135,7 +147,7 @@ class Conductor:
             self._write_report(session)
         finally:
             self._stop()
-        if self._left_behind and session.exitstatus == pytest.ExitCode.OK:
+        if self._could_not_start or (self._left_behind and session.exitstatus == pytest.ExitCode.OK):
             session.exitstatus = COULD_NOT_RUN
 
     def _stop(self) -> None:
@@ -167,7 +179,7 @@ class Conductor:
             session.exitstatus = COULD_NOT_RUN
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if report := self.report:
+        if (report := self.report) and not self._could_not_start:
             good = report.result != "failed"
             line = f"{report.result} on {report.subject}: {report.tally}"
             terminalreporter.write_line(printable_lines(line), green=good, red=not good)

@@ -74,3 +74,11 @@ def test_a_scenario_that_needs_the_node_to_itself_gets_it():
     turns.give_back("a")
     turns.give_back("b")
     assert [turns.take("c", True, 0), turns.take("a", False, 0)] == [True, False]
+
+
+@pytest.mark.parametrize("workers", ["-n0", "-n2"])
+def test_a_cluster_that_cannot_start_is_one_error_with_no_banner(tmp_path, workers):
+    flags = ("--conformance-cluster=existing", "--conformance-kubeconfig=absent", "--conformance-tag=core")
+    done = run_pytest(tmp_path, CHECKS, workers, "-qq", "--conformance-screen", *flags)
+    assert (done.returncode, done.stdout.strip()) == (3, "")
+    assert done.stderr.startswith("error: There is no kubeconfig at absent")
