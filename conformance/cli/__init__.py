@@ -13,7 +13,7 @@ from conformance.cli.existing import images, sweep
 from conformance.cli.fit import fit
 from conformance.cli.live import wait, watch
 from conformance.cli.machine import cache, completion
-from conformance.cli.project_settings import project_defaults
+from conformance.cli.project_settings import blame, project_defaults
 from conformance.cli.run import run
 from conformance.errors import COULD_NOT_RUN, INTERRUPTED, ConformanceError
 from conformance.printable import printable_lines
@@ -47,6 +47,7 @@ def conformance() -> None:
 
 def invoke(command: click.Command, name: str, arguments: list[str] | None = None) -> int:
     """click's own code for bad usage is 2, which here means `stuck`."""
+    defaults = {}
     try:
         defaults = project_defaults(conformance)
         settings: dict[str, Any] = _SETTINGS | {
@@ -55,10 +56,14 @@ def invoke(command: click.Command, name: str, arguments: list[str] | None = None
         return int(command.main(arguments, prog_name=name, standalone_mode=False, **settings) or 0)
     except click.ClickException as error:
         error.show()
+        message = error.format_message()
     except ConformanceError as error:
-        click.echo(f"error: {printable_lines(str(error))}", err=True)
+        message = str(error)
+        click.echo(f"error: {printable_lines(message)}", err=True)
     except click.Abort:
         return INTERRUPTED
+    if source := blame(message, defaults):
+        click.echo(printable_lines(source), err=True)
     return COULD_NOT_RUN
 
 

@@ -26,6 +26,16 @@ def project_defaults(group: click.Group) -> dict[str, dict[str, object]]:
     return {name: _defaults(group.commands[name], table) for name, table in tables.items()}
 
 
+def blame(message: str, defaults: dict[str, dict[str, object]]) -> str | None:
+    """A sentence for an error that quotes a value from the file, which its user did not just type."""
+    for command, table in defaults.items():
+        for value in table.values():
+            for one in value if isinstance(value, list) else [value]:
+                if f"'{one}'" in message:
+                    return f"'{one}' is set in {_FILE}, under [tool.conformance.{command}]."
+    return None
+
+
 def _read() -> dict[str, Any]:
     try:
         text = _FILE.read_bytes().decode("utf-8-sig", errors="replace")

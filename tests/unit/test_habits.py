@@ -112,3 +112,24 @@ def test_a_download_goes_through_the_proxy_and_its_failure_names_the_settings(tm
         with proxy.accept()[0] as connection:
             assert connection.recv(8) == b"CONNECT "
     assert "HTTPS_PROXY and SSL_CERT_FILE" in child.communicate()[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "key", "value"),
+    [
+        ("doctor", "grace", "5"),
+        ("doctor", "output", "xml"),
+        ("run", "shard", "0/2"),
+        ("run", "tag", "cor"),
+        ("run", "paths", "absent"),
+        ("run", "patience", "0"),
+    ],
+)
+def test_a_bad_value_is_traced_to_the_settings(cli, project, command, key, value):
+    project(f'[tool.conformance.{command}]\n{key} = "{value}"')
+    code, _, err = cli(command)
+    assert (code, err.splitlines()[-1]) == (
+        3,
+        f"'{value}' is set in pyproject.toml, under [tool.conformance.{command}].",
+    )
+    assert "pyproject.toml" not in cli("explain", "nothing").err
