@@ -1,5 +1,6 @@
 """Rules that installed packages add."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from functools import cache
 from importlib.metadata import entry_points
@@ -30,5 +31,5 @@ def installed_rules() -> tuple[Rule, ...]:
     return tuple(rules)
 
 
-def policy_with(grace: timedelta) -> Policy:
-    return Policy(grace, rules=installed_rules())
+def policy_with(grace: timedelta, rules: Sequence[Rule] = ()) -> Policy:
+    return Policy(grace, rules=(*rules, *installed_rules()))

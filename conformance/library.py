@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from conformance import classifier
-from conformance.classifier import Diagnosis, Policy, Rule, Snapshot, Target, conditions
+from conformance.classifier import Diagnosis, Rule, Snapshot, Target, conditions
 from conformance.classifier.diagnosis import WorkloadCondition
-from conformance.classifier.patience import DEFAULT_GRACE
 from conformance.errors import InputError
-from conformance.extensions import installed_rules
+from conformance.extensions import policy_with
 from conformance.files.reading import snapshot_of
+from conformance.kube import connected
+from conformance.time_limits import GRACE, WAIT_GRACE, WAIT_TIMEOUT
 
 if TYPE_CHECKING:
-    from conformance.kube.api import Api
     from conformance.live.change import Change
 
 
@@ -27,7 +26,7 @@ def diagnose(
     workload: str | None = None,
     *,
     namespace: str | None = None,
-    grace: timedelta = DEFAULT_GRACE,
+    grace: timedelta = GRACE,
     now: datetime | None = None,
     rules: Sequence[Rule] = (),
 ) -> Diagnosis:
@@ -40,7 +39,9 @@ def diagnose(
     snapshot = objects if isinstance(objects, Snapshot) else snapshot_of(map(_as_json, _each(objects)))
     target = Target.parse(workload) if workload else None
     moment = now or datetime.now(UTC)
-    return classifier.diagnose(snapshot, moment, _policy(grace, rules), namespace=namespace, target=target)
+    return classifier.diagnose(
+        snapshot, moment, policy_with(grace, rules), namespace=namespace, target=target
+    )
 
 
 def diagnose_cluster(
@@ -48,7 +49,7 @@ def diagnose_cluster(
     *,
     namespace: str | None = None,
     all_namespaces: bool = False,
-    grace: timedelta = DEFAULT_GRACE,
+    grace: timedelta = GRACE,
     rules: Sequence[Rule] = (),
     kubeconfig: str | Path | None = None,
     context: str | None = None,
@@ -56,7 +57,7 @@ def diagnose_cluster(
     """As `conformance doctor`. It only reads."""
     from conformance.kube.reading import read_snapshot
 
-    with _connected(kubeconfig, context) as api:
+    with connected(kubeconfig, context) as api:
         snapshot = read_snapshot(api, None if all_namespaces else namespace or api.default_namespace)
     return diagnose(snapshot, workload, grace=grace, now=snapshot.newest_time(), rules=rules)
 
@@ -64,8 +65,8 @@ def diagnose_cluster(
 def wait(
     *workloads: str,
     namespace: str | None = None,
-    timeout: timedelta = timedelta(minutes=30),
-    grace: timedelta = timedelta(seconds=30),
+    timeout: timedelta = WAIT_TIMEOUT,
+    grace: timedelta = WAIT_GRACE,
     on_change: Callable[[Change], None] = lambda _change: None,
     rules: Sequence[Rule] = (),
     kubeconfig: str | Path | None = None,
@@ -80,9 +81,9 @@ def wait(
         raise InputError("There is nothing to wait for. Name a workload, as in 'job/train'.")
     targets = [Target.parse(workload) for workload in workloads]
     warn = logging.getLogger("conformance").warning
-    with _connected(kubeconfig, context) as api:
+    with connected(kubeconfig, context) as api:
         where = namespace or api.default_namespace
-        return wait_for(api, where, targets, timeout, _policy(grace, rules), on_change, warn)
+        return wait_for(api, where, targets, timeout, policy_with(grace, rules), on_change, warn)
 
 
 def conditions_of(diagnosis: Diagnosis, now: datetime | None = None) -> tuple[WorkloadCondition, ...]:
@@ -98,17 +99,6 @@ def merge_conditions(
         dict(one) if isinstance(one, Mapping) else _of_model(one, kind=False) for one in present or ()
     ]
     return conditions.merge_conditions(as_dicts, new)
-
-
-def _policy(grace: timedelta, rules: Sequence[Rule]) -> Policy:
-    return Policy(grace, rules=(*rules, *installed_rules()))
-
-
-def _connected(kubeconfig: str | Path | None, context: str | None) -> closing[Api]:
-    from conformance.kube.api import Api
-    from conformance.kube.connecting import connect
-
-    return closing(Api(connect(kubeconfig, context)))
 
 
 def _each(objects: object) -> Iterator[Mapping[str, Any]]:

@@ -26,4 +26,6 @@ def wait_until(
     )
     if result := retrying(probe):
         return result
-    raise ClusterError(f"Gave up after {seconds:.0f} s of waiting for {what}.")
+    raise ClusterError(
+        f"Gave up after {seconds:.0f} s of waiting for {what}. If that is only slow here, raise --patience."
+    )

@@ -1,4 +1,4 @@
-"""Turns an obstacle and its age into a verdict. All of the classifier's time limits are here."""
+"""Turns an obstacle and its age into a verdict. All of the classifier's fixed time limits are here."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -7,8 +7,9 @@ from conformance.classifier import causes
 from conformance.classifier.causes import Cause, Course
 from conformance.classifier.own_rules import Rule
 from conformance.classifier.vocabulary import Verdict
+from conformance.time_limits import GRACE
 
-DEFAULT_GRACE = timedelta(minutes=5)
+DEFAULT_GRACE = GRACE
 # No wait is endless: past this, something that should have passed is `unknown`.
 LONGEST_WAIT = timedelta(minutes=30)
 # A busy scheduler may take this long to look at a pod for the first time.

@@ -13,7 +13,7 @@ from conformance.cli import options
 @options.all_namespaces
 @options.cluster
 @options.source
-@options.grace("5m")
+@options.grace()
 @options.now
 @options.output
 @options.verbose

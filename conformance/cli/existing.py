@@ -6,12 +6,13 @@ import click
 
 from conformance.cli import options
 from conformance.printable import printable
+from conformance.time_limits import CLEANUP_TIMEOUT
 
 
 @click.command()
 @options.cluster
 @click.option("--dry-run", is_flag=True, help="List what it would remove, and stop.")
-@options.duration("--cleanup-timeout", "3m", "How long the removal may take.")
+@options.duration("--cleanup-timeout", CLEANUP_TIMEOUT, "How long the removal may take.")
 def sweep(kubeconfig: str | None, context: str | None, dry_run: bool, cleanup_timeout: timedelta) -> None:
     """Remove what killed runs left on an existing cluster.
 

@@ -48,7 +48,7 @@ def _parse_requests(text: str) -> dict[str, str]:
 @options.namespace
 @options.cluster
 @options.source
-@options.grace("5m")
+@options.grace()
 @options.now
 @options.output
 @options.in_one_pass()
@@ -70,7 +70,6 @@ def fit(
     from conformance.classifier import Policy
     from conformance.classifier.fitting.candidates import propose, requests_as_manifest
     from conformance.classifier.fitting.fit import fit as judge_fit
-    from conformance.classifier.kinds import CLAIM, LIMIT_RANGE, VOLUME
     from conformance.files import load_snapshot
     from conformance.files.manifests import load_manifests
 
@@ -96,11 +95,8 @@ def fit(
         with options.connected(kubeconfig, context) as api:
             proposal = proposal_in(api.default_namespace)
             (first, *more) = proposal.namespaces
-            has_claims = any(candidate.pod.claim_names for candidate in proposal.candidates)
-            also = [LIMIT_RANGE, *(CLAIM, VOLUME) * has_claims]
-            read = read_snapshot(
-                api, None if more or first in proposal.new_namespaces else first, also=also, all_pods=True
-            )
+            scope = None if more or first in proposal.new_namespaces else first
+            read = read_snapshot(api, scope, also=proposal.kinds_needed, all_pods=True)
     else:
         read = load_snapshot(source)
         proposal = proposal_in(read.scope.namespace or "default")

@@ -11,6 +11,7 @@ import click
 from conformance.cli import options
 from conformance.durations import format_duration
 from conformance.printable import printable
+from conformance.time_limits import WAIT_GRACE, WAIT_TIMEOUT
 
 if TYPE_CHECKING:
     from conformance.live.change import Change
@@ -32,8 +33,8 @@ def _line(change: Change) -> str:
 @click.argument("workloads", metavar="KIND/NAME...", nargs=-1, required=True)
 @options.namespace
 @options.cluster
-@options.duration("--timeout", "30m", "How long to wait in all.")
-@options.grace("30s")
+@options.duration("--timeout", WAIT_TIMEOUT, "How long to wait in all.")
+@options.grace(WAIT_GRACE)
 @options.output
 def wait(
     workloads: tuple[str, ...],
@@ -71,7 +72,7 @@ def wait(
 @options.namespace
 @options.all_namespaces
 @options.cluster
-@options.grace("5m")
+@options.grace()
 @click.option(
     "--surface", metavar="RESOURCE", help="Write conditions to each owner of this custom resource kind."
 )

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from datetime import datetime
+from contextlib import contextmanager
+from datetime import datetime, timedelta
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from conformance.durations import parse_duration
+from conformance.durations import format_duration, parse_duration
+from conformance.kube import connected as connected
+from conformance.time_limits import GRACE
 
 if TYPE_CHECKING:
     from conformance.classifier import Diagnosis
-    from conformance.kube.api import Api
 
 T = TypeVar("T")
 Command = TypeVar("Command", bound=Callable[..., object])
@@ -44,12 +45,13 @@ def _rfc3339(text: str) -> datetime:
     return moment
 
 
-def duration(name: str, default: str, help: str) -> Callable[[Command], Command]:
+def duration(name: str, default: timedelta | str, help: str) -> Callable[[Command], Command]:
     form: dict[str, Any] = {"type": parsed_by(parse_duration), "metavar": "DURATION", "show_default": True}
-    return click.option(name, default=default, help=help, **form)
+    text = default if isinstance(default, str) else format_duration(default)
+    return click.option(name, default=text, help=help, **form)
 
 
-def grace(default: str) -> Callable[[Command], Command]:
+def grace(default: timedelta | str = GRACE) -> Callable[[Command], Command]:
     return duration("--grace", default, "How long a failure may yet clear by itself.")
 
 
@@ -68,13 +70,6 @@ now = click.option(
 )
 output = click.option("-o", "--output", type=click.Choice(["text", "json", "yaml"]), default="text")
 verbose = click.option("-v", "--verbose", is_flag=True, help="Show every finding, with its evidence.")
-
-
-def connected(kubeconfig: str | None, context: str | None) -> closing[Api]:
-    from conformance.kube.api import Api
-    from conformance.kube.connecting import connect
-
-    return closing(Api(connect(kubeconfig, context)))
 
 
 @contextmanager

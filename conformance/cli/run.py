@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -152,13 +151,12 @@ def _compare(before: Report, after: Report, settings: Settings, selected: list[S
 
 def _rehearse(settings: Settings, scenarios: list[Scenario]) -> int:
     from conformance.clusters.existing.looking import look_around, name_of
-    from conformance.kube.api import Api
-    from conformance.kube.connecting import connect
+    from conformance.kube import connected
     from conformance.report.plan import describe_plan
     from conformance.scenario.support import Support
 
     visit = settings.wishes.visit
-    with closing(Api(connect(visit.kubeconfig, visit.context))) as api:
+    with connected(visit.kubeconfig, visit.context) as api:
         click.echo(printable(f"A dry run on {name_of(api)}"))
         cluster = look_around(api, visit, run_id="")
         click.echo(describe_plan(cluster, scenarios, Support(cluster, api).why_unsupported))

@@ -10,12 +10,11 @@ from conformance.clusters.wishes import Wishes
 from conformance.clusters.workspace import Workspace
 from conformance.errors import ClusterError
 from conformance.registry import HOST, PORT, Registry
+from conformance.time_limits import NODE_SILENCE_SECONDS, START_SECONDS
 from conformance.waiting import wait_until
 
 T = TypeVar("T")
 
-# Starts take seconds; this leaves room for a small machine under load.
-START_SECONDS = 180
 
 # Without `server`, a 404 would send containerd on to the real host name. 1.6 also wants the `host` table.
 REGISTRY_HOSTS_FILE = f'server = "http://127.0.0.1:{PORT}"\n[host."http://127.0.0.1:{PORT}"]\n'
@@ -25,14 +24,13 @@ KUBELET_SETTINGS = {
     # One scenario's held pull must not queue or ration another's.
     "serializeImagePulls": False,
     "registryPullQPS": 0,
-    # A silent node is noticed after the 15 s below and not 50, and has seven tries to report in that time.
+    # It reports every 2 s, so that its silence is soon noticed.
     "nodeLeaseDurationSeconds": 8,
     # And it is seen to be back after 2 s and not 10.
     "nodeStatusUpdateFrequency": "2s",
     "nodeStatusReportFrequency": "5m",
 }
 CONTROLLER_MANAGER_FLAGS = {
-    "node-monitor-grace-period": "15s",
     "node-monitor-period": "1s",
     # A claim that is made a moment before its volume is ready waits for the next round.
     "pvclaimbinder-sync-period": "2s",
@@ -41,6 +39,10 @@ CONTROLLER_MANAGER_FLAGS = {
     # There is one copy, and on a busy machine it would exit on losing its lease.
     "leader-elect": "false",
 }
+
+
+def controller_manager_flags(patience: int) -> dict[str, str]:
+    return CONTROLLER_MANAGER_FLAGS | {"node-monitor-grace-period": f"{NODE_SILENCE_SECONDS * patience}s"}
 
 
 class Cluster(ABC):
@@ -97,7 +99,7 @@ class Cluster(ABC):
 
     def await_(self, probe: Callable[[], T | None], what: str) -> T:
         """Gives up as soon as a part of the cluster has died."""
-        return wait_until(probe, START_SECONDS, what, self._check)
+        return wait_until(probe, START_SECONDS * self.wishes.patience, what, self._check)
 
     def _check(self) -> None:
         if failure := self.failure():

@@ -44,6 +44,8 @@ class ClusterInfo:
     registry: str | None = HOST
     tenancy: Tenancy | None = None
     login: TokenLogin | None = None
+    # How many times as long as usual to wait for it.
+    patience: int = 1
 
     def open_api(self) -> Api:
         if self.login:

@@ -32,7 +32,15 @@ def answers(api: Api, path: str) -> bool:
 
 def await_ready(cluster: Cluster, login: TokenLogin | None = None) -> ClusterInfo:
     cluster.registry.serve(WORKLOAD, Serving(only_tag="1"))
-    info = ClusterInfo(cluster.provider, "", cluster.kubeconfig, cluster.workspace.run_id, (), login=login)
+    info = ClusterInfo(
+        cluster.provider,
+        "",
+        cluster.kubeconfig,
+        cluster.workspace.run_id,
+        (),
+        login=login,
+        patience=cluster.wishes.patience,
+    )
     with closing(info.open_api()) as api:
         cluster.await_(lambda: len(open_nodes(api)) >= cluster.wishes.nodes, "every node to be ready")
         account = "/api/v1/namespaces/default/serviceaccounts/default"

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from conformance.clusters.versions import DEFAULT_VERSION
 from conformance.errors import InputError
+from conformance.time_limits import CLEANUP_TIMEOUT
 
 # Statically linked, so that our registry can build its images from it.
 DEFAULT_WORKLOAD_IMAGE = "busybox:1.37.0-musl"
@@ -21,7 +22,7 @@ class Visit:
     large_image: str | None = None
     registry_address: str | None = None
     registry_listen: str | None = None
-    cleanup_timeout: timedelta = timedelta(minutes=3)
+    cleanup_timeout: timedelta = CLEANUP_TIMEOUT
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Wishes:
     nodes: int = 1
     node_image: str | None = None
     visit: Visit = field(default_factory=Visit)
+    patience: int = 1
 
     def check(self, provider: str) -> None:
         """A flag that would be ignored is refused, since its author believes that it applies."""

@@ -4,10 +4,8 @@ from collections.abc import Callable
 from typing import Protocol
 
 from conformance.registry.behaviour import Serving
+from conformance.time_limits import STEP_SECONDS
 from conformance.waiting import wait_until
-
-# For what a step waits on by the way: an object to go, a quota to be counted.
-_STEP_SECONDS = 90
 
 
 class Controls(Protocol):
@@ -29,5 +27,5 @@ class Controls(Protocol):
     def show(self, scenario_id: str, status: str) -> None: ...
 
 
-def await_step(controls: Controls, probe: Callable[[], object], what: str) -> None:
-    wait_until(probe, _STEP_SECONDS, what, controls.check_cluster)
+def await_step(controls: Controls, probe: Callable[[], object], what: str, patience: int = 1) -> None:
+    wait_until(probe, STEP_SECONDS * patience, what, controls.check_cluster)

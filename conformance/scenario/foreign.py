@@ -23,9 +23,9 @@ from conformance.scenario.foreign_map import FIELDS, Translation, load_translati
 from conformance.scenario.format import Expect
 from conformance.scenario.loading import Scenario
 from conformance.scenario.observation import NONE, Claim, Observation
+from conformance.time_limits import CLASSIFIER_SECONDS
 
 _FUNCTION = re.compile(r"[\w.]+:[\w.]+")
-_COMMAND_SECONDS = 30
 # A verdict may be an exit code too, as it is for doctor.
 _ANSWERING_CODES = (0, 2, 4)
 
@@ -147,5 +147,5 @@ def _command(text: str) -> Callable[[Any], object]:
             " For a script, name its interpreter too, as in 'python classify.py'."
         )
     return lambda snapshot: msgspec.json.decode(
-        run(command, stdin=json.dumps(snapshot).encode(), seconds=_COMMAND_SECONDS, codes=_ANSWERING_CODES)
+        run(command, stdin=json.dumps(snapshot).encode(), seconds=CLASSIFIER_SECONDS, codes=_ANSWERING_CODES)
     )

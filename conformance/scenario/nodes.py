@@ -15,8 +15,9 @@ _MANAGED_TAINTS = "node.kubernetes.io/"
 
 
 class Nodes:
-    def __init__(self, api: Api, namespace: str, run_id: str, controls: Controls) -> None:
+    def __init__(self, api: Api, namespace: str, run_id: str, controls: Controls, patience: int = 1) -> None:
         self._writer, self._namespace, self._run_id, self._controls = Writer(api), namespace, run_id, controls
+        self._patience = patience
         self._undo = ExitStack()
         self._changed: dict[str, NodeChanges] = {}
         self._without_network: set[str] = set()
@@ -47,7 +48,9 @@ class Nodes:
         node = self._changed[name] = NodeChanges(self._writer, name, self._namespace, Undo(self._run_id))
         before = _managed_taints(node)
         what = f"node {name} to recover"
-        self._undo.callback(await_step, self._controls, lambda: _managed_taints(node) <= before, what)
+        self._undo.callback(
+            await_step, self._controls, lambda: _managed_taints(node) <= before, what, self._patience
+        )
         self._undo.callback(node.restore)
         return node
 

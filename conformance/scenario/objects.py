@@ -43,7 +43,7 @@ class Objects:
         labels = {POD_SECURITY_LABEL: pod_security} if self._cluster.tenancy else {}
         metadata = {"name": self._namespace, "labels": labels}
         self._create(self._home, {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
-        await_namespace(self._writer, self._namespace, self._controls.check_cluster)
+        await_namespace(self._writer, self._namespace, self._controls.check_cluster, self._cluster.patience)
 
     def apply(self, manifest: Manifest) -> None:
         address = self._address(manifest)
@@ -115,7 +115,11 @@ class Objects:
         """
         self._delete(job, after_its_pods=True)
         with suppress(ClusterError):
-            wait_until(lambda: self._writer.get(job) is None, _RETIRE_SECONDS, f"{job} to go")
+            wait_until(
+                lambda: self._writer.get(job) is None,
+                _RETIRE_SECONDS * self._cluster.patience,
+                f"{job} to go",
+            )
         self._delete(job)
         self._await(lambda: self._writer.get(job) is None, f"{job} to go")
         self._made.pop(job, None)
@@ -164,7 +168,7 @@ class Objects:
         raise InputError(f"This scenario has not applied {name}. Check its kind and name.")
 
     def _await(self, probe: Callable[[], object], what: str) -> None:
-        await_step(self._controls, probe, what)
+        await_step(self._controls, probe, what, self._cluster.patience)
 
     def _status(self, address: Address) -> Any:
         return (self._writer.get(address) or {}).get("status", {})

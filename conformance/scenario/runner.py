@@ -58,7 +58,7 @@ class Runner:
         self.recorder = Recorder()
         self.placeholders = Placeholders(self.namespace, cluster)
         self._objects = Objects(api, self.namespace, cluster, Need.CLUSTER_WIDE in scenario.needs, controls)
-        self._nodes = Nodes(api, self.namespace, cluster.run_id, controls)
+        self._nodes = Nodes(api, self.namespace, cluster.run_id, controls, cluster.patience)
         self._mirror = Mirror(api, self.namespace, alone=True)
         self._to_finish = [Target.parse(step.finish) for _, step in scenario.steps if step.finish]
         self._stands_in = Need.LARGE_IMAGE in scenario.needs and not cluster.large_image
@@ -142,7 +142,7 @@ class Runner:
             return seen
 
         read = partial(read_snapshot, self._api, self.namespace)
-        outcome = Watch(self._mirror, read, look).outcome(expect)
+        outcome = Watch(self._mirror, read, look).outcome(expect, self._cluster.patience)
         if outcome.met and (foreign := self._foreign) and not (first := foreign.judge(outcome)).met:
             brief = msgspec.structs.replace(expect, within=_FOREIGN_PATIENCE, holds=Duration("0s"))
 
@@ -151,7 +151,7 @@ class Runner:
                 ours = look(snapshot)
                 return foreign.judge(ours) if ours.met else first
 
-            outcome = Watch(self._mirror, read, look_again).outcome(brief)
+            outcome = Watch(self._mirror, read, look_again).outcome(brief, self._cluster.patience)
         self.recorder.concluded(outcome)
         if self._stands_in:
             self._controls.release_image(self._repository(LARGE_STAND_IN))

@@ -28,14 +28,14 @@ class Watch:
         self._mirror, self._read, self._look = mirror, read, look
         self._last_read = time.monotonic()
 
-    def outcome(self, expect: Expect) -> Observation:
-        seen = self._until(
-            lambda seen: seen.met or seen.said_the_forbidden, expect.within.length.total_seconds()
-        )
+    def outcome(self, expect: Expect, patience: int = 1) -> Observation:
+        within = expect.within.length * patience
+        seen = self._until(lambda seen: seen.met or seen.said_the_forbidden, within.total_seconds())
         if seen.said_the_forbidden:
             return replace(seen, ending="The diagnosis said what it never should.")
         if not seen.met:
-            return replace(seen, ending=f"It was not so within {expect.within.text}.")
+            allowed = expect.within.text if patience == 1 else f"{patience} times {expect.within.text}"
+            return replace(seen, ending=f"It was not so within {allowed}.")
         if expect.holds.length:
             began = time.monotonic()
             seen = self._until(lambda seen: not seen.met, expect.holds.length.total_seconds())

@@ -5,7 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from conformance.clusters.versions import DEFAULT_VERSION, PROVIDERS, RELEASES
-from conformance.durations import parse_duration
+from conformance.durations import format_duration, parse_duration
+from conformance.time_limits import CLEANUP_TIMEOUT
+
+_MOST_PATIENCE = 100
 
 
 class Flag(NamedTuple):
@@ -26,12 +29,19 @@ class Flag(NamedTuple):
         return not self.metavar and not self.choices
 
 
+def _parse_patience(text: str) -> int:
+    if text not in map(str, range(1, _MOST_PATIENCE + 1)):
+        raise ValueError(f"'{text}' is not a factor. Give a whole number from 1 to {_MOST_PATIENCE}.")
+    return int(text)
+
+
 FLAGS = (
     Flag("cluster", "Who provides the cluster. The default is auto.", choices=PROVIDERS),
     Flag("kubernetes-version", f"The default is {DEFAULT_VERSION}.", choices=tuple(RELEASES)),
     Flag("node-image", "kind's node image, in place of the official one.", "IMAGE"),
     Flag("tag", "Run only the scenarios with this tag.", "TAG", repeats=True),
     Flag("shard", "Run only the I-th of N parts of the scenarios.", "I/N"),
+    Flag("patience", "Wait N times as long, for a slow machine or cluster.", "N", parse=_parse_patience),
     Flag("report-dir", "Write the reports here.", "DIR", parse=Path),
     Flag("classifier", "Test this classifier in place of ours.", "MODULE:FUNCTION|COMMAND"),
     Flag("classifier-map", "Says which fields it answers, and maps its words to ours.", "FILE", parse=Path),
@@ -44,7 +54,7 @@ FLAGS = (
     Flag("registry-listen", "existing: where that registry listens, if elsewhere.", "HOST:PORT"),
     Flag(
         "cleanup-timeout",
-        "existing: how long the cleanup may take. The default is 3m.",
+        f"existing: how long the cleanup may take. The default is {format_duration(CLEANUP_TIMEOUT)}.",
         "DURATION",
         parse=parse_duration,
     ),

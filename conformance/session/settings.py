@@ -49,6 +49,7 @@ class Settings:
                 given.get("kubernetes_version", DEFAULT_VERSION),
                 node_image=given.get("node_image"),
                 visit=visit,
+                patience=given.get("patience", 1),
             ),
             paths=tuple(map(Path, texts.get("scenarios") or ())),
             tags=tuple(given.get("tag", ())),

@@ -123,6 +123,8 @@ def test_a_name_in_a_suggested_command_is_quoted(doctor):
         (["explain", "HeldByRuningJob"], "Did you mean 'HeldByRunningJob'"),
         (["run", "--shard", "0/2"], "as in 2/3"),
         (["run", "--shard", "1/999"], "fewer shards"),
+        (["run", "--patience", "0"], "from 1 to 100"),
+        (["run", "--patience", "1.5"], "a whole number"),
         (["run", "--tag", "cor"], "Did you mean 'core'"),
         (["run", "--kubernetes-version", "1.20"], "1.34"),
     ],

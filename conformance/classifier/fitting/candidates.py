@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from conformance.classifier.decoding import convert
-from conformance.classifier.kinds import CLAIM, LIMIT_RANGE, POD, QUOTA, Kind, find_kind
+from conformance.classifier.kinds import CLAIM, LIMIT_RANGE, POD, QUOTA, VOLUME, Kind, find_kind
 from conformance.classifier.objects import Labels, Metadata, Object, Pod, PodSpec, Reference, View
 from conformance.classifier.rules.queue import KUEUE_PREFIX
 from conformance.classifier.survey import Key
@@ -74,6 +74,12 @@ class Proposal:
     @property
     def namespaces(self) -> set[str]:
         return {candidate.key.namespace for candidate in self.candidates}
+
+    @property
+    def kinds_needed(self) -> tuple[Kind, ...]:
+        """Beyond those that every diagnosis reads."""
+        has_claims = any(candidate.pod.claim_names for candidate in self.candidates)
+        return (LIMIT_RANGE, CLAIM, VOLUME) if has_claims else (LIMIT_RANGE,)
 
 
 def requests_as_manifest(requests: Mapping[str, str]) -> dict[str, Any]:

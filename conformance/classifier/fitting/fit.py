@@ -17,7 +17,7 @@ from conformance.classifier.fitting import quotas
 from conformance.classifier.fitting.candidates import Candidate, Proposal
 from conformance.classifier.fitting.limits import breaches, with_defaults
 from conformance.classifier.fitting.packing import Packing, Place
-from conformance.classifier.kinds import CLAIM, EVENT, LIMIT_RANGE, NODE, POD, QUOTA, VOLUME
+from conformance.classifier.kinds import EVENT, LIMIT_RANGE, NODE, POD, QUOTA
 from conformance.classifier.named import resolve_namespace
 from conformance.classifier.objects import (
     LimitRange,
@@ -59,8 +59,7 @@ def fit(snapshot: Snapshot, now: datetime, proposal: Proposal, policy: Policy | 
             found[candidate.key] = findings_of(at_once, candidate.key, blockers, exists=False)
             objects = trial.objects_after()
 
-    has_claims = any(candidate.pod.claim_names for candidate in proposal.candidates)
-    needed = (POD, NODE, EVENT, QUOTA, LIMIT_RANGE, *(CLAIM, VOLUME) * has_claims)
+    needed = (POD, NODE, EVENT, QUOTA, *proposal.kinds_needed)
     unread = [kind.plural for kind in needed if not snapshot.has(kind.view)]
     unread += [OTHER_PODS] * (snapshot.has(Pod) and not snapshot.scope.all_pods)
     refused = snapshot.scope.refused & {QUOTA.plural, LIMIT_RANGE.plural}

@@ -152,13 +152,15 @@ class Search:
         )
 
     def _held(self, account: Account) -> dict[Hold, Amounts]:
-        """A pod that preemption has made room for keeps it, against pods that are no more important."""
-        held = account.held
-        for nominee in self._nominees(account):
-            held = held | {Hold.STARTING: held.get(Hold.STARTING, Amounts()) + effective_requests(nominee)}
-        return held
+        return account.held | {
+            Hold.STARTING: account.held.get(Hold.STARTING, Amounts()) + self._reserved(account)
+        }
+
+    def _reserved(self, account: Account) -> Amounts:
+        return sum(map(effective_requests, self._nominees(account)), Amounts())
 
     def _nominees(self, account: Account) -> list[Pod]:
+        """A pod that preemption has made room for keeps it, against pods that are no more important."""
         nominees = self.ledger.nominees.get(account.node.name, ())
         return [nominee for nominee in nominees if nominee.spec.priority >= self.pod.spec.priority]
 
@@ -167,8 +169,8 @@ class Search:
         return [name for name, amount in self.request.items() if amount > self._free(account, name, gone)]
 
     def _free(self, account: Account, resource: str, gone: frozenset[Hold]) -> float:
-        nominees = () if Hold.STARTING in gone else self._nominees(account)
-        return account.free(resource, gone) - sum(effective_requests(pod)[resource] for pod in nominees)
+        is_reserved = Hold.STARTING not in gone and account.node.name in self.ledger.nominees
+        return account.free(resource, gone) - (self._reserved(account)[resource] if is_reserved else 0)
 
     def _outlook(self, account: Account, neighbours: Neighbours) -> _Outlook:
         on_ports = neighbours.holding_ports(account.node)

@@ -8,7 +8,7 @@ import sys
 import threading
 from contextlib import ExitStack, closing, suppress
 
-from conformance.clusters.base import START_SECONDS, Cluster, log_tail
+from conformance.clusters.base import Cluster, log_tail
 from conformance.clusters.commands import end
 from conformance.clusters.embedded import components
 from conformance.clusters.embedded.credentials import write_credentials, write_kubeconfig
@@ -24,8 +24,7 @@ from conformance.errors import ClusterError
 from conformance.kube.api import Api
 from conformance.kube.connecting import TokenLogin
 from conformance.registry import PORT, Registry, Serving
-
-_EXIT_SECONDS = 30
+from conformance.time_limits import EXIT_SECONDS, START_SECONDS
 
 
 class EmbeddedCluster(Cluster):
@@ -59,8 +58,8 @@ class EmbeddedCluster(Cluster):
             self._order("start", *component)
         with closing(Api(self._login.connect())) as api:
             self.await_(lambda: answers(api, "/readyz"), "the API server to start")
-        clients = (components.SCHEDULER, components.CONTROLLER_MANAGER, *map(components.kubelet, self._nodes))
-        for component in clients:
+        controllers = components.controller_manager(self.wishes.patience)
+        for component in (components.SCHEDULER, controllers, *map(components.kubelet, self._nodes)):
             self._order("start", *component)
 
     def ready(self) -> ClusterInfo:
@@ -85,7 +84,7 @@ class EmbeddedCluster(Cluster):
 
     def _launch(self) -> None:
         self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self._channel.settimeout(START_SECONDS)
+        self._channel.settimeout(START_SECONDS * self.wishes.patience)
         listener = socket.create_server(("127.0.0.1", 0), backlog=256)
         self._api_port: int = listener.getsockname()[1]
         with theirs, listener, self._log.open("wb") as log, uninterrupted():
@@ -103,7 +102,7 @@ class EmbeddedCluster(Cluster):
     def _end(self) -> None:
         self._channel.close()
         try:
-            self._process.wait(_EXIT_SECONDS)
+            self._process.wait(EXIT_SECONDS)
         except subprocess.TimeoutExpired:
             end(self._process)
 

@@ -5,11 +5,11 @@ import secrets
 from typing import NamedTuple
 
 from conformance.clusters.base import (
-    CONTROLLER_MANAGER_FLAGS,
     KUBELET_SETTINGS,
     REGISTRY_HOSTS_DIR,
     REGISTRY_HOSTS_FILE,
     REGISTRY_HOSTS_PATH,
+    controller_manager_flags,
 )
 from conformance.clusters.embedded.filesystem import WORKSPACE
 from conformance.registry import HOST
@@ -98,10 +98,11 @@ API_SERVER = _component(
 )
 _CLIENT = {"kubeconfig": _KUBECONFIG, "secure-port": "0", "leader-elect": "false"}
 SCHEDULER = _component("kube-scheduler", _CLIENT | {"kube-api-qps": "200", "kube-api-burst": "400"})
-CONTROLLER_MANAGER = _component(
-    "kube-controller-manager",
-    _CLIENT | CONTROLLER_MANAGER_FLAGS | {"root-ca-file": _CA, "service-account-private-key-file": _KEY},
-)
+
+
+def controller_manager(patience: int) -> Component:
+    keys = {"root-ca-file": _CA, "service-account-private-key-file": _KEY}
+    return _component("kube-controller-manager", _CLIENT | controller_manager_flags(patience) | keys)
 
 
 def containerd(node: NodePlan) -> Component:

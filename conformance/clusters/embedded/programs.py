@@ -16,11 +16,11 @@ from conformance.clusters.embedded.components import KUBERNETES
 from conformance.clusters.versions import RELEASES
 from conformance.errors import ClusterError
 from conformance.registry import Base
+from conformance.time_limits import APT_SECONDS
 
 _BESIDE_KUBERNETES = ("etcd==3.4.16", "runc==1.4.1", "cni-plugins==1.3.0")
 # conda-forge has neither, so they are the builds of the host's own distribution.
 _FROM_APT = {"containerd": ("containerd", "containerd-shim-runc-v2"), "busybox-static": ("busybox",)}
-_APT_SECONDS = 600
 # The host's hooks would touch the host's own files.
 _APT_SETTINGS = """
 #clear APT::Update::Pre-Invoke;
@@ -77,12 +77,12 @@ def _unpack_from_apt(folder: Path) -> None:
     with Console(stderr=True).status("Fetching containerd and busybox"):
         update_error = ""
         try:
-            run([*apt, "update"], seconds=_APT_SECONDS, env=proxies)
+            run([*apt, "update"], seconds=APT_SECONDS, env=proxies)
         # One broken third-party source fails an update, though the distribution's own lists arrived.
         except ClusterError as error:
             update_error = f"\n{error}"
         try:
-            run([*apt, "download", *_FROM_APT], seconds=_APT_SECONDS, cwd=work, env=proxies)
+            run([*apt, "download", *_FROM_APT], seconds=APT_SECONDS, cwd=work, env=proxies)
         except ClusterError as error:
             raise ClusterError(
                 f"Cannot fetch containerd with apt. The first run needs the network.{update_error}\n{error}"

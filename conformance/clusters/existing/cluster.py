@@ -2,6 +2,7 @@
 
 import socket
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import cached_property
 from urllib.parse import urlsplit
 
@@ -51,7 +52,7 @@ class ExistingCluster(Cluster):
 
     def start(self) -> None:
         run_id = self.workspace.run_id
-        self._info = look_around(self._api, self._visit, run_id)
+        self._info = replace(look_around(self._api, self._visit, run_id), patience=self.wishes.patience)
         listener = self._cleanup.enter_context(_listen(self._visit)) if self._visit.registry_address else None
         with uninterrupted():
             self._claim = Claim(self._api, run_id, self._visit.allow_disruptive)

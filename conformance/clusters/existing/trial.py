@@ -8,7 +8,6 @@ from datetime import timedelta
 from conformance.classifier import Policy, Target, Verdict, diagnose
 from conformance.classifier.kinds import POD
 from conformance.classifier.objects import Pod
-from conformance.clusters.base import START_SECONDS
 from conformance.clusters.existing.looking import PRIORITY_CLASSES
 from conformance.clusters.existing.manners import with_manners
 from conformance.clusters.info import ClusterInfo
@@ -20,6 +19,7 @@ from conformance.kube.mirror import Mirror
 from conformance.kube.writing import Address, Manifest, Writer
 from conformance.registry import Base, Registry, Serving
 from conformance.registry.images import TOOLS
+from conformance.time_limits import START_SECONDS
 from conformance.waiting import wait_until
 
 # deploy/suite.yaml lets us read the log of a pod by this name.
@@ -40,7 +40,7 @@ class Trial:
 
     def show_that_we_cannot_preempt(self) -> None:
         """Admission decides a pod's priority, so only the API server can say."""
-        await_namespace(self._writer, self._namespace, self._check)
+        await_namespace(self._writer, self._namespace, self._check, self._cluster.patience)
         try:
             pod = self._pod("dry-run", self._cluster.image, "true")
             spec = self._writer.create(self._address("dry-run"), pod, dry_run=True)["spec"]
@@ -109,4 +109,4 @@ class Trial:
             self._address(name), self._pod(name, image, script, nodeName=self._cluster.nodes[0].name)
         )
         with Mirror(self._api, self._namespace, alone=True) as mirror:
-            wait_until(has_ended, START_SECONDS, f"{image} to run", self._check)
+            wait_until(has_ended, START_SECONDS * self._cluster.patience, f"{image} to run", self._check)

@@ -26,13 +26,12 @@ from conformance.errors import ClusterError
 from conformance.kube.listing import list_objects
 from conformance.kube.writing import Address, Writer
 from conformance.registry import Registry
+from conformance.time_limits import KIND_SECONDS
 
 KIND_VERSION = "0.31.0"
 _RECORD = "kind.json"
 # Where the official images keep the plugin, and where Debian does.
 _CNI_PLUGINS = "/opt/cni/bin/ptp /usr/lib/cni/ptp"
-# Creation includes the first download of a node image.
-_SECONDS = {"create": 1200, "delete": 180}
 
 
 def is_installed() -> bool:
@@ -55,26 +54,32 @@ def _drive(action: str, workspace: Workspace) -> None:
     record = workspace.path / _RECORD
     environment = {ENGINE_VARIABLE: json.loads(record.read_text())["engine"], "TMPDIR": str(workspace.path)}
     command = [sys.executable, "-P", "-m", "conformance.clusters.kind.driver", action, str(record)]
-    run(command, name=f"kind {action} cluster", seconds=_SECONDS[action], cwd=workspace.path, env=environment)
+    run(
+        command,
+        name=f"kind {action} cluster",
+        seconds=KIND_SECONDS[action],
+        cwd=workspace.path,
+        env=environment,
+    )
 
 
 def _image(wishes: Wishes) -> str:
     return wishes.node_image or f"kindest/node:v{RELEASES[wishes.version].kind}"
 
 
-def _configuration(nodes: int) -> dict[str, object]:
+def _configuration(wishes: Wishes) -> dict[str, object]:
     patches = [
         {"kind": "KubeletConfiguration", **base.KUBELET_SETTINGS},
         {
             "kind": "ClusterConfiguration",
-            "controllerManager": {"extraArgs": base.CONTROLLER_MANAGER_FLAGS},
+            "controllerManager": {"extraArgs": base.controller_manager_flags(wishes.patience)},
             "scheduler": {"extraArgs": {"leader-elect": "false"}},
         },
     ]
     return {
         "kind": "Cluster",
         "apiVersion": "kind.x-k8s.io/v1alpha4",
-        "nodes": [{"role": "control-plane"}] + [{"role": "worker"} for _ in range(nodes - 1)],
+        "nodes": [{"role": "control-plane"}] + [{"role": "worker"} for _ in range(wishes.nodes - 1)],
         "kubeadmConfigPatches": [yaml.safe_dump(patch) for patch in patches],
         "containerdConfigPatches": [
             f'[plugins."io.containerd.grpc.v1.cri".registry]\nconfig_path = "{base.REGISTRY_HOSTS_DIR}"'
@@ -99,7 +104,7 @@ class KindCluster(Cluster):
     @classmethod
     def prefetch(cls, wishes: Wishes) -> None:
         find_kind()
-        run([require_engine(), "pull", _image(wishes)], seconds=_SECONDS["create"])
+        run([require_engine(), "pull", _image(wishes)], seconds=KIND_SECONDS["create"])
 
     def start(self) -> None:
         self._engine = engine = require_engine()
@@ -109,7 +114,7 @@ class KindCluster(Cluster):
             "kind": str(find_kind()),
             "engine": engine,
         }
-        (self.workspace.path / "kind.yaml").write_text(yaml.safe_dump(_configuration(self.wishes.nodes)))
+        (self.workspace.path / "kind.yaml").write_text(yaml.safe_dump(_configuration(self.wishes)))
         # Recorded before it exists, so that a sweep can find a cluster that was only half made.
         with uninterrupted():
             (self.workspace.path / _RECORD).write_text(json.dumps(record))

@@ -9,9 +9,9 @@ from functools import cache
 from conformance.clusters.commands import run
 from conformance.errors import ClusterError
 from conformance.registry.images import TOOLS, Base
+from conformance.time_limits import ENGINE_SECONDS
 
 ENGINE_VARIABLE = "KIND_EXPERIMENTAL_PROVIDER"
-_ANSWER_SECONDS = 15
 _TOOLS = " ".join(TOOLS)
 _PACK_TOOLS = f"""
 cd /bin
@@ -27,7 +27,7 @@ def find_engine() -> str | None:
     chosen = os.environ.get(ENGINE_VARIABLE)
     for engine in [chosen] if chosen else ["docker", "podman"]:
         try:
-            run([engine, "info"], seconds=_ANSWER_SECONDS)
+            run([engine, "info"], seconds=ENGINE_SECONDS)
         except ClusterError:
             continue
         return engine
