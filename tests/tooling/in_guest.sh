@@ -1,0 +1,39 @@
+#!/bin/sh
+# The only job of the guest that in_qemu.py boots. That looks for the last line.
+set -eu
+export CONFORMANCE_CACHE_DIR=/home/ada/.cache/pending-conformance PATH=/usr/sbin:/usr/bin
+run="python3 -m conformance run --cluster embedded --patience 10 /scenarios -- -n0"
+cd /tmp
+
+run_as() {
+    echo "As $1:"
+    # shellcheck disable=SC2086
+    setpriv --reuid "$1" --regid "$1" --clear-groups $run
+}
+
+# The command must exit 3, and print this way out.
+is_refused() {
+    way_out=$1 code=0
+    shift
+    "$@" >refusal 2>&1 || code=$?
+    cat refusal
+    [ "$code" = 3 ] && grep -qF -- "$way_out" refusal
+}
+
+echo "Linux $(uname -r), $("$CONFORMANCE_CACHE_DIR"/runtime-*/containerd --version), $(python3 --version)"
+[ "$(stat -fc %T /sys/fs/cgroup)" = cgroup2fs ]
+find /sys/fs/cgroup -mindepth 1 -maxdepth 1 -type d >cgroups
+run_as root
+run_as ada
+find /sys/fs/cgroup -mindepth 1 -maxdepth 1 -type d | diff cgroups -
+if find /sys/fs/cgroup -type d | grep -E 'k8s|kube'; then exit 1; fi
+
+useradd --system eve
+is_refused "usermod --add-subuids" run_as eve
+echo 0 >/proc/sys/kernel/unprivileged_userns_clone
+is_refused "sysctl -w kernel.unprivileged_userns_clone=1" run_as ada
+# A seccomp filter, as a container has.
+# shellcheck disable=SC2086
+is_refused "--privileged" systemd-run --quiet --pipe --wait -p RestrictNamespaces=yes -p DefaultDependencies=no \
+    --setenv=CONFORMANCE_CACHE_DIR $run
+echo "The guest passed."
