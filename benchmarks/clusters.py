@@ -9,9 +9,7 @@ from conformance.clusters.marks import await_namespace
 from conformance.clusters.providers import choose_provider, provide
 from conformance.clusters.wishes import Wishes
 from conformance.kube.writing import Address, Writer
-from conformance.shipped import SCENARIOS
-
-HEADLINE = ("bad-image", "oversized-requests", "cold-large-pull", "running-job-holds-room")
+from tests.checkout import HEADLINE
 
 
 def _one_pod(provider: str, wishes: Wishes) -> tuple[float, float]:
@@ -21,7 +19,7 @@ def _one_pod(provider: str, wishes: Wishes) -> tuple[float, float]:
         info = cluster.ready()
         with closing(info.open_api()) as api:
             writer, address = Writer(api), Address("v1", "pods", "default", "first")
-            await_namespace(writer, "default", lambda: None)
+            await_namespace(writer, "default")
             spec = {"containers": [{"name": "main", "image": info.image}]}
             writer.create(address, {"metadata": {"name": address.name}, "spec": spec})
             cluster.await_(lambda: (writer.get(address) or {})["status"]["phase"] == "Running", "the pod")
@@ -37,8 +35,7 @@ def _one_pod(provider: str, wishes: Wishes) -> tuple[float, float]:
 def main() -> None:
     embedded, _ = _one_pod("embedded", Wishes())
     kind, kind_with_stop = _one_pod("kind", Wishes(node_image=os.environ.get("TEST_NODE_IMAGE")))
-    files = [next(SCENARIOS.rglob(f"{name}.yaml")) for name in HEADLINE]
-    headline = measure([CONFORMANCE, "run", "--cluster=embedded", *files]).seconds
+    headline = measure([CONFORMANCE, "run", "--cluster=embedded", *HEADLINE]).seconds
     print(f"Embedded takes {embedded / kind:.2f} of kind's time to a running pod")
     print(f"The headline scenarios: {headline:.1f} s, which is {headline / kind:.2f} of kind's time to a pod")
     print(f"and {headline / kind_with_stop:.2f} of it with kind's stop")

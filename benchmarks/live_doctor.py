@@ -46,7 +46,7 @@ def _unsaved(node: large_cluster.Manifest) -> large_cluster.Manifest:
 
 def main() -> None:
     with standalone(nodes=0) as cluster, closing(cluster.ready().open_api()) as api:
-        await_namespace(Writer(api), "default", lambda: None)
+        await_namespace(Writer(api), "default")
         # It would mark the nodes as lost, and evict their pods.
         with cluster.frozen("kube-controller-manager"):
             _fill(Writer(api))

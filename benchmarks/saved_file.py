@@ -6,8 +6,9 @@ from pathlib import Path
 
 from benchmarks import large_cluster
 from benchmarks.measuring import CONFORMANCE, side_by_side
+from tests.checkout import SAVED
 
-_SMALL = Path(__file__).parents[1] / "tests/unit/saved/snapshot-1.json"
+_SMALL = SAVED / "snapshot-1.json"
 _LOAD = "import json, os, sys; objects = json.load(open(sys.argv[1])); os._exit(0)"
 
 

@@ -42,7 +42,7 @@ def _one(api: Api, kubeconfig: str, name: str) -> float:
 
 def main() -> None:
     with standalone(nodes=1) as cluster, closing(cluster.ready().open_api()) as api:
-        await_namespace(Writer(api), "default", lambda: None)
+        await_namespace(Writer(api), "default")
         delays = [_one(api, str(cluster.kubeconfig), f"absent-{number}") for number in range(_ROUNDS)]
     print(f"Median {statistics.median(delays):.2f} s, longest {max(delays):.2f} s, of {_ROUNDS}")
 

@@ -9,9 +9,9 @@ import pytest
 from conformance.registry import Behaviour, Serving
 from conformance.shipped import SCENARIOS
 from conformance.waiting import wait_until
-from tests.apart.conftest import IMAGE, deployment, job
+from tests.checkout import EXAMPLES, ROOT, bundled
+from tests.manifests import IMAGE, deployment, job
 
-ROOT = SCENARIOS.parent
 LINGERING = """\
 title: It changes a node and the cluster, and then lasts until it is stopped
 requires: [cluster-wide]
@@ -42,10 +42,6 @@ steps:
 """
 
 
-def bundled(*names):
-    return " ".join(str(next(SCENARIOS.rglob(f"{name}.yaml"))) for name in names)
-
-
 def outcomes(folder):
     return {s["id"]: s["outcome"] for s in json.loads((folder / "report.json").read_text())["scenarios"]}
 
@@ -73,7 +69,7 @@ def state(sh):
 
 
 @pytest.fixture(scope="module")
-def login(sh, kubeconfig_for):
+def login(sh, tmp_path_factory):
     sh("kubectl create namespace tenant")
     # A class below the default, as for spare capacity, makes any ordinary pod able to preempt.
     sh("kubectl create priorityclass spare --value=-20")
@@ -83,7 +79,9 @@ def login(sh, kubeconfig_for):
     sh(f"cd {ROOT}/deploy && kubectl apply -f doctor.yaml -f suite.yaml -f fence.yaml")
     sh("kubectl -n tenant wait --for=condition=Available deploy/shop --timeout=120s")
     sh("kubectl -n tenant wait --for=jsonpath={.status.ready}=1 job/report --timeout=120s")
-    path = kubeconfig_for(token=sh("kubectl -n pending-conformance create token suite").stdout.strip())
+    path = sh.kubeconfig_with(
+        tmp_path_factory.mktemp("login") / "suite", token=sh.token_of("pending-conformance", "suite")
+    )
     trespass = f"kubectl --kubeconfig {path} -n tenant delete job report --dry-run=server"
     wait_until(lambda: "only to its own" in sh(trespass, codes=(0, 1)).stderr, 60, "the fence to stand")
     yield path
@@ -233,8 +231,8 @@ def test_a_large_image_of_the_users_choice_and_a_workload_image_that_is_not_ther
     assert ("image does not exist" in said, "--workload-image" in said) == (True, True)
 
 
-def test_a_user_without_the_role_is_told_what_is_missing(sh, kubeconfig_for):
-    nobody = kubeconfig_for(token=sh("kubectl -n tenant create token default").stdout.strip())
+def test_a_user_without_the_role_is_told_what_is_missing(sh, tmp_path):
+    nobody = sh.kubeconfig_with(tmp_path / "nobody", token=sh.token_of("tenant", "default"))
     said = sh(f"conformance run --cluster existing --kubeconfig {nobody} -- -n0", codes=[3]).stderr
     assert "may not create namespaces" in said
 
@@ -256,7 +254,7 @@ def test_the_cronjobs_pod_is_admitted_and_its_command_finds_the_cluster_from_ins
 
 @pytest.mark.long
 def test_a_baseline_shows_what_a_stopped_scheduler_breaks(sh, cluster, run, tmp_path):
-    quick = (SCENARIOS / "rollup/healthy-job.yaml").read_text().replace("grace: 5m", "grace: 5m, within: 15s")
+    quick = bundled("healthy-job").read_text().replace("grace: 5m", "grace: 5m, within: 15s")
     (tmp_path / "healthy-job.yaml").write_text(quick)
     command = f"{run} {tmp_path}/healthy-job.yaml {bundled('rejected-by-node')} --report-dir {tmp_path}/out"
     sh(command)
@@ -271,8 +269,8 @@ def test_a_baseline_shows_what_a_stopped_scheduler_breaks(sh, cluster, run, tmp_
 )
 def test_the_suite_catches_the_classic_bug_in_the_example(sh, run, tmp_path, classifier):
     flags = f"--classifier {classifier} --classifier-map map.yaml --report-dir {tmp_path}"
-    names = bundled("bad-image", "oversized-requests")
-    out = sh(f"cd {ROOT}/examples/own_classifier && {run} {names} {flags}", codes=[1]).stdout
+    names = f"{bundled('bad-image')} {bundled('oversized-requests')}"
+    out = sh(f"cd {EXAMPLES}/own_classifier && {run} {names} {flags}", codes=[1]).stdout
     assert outcomes(tmp_path) == {"bad-image": "failed", "oversized-requests": "passed"}
     assert "running (ok)" in out
 
@@ -281,4 +279,4 @@ def test_the_suite_catches_the_classic_bug_in_the_example(sh, run, tmp_path, cla
 def test_the_fixtures_serve_a_plain_test(sh, login):
     given = {"cluster": "existing", "kubeconfig": login, "workload-image": IMAGE}
     flags = " ".join(f"--conformance-{flag}={value}" for flag, value in given.items())
-    assert "1 passed" in sh(f"pytest -p no:cacheprovider {ROOT}/examples/plain_tests {flags}").stdout
+    assert "1 passed" in sh(f"pytest -p no:cacheprovider {EXAMPLES}/plain_tests {flags}").stdout

@@ -7,7 +7,7 @@ import pytest
 from conformance.classifier.kinds import KINDS
 from conformance.cli import conformance, invoke
 from conformance.kube import api as transport
-from tests.apart.conftest import job
+from tests.manifests import ABSENT, job
 
 NS = "ailing"
 ALWAYS = float("inf")
@@ -16,7 +16,7 @@ ALWAYS = float("inf")
 @pytest.fixture(scope="module", autouse=True)
 def _one_stuck_job_on_the_last_page(sh):
     sh(f"kubectl create namespace {NS}")
-    for manifest in (job("a-good"), job("b-good"), job("wedged", image="registry.test/absent:1")):
+    for manifest in (job("a-good"), job("b-good"), job("wedged", image=ABSENT)):
         sh(f"kubectl -n {NS} apply -f -", manifest)
     sh(f"conformance wait -n {NS} job/a-good job/b-good")
     sh(f"conformance wait -n {NS} job/wedged --grace 0s", codes=[2])

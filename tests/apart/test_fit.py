@@ -4,7 +4,7 @@ import re
 
 from conformance.scenario.finishing import finishable
 from conformance.waiting import wait_until
-from tests.apart.conftest import deployment, finish, job
+from tests.manifests import deployment, job
 
 
 def ask(sh, ns, manifest, flags=""):
@@ -38,7 +38,7 @@ def test_now_after_the_running_job_and_never(sh, ns, seats, start, tmp_path):
     sh(f"kubectl -n {ns} apply -f -", later)
     waiting = start(f"conformance wait -n {ns} deploy/later")
     waiting.says("HeldByRunningJob")
-    finish(sh, ns, "holder")
+    sh.finish(ns, "holder")
     assert waiting.wait() == 0
 
     sh(f"kubectl -n {ns} delete deploy later --cascade=foreground")

@@ -5,7 +5,7 @@ import shlex
 
 from conformance.waiting import wait_until
 from tests import manual
-from tests.apart.conftest import deployment, job
+from tests.manifests import deployment, job
 
 # These start a cluster, change something or never end. Other tests run them.
 ELSEWHERE = ("run", "diff", "sweep", "watch", "cache")

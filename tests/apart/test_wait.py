@@ -5,10 +5,8 @@ import sys
 
 from conformance.registry import Behaviour, Serving
 from conformance.scenario.finishing import finishable
-from conformance.shipped import SCENARIOS
-from tests.apart.conftest import IMAGE, deployment, finish, job
-
-ABSENT = "registry.test/absent:1"
+from tests.checkout import EXAMPLES
+from tests.manifests import ABSENT, IMAGE, deployment, job
 
 
 def test_a_bad_image_ends_it_though_another_workload_has_started(sh, ns):
@@ -27,7 +25,7 @@ def test_it_sits_out_a_held_pull_and_so_does_the_library(sh, ns, start, cluster)
     cluster.registry.serve(ns, Serving(Behaviour.HELD))
     sh(f"kubectl -n {ns} apply -f -", job("work", image=f"registry.test/{ns}:1"))
     waiting = start(f"conformance wait -n {ns} job/work --grace 0s")
-    example = start(f"{sys.executable} {SCENARIOS.parent}/examples/library/wait_for_a_job.py {ns} work")
+    example = start(f"{sys.executable} {EXAMPLES}/library/wait_for_a_job.py {ns} work")
     waiting.says("PullingImage")
     example.says("download")
     cluster.registry.release(ns)
@@ -42,7 +40,7 @@ def test_it_sits_out_a_running_job(sh, ns, start, seats):
     sh(f"kubectl -n {ns} apply -f -", job("work", size=seats(3)))
     waiting = start(f"conformance wait -n {ns} job/work --grace 0s")
     waiting.says("HeldByRunningJob")
-    finish(sh, ns, "holder")
+    sh.finish(ns, "holder")
     assert waiting.wait() == 0
 
 

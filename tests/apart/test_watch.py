@@ -8,7 +8,7 @@ import pytest
 from conformance.registry import Behaviour, Serving
 from conformance.scenario.finishing import finishable
 from conformance.waiting import wait_until
-from tests.apart.conftest import finish, job
+from tests.manifests import job, most_of
 
 ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 VERSION = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": ANYTHING}}
@@ -50,8 +50,7 @@ def test_it_surfaces_conditions_on_the_custom_resource_that_owns_the_pod(sh, ns,
     def writes():
         return sum(method == "PATCH" for method, *_ in proxy.seen)
 
-    most = {"requests": {"memory": str(cluster.info.nodes[0].free["memory"] * 6 // 10_000)}}
-    on_node1 = {"size": most, "nodeSelector": {"kubernetes.io/hostname": "node1"}}
+    on_node1 = {"size": most_of(cluster.info.nodes[0]), "nodeSelector": {"kubernetes.io/hostname": "node1"}}
     sh(f"kubectl -n {ns} apply -f -", finishable(job("holder", **on_node1)))
     sh(f"conformance wait -n {ns} job/holder")
     owned = job("kernel", **on_node1)
@@ -78,7 +77,7 @@ def test_it_surfaces_conditions_on_the_custom_resource_that_owns_the_pod(sh, ns,
     sh(set_status, {"status": {"conditions": [THEIRS]}})
     assert conditions_once("PodScheduled", status="False")["PodScheduled"] == first["PodScheduled"]
 
-    finish(sh, ns, "holder")
+    sh.finish(ns, "holder")
     last = conditions_once("PodsStarted", status="True")
     assert (last["PodScheduled"]["status"], "node1" in last["PodScheduled"]["message"]) == ("True", True)
     assert last["PodScheduled"]["lastTransitionTime"] > first["PodScheduled"]["lastTransitionTime"]

@@ -11,8 +11,8 @@ import pytest
 
 from conformance.clusters.cache import conda_packages
 from conformance.scenario.loading import load_scenarios
+from tests.checkout import ROOT
 
-CHECKOUT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")
 NEWEST_PYTHON = "3.15"
 
@@ -37,11 +37,11 @@ def far():
 def built(tmp_path_factory):
     """The wheel is built from the sdist, so a file that either lacks is missed."""
     folder = tmp_path_factory.mktemp("dist")
-    run(sys.executable, "-m", "build", "--outdir", folder, CHECKOUT)
+    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)
     return {
         "wheel": next(folder.glob("*.whl")),
         "sdist": next(folder.glob("*.tar.gz")),
-        "git": f"git+file://{CHECKOUT}",
+        "git": f"git+file://{ROOT}",
     }
 
 
@@ -49,7 +49,7 @@ def works(command, far, *selection, prefix=()):
     listed = json.loads(run(command, "list", "-o", "json", cwd=far / "cwd"))
     assert [entry["id"] for entry in listed] == [scenario.id for scenario in load_scenarios()]
     out = run(
-        *prefix, "env", "-C", far / "cwd", command, "run", "--cluster", "embedded", *selection, cwd=CHECKOUT
+        *prefix, "env", "-C", far / "cwd", command, "run", "--cluster", "embedded", *selection, cwd=ROOT
     )
     assert "conformant on embedded" in out
     assert list((far / "cwd").iterdir()) == []
@@ -84,13 +84,13 @@ def test_other_sources_pythons_and_dependency_versions(built, far, source, pytho
     installed = f"--python={far}/tools/pending-conformance/bin/python"
     requirements = (
         "-r",
-        CHECKOUT / "pyproject.toml",
+        ROOT / "pyproject.toml",
         "--extra=kind",
         f"--resolution={resolution}",
         "--reinstall",
     )
     run(UV, "pip", "install", installed, *requirements)
-    run(UV, "pip", "install", installed, "jsonschema")
+    run(UV, "pip", "install", installed, "jsonschema", "trustme")
     works(far / "bin/conformance", far, "--", "-n2", "-k", "bad-image or oversized")
     unit_tests = ("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/unit")
-    run(far / "tools/pending-conformance/bin/python", *unit_tests, cwd=CHECKOUT)
+    run(far / "tools/pending-conformance/bin/python", *unit_tests, cwd=ROOT)

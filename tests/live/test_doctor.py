@@ -1,39 +1,24 @@
 """One cluster with a few workloads in known states, looked at in each way that a user can."""
 
-import json
-
 import pytest
-import yaml
 
 from conformance.waiting import wait_until
+from tests.manifests import ABSENT, job, most_of
 
-IMAGE = "registry.test/workload:1"
 SECRET = "hunter2"
 ANY = (0, 2, 4)
 
 
-def job(name, namespace, image=IMAGE, memory="0"):
-    main = {
-        "name": "main",
-        "image": image,
-        "env": [{"name": "PASSWORD", "value": SECRET}],
-        "command": ["sh", "-c", f"sleep 3600 # {SECRET}"],
-        "resources": {"requests": {"memory": memory}},
-    }
-    template = {
-        "metadata": {"annotations": {"note": SECRET}},
-        "spec": {"restartPolicy": "Never", "containers": [main]},
-    }
-    return {
-        "apiVersion": "batch/v1",
-        "kind": "Job",
-        "metadata": {"name": name, "namespace": namespace},
-        "spec": {"template": template},
-    }
+def apply_job(sh, name, namespace, **spec):
+    """With a secret in each place that a snapshot must leave out."""
+    main = {"env": [{"name": "PASSWORD", "value": SECRET}], "command": ["sh", "-c", f"sleep 3600 # {SECRET}"]}
+    manifest = job(name, main=main, **spec)
+    manifest["spec"]["template"]["metadata"] = {"annotations": {"note": SECRET}}
+    sh(f"kubectl -n {namespace} apply -f -", manifest)
 
 
 def diagnosis(sh, arguments, stdin=None):
-    return json.loads(sh(f"conformance doctor --grace 0s -o json {arguments}", stdin, ANY).stdout)
+    return sh.json(f"conformance doctor --grace 0s -o json {arguments}", stdin, ANY)
 
 
 def causes(found):
@@ -45,19 +30,19 @@ EXPECTED = {"wedged": ("stuck", "ImageNotFound"), "queued": ("wait", "HeldByRunn
 
 @pytest.fixture(scope="module", autouse=True)
 def _workloads(sh, conformance_cluster):
-    most = str(conformance_cluster.nodes[0].free["memory"] * 6 // 10_000)
+    most = most_of(conformance_cluster.nodes[0])
     for namespace in ("team", "neighbours", "quiet"):
         sh(f"kubectl create namespace {namespace}")
     sh(f"kubectl -n team create secret generic login --from-literal=password={SECRET}")
-    sh("kubectl apply -f -", job("holder", "neighbours", memory=most))
+    apply_job(sh, "holder", "neighbours", size=most)
     wait_until(lambda: diagnosis(sh, "-n neighbours job/holder")["verdict"] == "ok", 120, "the holder")
-    for manifest in (job("queued", "team", memory=most), job("wedged", "team", "registry.test/absent:1")):
-        sh("kubectl apply -f -", manifest)
+    apply_job(sh, "queued", "team", size=most)
+    apply_job(sh, "wedged", "team", image=ABSENT)
     wait_until(lambda: causes(diagnosis(sh, "-n team")) == EXPECTED, 120, "both to fail to start")
 
 
 @pytest.fixture
-def viewer(sh, conformance_cluster, tmp_path, request):
+def viewer(sh, tmp_path):
     """A kubeconfig that may only list these resources, in the namespace `team`."""
 
     def make(resources):
@@ -65,10 +50,7 @@ def viewer(sh, conformance_cluster, tmp_path, request):
         sh(f"kubectl -n team create serviceaccount {name}")
         sh(f"kubectl -n team create role {name} --verb=list --resource={resources}")
         sh(f"kubectl -n team create rolebinding {name} --role={name} --serviceaccount=team:{name}")
-        config = yaml.safe_load(sh("kubectl config view --flatten").stdout)
-        config["users"][0]["user"] = {"token": sh(f"kubectl -n team create token {name}").stdout.strip()}
-        config["contexts"][0]["context"]["namespace"] = "team"
-        (tmp_path / name).write_text(yaml.safe_dump(config))
+        sh.kubeconfig_with(tmp_path / name, token=sh.token_of("team", name), namespace="team")
         can_list = f"kubectl --kubeconfig {tmp_path / name} get {resources}"
         wait_until(lambda: sh(can_list, codes=(0, 1)).returncode == 0, 60, "the role to take effect")
         return f"--kubeconfig {tmp_path / name}"

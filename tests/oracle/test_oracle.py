@@ -14,13 +14,13 @@ import pytest
 
 from conformance.classifier import Policy, Snapshot, Target, diagnose
 from conformance.classifier.objects import Condition, Pod, PodStatus
+from conformance.clusters.marks import await_namespace
 from conformance.clusters.providers import choose_provider, provide
-from conformance.clusters.readiness import answers, await_ready, open_api
+from conformance.clusters.readiness import await_ready, open_api
 from conformance.clusters.wishes import Wishes
 from conformance.kube.reading import read_snapshot
-from conformance.kube.writing import Writer
-from conformance.waiting import wait_until
-from tests.oracle.cases import NAMESPACES, OVERHEAD_CLASS, Maker, status_of
+from tests.oracle.bench import Bench
+from tests.oracle.cases import NAMESPACES, OVERHEAD_CLASS, Maker
 
 CASES = int(os.environ.get("ORACLE_CASES", "120"))
 FIRST_SEED = int(os.environ.get("ORACLE_SEED", "0"))
@@ -32,75 +32,6 @@ BLIND_REFUSAL = Condition(
 )
 
 
-class Bench:
-    """A control plane with no kubelet. The cases of a batch share it, each on nodes of its own."""
-
-    def __init__(self, api):
-        self.api, self.writer = api, Writer(api)
-
-    def address(self, item):
-        metadata = item["metadata"]
-        return self.writer.address(
-            item["apiVersion"], item["kind"], metadata.get("namespace", ""), metadata["name"]
-        )
-
-    def create(self, item):
-        self.writer.create(self.address(item), item)
-
-    def add_node(self, node):
-        self.create(node)
-        # Admission taints every new node as not ready.
-        self.writer.patch(self.address(node), {"spec": {"taints": node["spec"]["taints"]}})
-
-    def set_status(self, role, pod):
-        self.writer.patch(self.address(pod), {"status": status_of(role, pod)}, "status")
-
-    def furnish(self, case):
-        for node in case.nodes:
-            self.add_node(node)
-        for role, pod in case.residents:
-            self.create(pod)
-            self.set_status(role, pod)
-
-    def await_scheduler(self):
-        """It sees changes to nodes in order, so once it has used the last node, it knows of them all."""
-        node = Maker(0, False).node(0) | {
-            "metadata": {"name": "last", "labels": {"last": "yes"}},
-            "spec": {"taints": []},
-        }
-        spec = {"nodeSelector": {"last": "yes"}, "containers": [{"name": "a", "image": "a"}]}
-        pod = {
-            "apiVersion": "v1",
-            "kind": "Pod",
-            "metadata": {"name": "last", "namespace": "default"},
-            "spec": spec,
-        }
-        self.add_node(node)
-        self.create(pod)
-        wait_until(lambda: self.writer.get(self.address(pod))["spec"].get("nodeName"), 60, "the scheduler")
-
-    def binds(self, pod):
-        """It sees changes to pods in order too, so its first answer to a new pod is its considered one."""
-        self.create(pod)
-
-        def answered():
-            found = self.writer.get(self.address(pod))
-            return found if found["status"].get("conditions") else None
-
-        return "nodeName" in wait_until(answered, 60, "the scheduler's answer")["spec"]
-
-    def binds_after_jobs(self, case):
-        self.writer.delete(self.address(case.candidate), 0)
-        for role, pod in case.residents:
-            if role == "job":
-                self.set_status("finished", pod)
-        return self.binds(case.candidate)
-
-    def clear(self):
-        for path in (*(f"/api/v1/namespaces/{name}/pods" for name in NAMESPACES), "/api/v1/nodes"):
-            self.api.request("DELETE", path, body={"gracePeriodSeconds": 0})
-
-
 @pytest.fixture(scope="module")
 def bench(pytestconfig):
     wishes = Wishes(pytestconfig.option.conformance_version, nodes=0)
@@ -109,10 +40,9 @@ def bench(pytestconfig):
         closing(open_api(cluster.kubeconfig)) as api,
     ):
         await_ready(cluster)
-        for name in NAMESPACES:
-            account = f"/api/v1/namespaces/{name}/serviceaccounts/default"
-            cluster.await_(lambda account=account: answers(api, account), account)
         bench = Bench(api)
+        for name in NAMESPACES:
+            await_namespace(bench.writer, name)
         bench.create(OVERHEAD_CLASS)
         yield bench
 

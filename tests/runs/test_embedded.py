@@ -7,11 +7,9 @@ import psutil
 import pytest
 import urllib3
 
-from tests.runs.test_endings import lingering, named
-
 
 def test_sigterm_with_workers_at_work(host):
-    run = lingering(host, workers=2)
+    run = host.start_lingering(workers=2)
     run.process.terminate()
     assert run.wait() == 130
     assert host.leftovers() == []
@@ -19,7 +17,7 @@ def test_sigterm_with_workers_at_work(host):
 
 @pytest.mark.filterwarnings("ignore::urllib3.exceptions.InsecureRequestWarning")
 def test_it_is_closed_to_strangers_and_stops_the_run_when_a_part_dies(host):
-    run = lingering(host, workers=2)
+    run = host.start_lingering(workers=2)
     ours = {run.process.pid, *(process.pid for process in run.survivors)}
     listeners = {c.laddr: c.pid for c in psutil.net_connections() if c.status == "LISTEN" and c.pid in ours}
     assert {address.ip for address in listeners} == {"127.0.0.1"}
@@ -27,7 +25,7 @@ def test_it_is_closed_to_strangers_and_stops_the_run_when_a_part_dies(host):
     with urllib3.PoolManager(cert_reqs="CERT_NONE") as pool:
         assert pool.request("GET", f"https://127.0.0.1:{api.port}/version").status == 401
 
-    (scheduler,) = named(run, "kube-scheduler")
+    (scheduler,) = run.named("kube-scheduler")
     routes = f"/proc/{scheduler.pid}/net/route"
     assert "00000000" not in [line.split()[1] for line in Path(routes).read_text().splitlines()]
     scheduler.send_signal(signal.SIGKILL)

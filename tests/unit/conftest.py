@@ -1,8 +1,11 @@
+"""The commands in this process, with no cluster."""
+
 from typing import NamedTuple
 
 import pytest
 
 from conformance.cli import conformance, invoke
+from tests.unit.fake_server import fake_server, kubeconfig
 
 
 class Ran(NamedTuple):
@@ -18,3 +21,12 @@ def cli(capsys):
         return Ran(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """KUBECONFIG leads to it."""
+    with fake_server() as started:
+        (tmp_path / "config").write_text(kubeconfig(started.url))
+        monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
+        yield started

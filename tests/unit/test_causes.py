@@ -10,6 +10,7 @@ from conformance.classifier import Code, causes
 from conformance.files.yaml_loader import Loader
 from conformance.scenario.loading import load_scenarios
 from conformance.scenario.proofs import proofs
+from tests.checkout import ROOT
 from tests.golden import pinned
 from tests.objects import judged
 
@@ -72,7 +73,7 @@ def test_all_text_is_pinned():
 
 
 def test_the_docs_have_a_true_row_for_every_cause():
-    page = HERE.parents[1] / "docs/causes.md"
+    page = ROOT / "docs/causes.md"
     lines = [page.read_text().partition("\n## `")[0]]
     for code in Code:
         lines += [f"## `{code}`", "", "| Cause | Meaning | Verdict | Proven live by |", "|---|---|---|---|"]

@@ -2,7 +2,24 @@
 
 import pytest
 
-from tests.objects import *
+from tests.objects import (
+    IMAGE,
+    NOT_FOUND,
+    ago,
+    answer,
+    bound,
+    condition,
+    ended,
+    event,
+    judged,
+    live,
+    node,
+    running,
+    thing,
+    unscheduled,
+    waiting,
+    wedged,
+)
 
 
 def test_within_the_grace_the_cause_is_known_and_the_text_says_when_it_counts():

@@ -4,13 +4,13 @@ import gzip
 import io
 import json
 import sys
-from pathlib import Path
 
 import pytest
 import yaml
 
 from conformance.files import dump_snapshot, load_snapshot
-from tests.objects import *
+from tests.checkout import SAVED
+from tests.objects import IMAGE, NOT_FOUND, bound, container, event, live, node, snapshot_of, thing, waiting
 
 POD = bound(state=waiting("ImagePullBackOff", f'Back-off pulling image "{IMAGE}"'))
 EVENT = event(POD, "Failed", f'Failed to pull image "{IMAGE}": {NOT_FOUND}, café')
@@ -147,7 +147,21 @@ def test_a_snapshot_keeps_its_scope_and_nothing_private(tmp_path):
 
 
 def test_a_snapshot_of_the_first_format_opens_whole():
-    saved = Path(__file__).with_name("saved") / "snapshot-1.json"
+    saved = SAVED / "snapshot-1.json"
     before, after = json.loads(saved.read_text()), json.loads(dump_snapshot(load_snapshot(saved)))
     assert after["items"] == before["items"]
     assert after["conformance"]["scope"] == before["conformance"]["scope"]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
+def test_a_file_past_the_limit_is_refused(cli, tmp_path, monkeypatch, pack):
+    monkeypatch.setattr("conformance.files.text.MOST_BYTES", 1000)
+    (tmp_path / "big").write_bytes(pack(json.dumps({"kind": "List", "items": []}).encode() + b" " * 2000))
+    code, _, err = cli("doctor", "--from", tmp_path / "big")
+    assert (code, "more than" in err) == (3, True)
+
+
+def test_a_file_with_no_end_is_refused(cli, monkeypatch):
+    monkeypatch.setattr("conformance.files.text.MOST_BYTES", 1000)
+    for command in (("doctor", "--from"), ("lint",), ("fit", "-f"), ("diff", "/dev/zero")):
+        assert "more than" in cli(*command, "/dev/zero").err

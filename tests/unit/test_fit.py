@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from tests.objects import *
+from tests.objects import ago, node, running_job, service, thing, wedged
 
 CLUSTER = [node("n1"), node("n2"), service(cpu="1"), running_job(cpu="2")]
 APART = {"topologyKey": "host", "labelSelector": {"matchLabels": {"app": "new"}}}

@@ -1,6 +1,5 @@
 """The rules for a cluster that others use, short of having one."""
 
-import sys
 from pathlib import Path
 
 import pytest
@@ -8,13 +7,9 @@ import yaml
 
 from conformance.clusters.existing.manners import with_manners
 from conformance.clusters.info import ClusterInfo, NodeRoom, Tenancy
-from conformance.scenario.foreign import ForeignClassifier
-from conformance.scenario.format import Expect
 from conformance.scenario.harm import why_disruptive
 from conformance.scenario.loading import load_scenarios
-from conformance.scenario.observation import observe
 from conformance.scenario.placeholders import Placeholders
-from tests.objects import live, service, snapshot_of, wedged
 
 TERMS = Tenancy("prod", allow_disruptive=False, priority_class="humble", has_cold_node=False)
 NODES = (NodeRoom("ip-1.cloud.test", {}, "ip-1"), NodeRoom("ip-2.cloud.test", {}, "ip-2"))
@@ -60,53 +55,3 @@ def test_a_pod_can_go_only_to_nodes_that_exist():
 def test_the_missing_image_is_a_tag_of_the_workload_images_repository(host, image):
     cluster = ClusterInfo("existing", "", Path(), "run", (), image=host + image)
     assert Placeholders("ns", cluster).value("missingImage") == f"{host}busybox:ns"
-
-
-@pytest.mark.parametrize(
-    ("flags", "hint"),
-    [
-        ("--kubeconfig x", "is for --cluster existing"),
-        ("--cluster embedded --allow-disruptive", "is for --cluster existing"),
-        ("--dry-run", "is for --cluster existing"),
-        ("--cluster existing --kubernetes-version 1.30", "its own version"),
-        ("--cluster existing --context=", "is empty"),
-        ("--cluster existing --cleanup-timeout 5", "with a unit"),
-        ("--cluster existing --registry-listen :5000", "also needs --registry-address"),
-        ("--baseline absent.json", "Cannot use absent.json as a report"),
-        ("--classifier absent:classify", "PYTHONPATH"),
-        ("--classifier os:sep", "not a function"),
-        ("--classifier no-such-program", "name its interpreter"),
-        ("--classifier-map map.yaml", "with --classifier"),
-    ],
-)
-def test_a_flag_that_cannot_apply_is_refused(cli, monkeypatch, tmp_path, flags, hint):
-    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "none"))
-    code, _, err = cli("run", "--tag", "core", *flags.split())
-    assert (code, hint in err) == (3, True), err
-
-
-@pytest.mark.parametrize(
-    ("text", "hint"),
-    [
-        ("fields: [verdit]", "1: 'verdit' is not a field. Did you mean 'verdict'"),
-        ("fields: []", "nothing could fail"),
-        ("code: {}", "Did you mean 'codes'"),
-        ("codes:\n  A: WORKLOAD_QUEUD", "2: 'WORKLOAD_QUEUD' is not one of our codes"),
-        ("", "one YAML mapping"),
-    ],
-)
-def test_a_mistake_in_a_classifiers_map_is_refused_with_its_line(cli, tmp_path, text, hint):
-    (tmp_path / "map.yaml").write_text(text)
-    code, _, err = cli(
-        "run", "--tag", "core", "--classifier", "json:loads", "--classifier-map", tmp_path / "map.yaml"
-    )
-    assert (code, hint in err) == (3, True), err
-
-
-@pytest.mark.parametrize(
-    ("name", "verdict", "met"), [("work", "stuck", True), ("web", "ok", True), ("work", "ok", False)]
-)
-def test_a_command_that_prints_a_whole_diagnosis_is_asked_about_one_workload(name, verdict, met):
-    doctor = ForeignClassifier(f"{sys.executable} -m conformance doctor --from - -o json", None)
-    snapshot = snapshot_of([wedged(), service()], live(namespace="team"))
-    assert doctor.judge(observe("here", Expect(f"Pod/{name}", verdict), snapshot, {})).met is met

@@ -1,18 +1,15 @@
-"""What a run does on its host before a cluster exists: checks, the cache and the sweep."""
+"""What a run does on its host before a cluster exists."""
 
 import tempfile
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from conformance.clusters import providers
-from conformance.clusters.cache import CACHE_VARIABLE, cached
 from conformance.clusters.embedded.host import Host
 from conformance.clusters.kind.engine import find_engine
 from conformance.clusters.wishes import Wishes
 from conformance.clusters.workspace import Workspace
-from conformance.errors import ClusterError, InputError
+from conformance.errors import ClusterError
 
 
 @pytest.fixture
@@ -72,44 +69,6 @@ def test_auto_takes_kind_only_where_its_engine_answers(root, monkeypatch, progra
         (root / "bin" / name).write_text(f"#!/bin/sh\nexit {code}\n")
         (root / "bin" / name).chmod(0o755)
     assert providers.choose_provider("auto", Wishes()).provider == provider
-
-
-def test_a_node_image_is_not_silently_ignored():
-    with pytest.raises(InputError, match="--cluster kind"):
-        providers.choose_provider("embedded", Wishes(node_image="mine"))
-
-
-def test_an_interrupted_fetch_is_done_again_from_nothing(tmp_path, monkeypatch):
-    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
-
-    def interrupted(folder):
-        (folder / "half").touch()
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        cached("tools", interrupted)
-    folder = cached("tools", lambda folder: (folder / "whole").touch())
-    assert [path.name for path in folder.glob("[a-z]*")] == ["whole"]
-
-
-def test_two_runs_at_once_fetch_once(tmp_path, monkeypatch):
-    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
-    together, fills = threading.Barrier(4), []
-
-    def fetch(_):
-        together.wait()
-        return (
-            (
-                cached("tools", lambda folder: fills.append((folder / "tool").write_bytes(bytes(1 << 24))))
-                / "tool"
-            )
-            .stat()
-            .st_size
-        )
-
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(fetch, range(4))) == [1 << 24] * 4
-    assert len(fills) == 1
 
 
 def test_a_sweep_spares_a_run_that_is_going_and_what_is_not_ours(tmp_path, monkeypatch):

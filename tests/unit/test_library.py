@@ -6,15 +6,26 @@ import subprocess
 import sys
 import tomllib
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 from kubernetes import client
 
 import conformance
-from tests.objects import *
+from tests.checkout import EXAMPLES
+from tests.objects import (
+    IMAGE,
+    NOT_FOUND,
+    NOW,
+    ago,
+    bound,
+    node,
+    running,
+    service,
+    unscheduled,
+    waiting,
+    wedged,
+)
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 SETUP = [{"name": "setup-workspace", "state": running("1m")}]
 RULE = conformance.Rule(code="MINE", cause="Mine", summary="Soon.", applies=lambda _pod: "It says so.")
 
@@ -139,3 +150,10 @@ def test_a_conditions_time_moves_only_with_its_status():
         ("WORKLOAD_IMAGE_PULL_FAILED", ago("0s")),
         ("Started", ago("-3h")),
     ]
+
+
+@pytest.mark.parametrize("module", ["conformance.classifier", "conformance.cli", "conformance.plugin"])
+def test_light_modules_import_nothing_heavy(module):
+    script = f"import sys, {module}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"kubernetes", "rattler", "cryptography", "rich", "urllib3"} & set(loaded)

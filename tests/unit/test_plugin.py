@@ -1,4 +1,4 @@
-"""The plugin and the report, short of starting a cluster."""
+"""The pytest plugin, short of starting a cluster."""
 
 import os
 import subprocess
@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from conformance.report.results import ClusterSummary, Outcome, ScenarioResult, summarize
 from conformance.session.turns import Turns
 from conformance.shipped import CHECKS
 
@@ -41,27 +40,6 @@ def test_plain_pytest_refuses_a_malformed_scenario_before_any_cluster(tmp_path, 
     assert done.returncode != 0
     assert "mine.yaml:3: 'okay' is not a valid verdict. Did you mean 'ok'?" in done.stdout
     assert "Starting a cluster" not in done.stdout
-
-
-def test_a_run_that_selects_nothing_exits_3():
-    command = [sys.executable, "-m", "conformance", "run", "--", "-n0", "-k", "nothing-by-this-name"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert (done.returncode, "No scenario was selected" in done.stderr) == (3, True)
-
-
-@pytest.mark.parametrize(
-    ("outcomes", "result"),
-    [
-        ("passed passed", "conformant"),
-        ("passed unsupported", "partial"),
-        ("passed unsupported error", "failed"),
-        ("passed failed", "failed"),
-        ("unsupported", "failed"),
-    ],
-)
-def test_the_result_of_a_run(outcomes, result):
-    scenarios = [ScenarioResult("a", Outcome(outcome)) for outcome in outcomes.split()]
-    assert summarize(ClusterSummary("kind", "v1.34.3"), scenarios).result == result
 
 
 def test_a_scenario_that_needs_the_node_to_itself_gets_it():

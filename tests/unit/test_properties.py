@@ -1,22 +1,24 @@
-"""Seeded random input: scheduler messages, scenario files, and the order of objects."""
+"""What must hold of any input, tried on seeded random ones."""
 
 import copy
-import gzip
 import json
 import random
+import re
+from contextlib import suppress
 
 import pytest
 import yaml
 
-from conformance.classifier import causes, diagnose
+from conformance.classifier import Policy, causes, diagnose
+from conformance.classifier.fitting.candidates import propose, requests_as_manifest
+from conformance.classifier.fitting.fit import fit
 from conformance.classifier.messages.scheduler import per_node_causes
 from conformance.errors import InputError
-from conformance.files import text
 from conformance.scenario.harm import why_disruptive
 from conformance.scenario.loading import load_scenarios
 from conformance.shipped import SCENARIOS
-from tests.objects import snapshot_of
-from tests.unit.test_odd_objects import OBJECTS
+from tests.checkout import SAVED
+from tests.objects import node, running_job, snapshot_of, unscheduled, wedged
 
 # In the order of the scheduler's filters.
 REASONS = {
@@ -28,6 +30,16 @@ REASONS = {
     "node(s) exceed max volume count": causes.VOLUME_LIMIT,
     "node(s) didn't match pod topology spread constraints": causes.TOPOLOGY_SPREAD,
     "node(s) didn't match pod anti-affinity rules": causes.POD_AFFINITY,
+}
+OBJECTS = json.loads((SAVED / "snapshot-1.json").read_text())["items"]
+CROWDED = [node(), wedged(), running_job(), unscheduled("a"), unscheduled("b", cpu="9")]
+ODD_TIMES = ("0001-01-01T00:00:00Z", "1970-01-01T00:00:00+05:00", "9999-12-31T23:59:59Z")
+ODD_BY_TYPE = {
+    str: ("", "0", "-1", "Failed"),
+    int: (0, -1, 10**30),
+    bool: (True, False),
+    list: ([],),
+    dict: ({},),
 }
 ODD = (None, "", "${suite.x}", "${suite.cpu:1e9%}", -1, 1.5, True, [], [[]], {}, {"": None}, "a/b/c", "\0")
 
@@ -80,22 +92,26 @@ def test_a_mangled_scenario_loads_or_is_refused_with_its_place(seed, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_order_of_objects_never_changes_the_answer(seed):
-    shuffled = random.Random(seed).sample(OBJECTS, len(OBJECTS))
-    one, other = (diagnose(s, s.newest_time()) for s in map(snapshot_of, (OBJECTS, shuffled)))
+@pytest.mark.parametrize("objects", [OBJECTS, CROWDED], ids=["saved", "crowded"])
+def test_the_order_of_objects_never_changes_the_answer(objects, seed):
+    shuffled = random.Random(seed).sample(objects, len(objects))
+    one, other = (diagnose(s, s.newest_time()) for s in map(snapshot_of, (objects, shuffled)))
     assert one.findings
     assert one == other
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
-def test_a_file_past_the_limit_is_refused(cli, tmp_path, monkeypatch, pack):
-    monkeypatch.setattr(text, "MOST_BYTES", 1000)
-    (tmp_path / "big").write_bytes(pack(json.dumps({"kind": "List", "items": []}).encode() + b" " * 2000))
-    code, _, err = cli("doctor", "--from", tmp_path / "big")
-    assert (code, "more than" in err) == (3, True)
-
-
-def test_a_file_with_no_end_is_refused(cli, monkeypatch):
-    monkeypatch.setattr(text, "MOST_BYTES", 1000)
-    for command in (("doctor", "--from"), ("lint",), ("fit", "-f"), ("diff", "/dev/zero")):
-        assert "more than" in cli(*command, "/dev/zero").err
+@pytest.mark.parametrize("seed", range(200))
+def test_odd_objects_get_an_answer_or_are_refused(seed):
+    chance = random.Random(seed)
+    objects = copy.deepcopy(OBJECTS)
+    fields = [slot for item in objects for slot in slots(item) if slot[1] not in ("kind", "apiVersion")]
+    for holder, key in chance.sample(fields, 60):
+        is_time = re.fullmatch(r"\d{4}-.*Z", str(holder[key]))
+        holder[key] = chance.choice([None, *(ODD_TIMES if is_time else ODD_BY_TYPE[type(holder[key])])])
+    with suppress(InputError):
+        snapshot = snapshot_of(objects)
+        diagnosis = diagnose(snapshot, snapshot.newest_time())
+        assert diagnosis.verdict == min((f.verdict for f in diagnosis.findings), key=lambda v: v.rank)
+        diagnose(snapshot, snapshot.newest_time(), Policy(newest_revision=True))
+        too_large = propose([requests_as_manifest({"cpu": "1k"})], snapshot.scope.namespace or "default")
+        assert fit(snapshot, snapshot.newest_time(), too_large).verdict != "ok"

@@ -3,7 +3,7 @@
 import pytest
 
 from conformance.classifier import Policy, Target, diagnose
-from tests.objects import *
+from tests.objects import NOW, live, node, service, snapshot_of, thing, wedged
 
 
 def newest(workload, *objects):

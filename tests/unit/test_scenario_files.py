@@ -10,10 +10,10 @@ from conformance.clusters.info import ClusterInfo, NodeRoom
 from conformance.errors import InputError
 from conformance.scenario.loading import load_scenarios
 from conformance.scenario.placeholders import Placeholders
-from conformance.scenario.sharding import shard_of
 from conformance.scenario.support import why_unsupported
 from conformance.shipped import SCENARIOS
 from tests import manual
+from tests.checkout import ROOT
 from tests.golden import pinned
 
 POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: work}\n"
@@ -121,7 +121,7 @@ def test_a_cluster_that_lacks_a_need_says_which(write, tmp_path, need, reason):
 
 def test_the_published_schema_takes_every_bundled_scenario_and_catches_a_misspelling(cli):
     text = cli("schema").out
-    assert text == pinned(SCENARIOS.parent / "docs/scenario.schema.json", text)
+    assert text == pinned(ROOT / "docs/scenario.schema.json", text)
     validator = jsonschema.Draft202012Validator(json.loads(text))
     for path in SCENARIOS.rglob("*.yaml"):
         validator.validate(yaml.safe_load(path.read_text()))
@@ -137,10 +137,3 @@ def test_the_published_schema_takes_every_bundled_scenario_and_catches_a_misspel
 def test_the_manuals_example_has_no_mistake(cli, write):
     (example,) = manual.scenarios()
     assert cli("lint", write(example)) == (0, "No mistake in 1 scenario.\n", "")
-
-
-def test_shards_hold_each_scenario_once():
-    scenarios = load_scenarios()
-    shards = [shard_of(scenarios, f"{index}/5") for index in range(1, 6)]
-    assert sorted(scenario.id for shard in shards for scenario in shard) == sorted(s.id for s in scenarios)
-    assert max(map(len, shards)) - min(map(len, shards)) <= 1

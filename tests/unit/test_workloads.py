@@ -1,11 +1,30 @@
 """Which objects get findings, whose they are, and how they roll up."""
 
-import random
-
 import pytest
 
 from conformance.errors import InputError, TargetNotFoundError
-from tests.objects import *
+from tests.objects import (
+    EVERYTHING,
+    IMAGE,
+    NO_CPU,
+    NOT_FOUND,
+    answer,
+    bound,
+    condition,
+    deleting,
+    ended,
+    event,
+    judged,
+    live,
+    node,
+    running,
+    running_job,
+    service,
+    thing,
+    unscheduled,
+    waiting,
+    wedged,
+)
 
 JOB = thing("Job", "train")
 QUOTA_FULL = 'pods "x" is forbidden: exceeded quota: team, requested: pods=1, used: pods=1, limited: pods=1'
@@ -45,13 +64,6 @@ def messy_but_healthy():
 @pytest.mark.parametrize("scope", [None, live()], ids=["file", "live"])
 def test_a_messy_but_healthy_cluster_raises_no_alarm(scope):
     assert answer(*messy_but_healthy(), scope=scope) == "ok"
-
-
-def test_the_order_of_objects_never_changes_the_answer():
-    objects = [*messy_but_healthy(), wedged(), running_job(), unscheduled("a"), unscheduled("b", cpu="9")]
-    expected = judged(*objects)
-    for seed in range(20):
-        assert judged(*random.Random(seed).sample(objects, len(objects))) == expected
 
 
 def test_replicas_are_one_finding_of_their_top_level_workload():

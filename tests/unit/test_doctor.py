@@ -1,15 +1,29 @@
-"""What the commands print, and how they exit."""
+"""What `doctor` prints, and how it exits."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 import yaml
 
 from conformance.files import dump_snapshot
-from conformance.shipped import SCENARIOS
-from tests.objects import *
+from tests.checkout import ROOT
+from tests.objects import (
+    IMAGE,
+    NOT_FOUND,
+    ago,
+    bound,
+    condition,
+    event,
+    live,
+    node,
+    running_job,
+    service,
+    snapshot_of,
+    thing,
+    unscheduled,
+    waiting,
+    wedged,
+)
 
 HOSTILE = "\x1b]0;owned\x07\x1b[2J[bold red]x[/] \x9b31m \u202e :smile:\nok (Ready)"
 
@@ -89,7 +103,7 @@ def test_the_readme_shows_what_doctor_prints(cli, tmp_path):
     saved = dump_snapshot(snapshot_of(objects, live())).replace('"team"', '"ml"')
     (tmp_path / "saved.json").write_text(saved)
     shown = cli("doctor", "--from", tmp_path / "saved.json").out
-    assert f"$ conformance doctor -n ml\n{shown}```" in (SCENARIOS.parent / "README.md").read_text()
+    assert f"$ conformance doctor -n ml\n{shown}```" in (ROOT / "README.md").read_text()
 
 
 def test_raw_messages_and_commands_are_behind_verbose(doctor):
@@ -108,51 +122,3 @@ def test_text_from_the_cluster_stays_text(doctor, arguments):
 
 def test_a_name_in_a_suggested_command_is_quoted(doctor):
     assert "describe 'pod/a; rm x' -n team" in doctor([wedged("a; rm x")], "-v").out
-
-
-@pytest.mark.parametrize(
-    ("arguments", "hint"),
-    [
-        (["doctor", "--grace", "5"], "as in 30s"),
-        (["doctor", "--now", "yesterday"], "as in 2026"),
-        (["doctor", "train"], "KIND/NAME"),
-        (["doctor", "-A", "-n", "team"], "not both"),
-        (["doctor", "--from", "absent.json"], "No such file"),
-        (["doctor", "--kubeconfig", "absent"], "no kubeconfig at absent"),
-        (["doctor", "--bogus"], "No such option"),
-        (["explain", "HeldByRuningJob"], "Did you mean 'HeldByRunningJob'"),
-        (["run", "--shard", "0/2"], "as in 2/3"),
-        (["run", "--shard", "1/999"], "fewer shards"),
-        (["run", "--patience", "0"], "from 1 to 100"),
-        (["run", "--patience", "1.5"], "a whole number"),
-        (["run", "--tag", "cor"], "Did you mean 'core'"),
-        (["run", "--kubernetes-version", "1.20"], "1.34"),
-    ],
-)
-def test_bad_usage_exits_3_and_says_what_to_do(cli, arguments, hint):
-    code, _, err = cli(*arguments)
-    assert code == 3
-    assert hint in err
-
-
-def test_explain_takes_a_code_or_a_cause(cli):
-    assert "CrashLoop" in cli("explain", "workload_crashing").out
-    shared = cli("explain", "MissingSecret").out
-    assert all(
-        word in shared for word in ("WORKLOAD_VOLUME_FAILED", "WORKLOAD_CONFIG_INVALID", "missing-secret-env")
-    )
-
-
-def test_list_shows_tags_and_needs(cli):
-    entries = {entry["id"]: entry for entry in json.loads(cli("list", "-o", "json").out)}
-    assert len(entries) >= 50
-    assert entries["room-is-per-node"]["needs"] == ["disruption", "two-nodes"]
-    assert "bad-image " in cli("list", "--tag", "core").out
-    assert "private-image" not in cli("list", "--tag", "core").out
-
-
-@pytest.mark.parametrize("module", ["conformance.classifier", "conformance.cli", "conformance.plugin"])
-def test_light_modules_import_nothing_heavy(module):
-    script = f"import sys, {module}; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"kubernetes", "rattler", "cryptography", "rich", "urllib3"} & set(loaded)

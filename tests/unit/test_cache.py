@@ -1,0 +1,89 @@
+"""Fetching programs once, and clearing them."""
+
+import socket
+import ssl
+import subprocess
+import sys
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+import trustme
+
+from conformance.clusters.cache import CACHE_VARIABLE, cached
+from conformance.clusters.workspace import Workspace
+
+
+def test_an_interrupted_fetch_is_done_again_from_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
+
+    def interrupted(folder):
+        (folder / "half").touch()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cached("tools", interrupted)
+    folder = cached("tools", lambda folder: (folder / "whole").touch())
+    assert [path.name for path in folder.glob("[a-z]*")] == ["whole"]
+
+
+def test_two_runs_at_once_fetch_once(tmp_path, monkeypatch):
+    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
+    together, fills = threading.Barrier(4), []
+
+    def fetch(_):
+        together.wait()
+        folder = cached("tools", lambda folder: fills.append((folder / "tool").write_bytes(bytes(1 << 24))))
+        return (folder / "tool").stat().st_size
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(fetch, range(4))) == [1 << 24] * 4
+    assert len(fills) == 1
+
+
+def test_clearing_the_cache_spares_other_files_and_a_run_that_is_going(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    ours = cached("kind-1", lambda folder: (folder / "kind").write_bytes(bytes(3_000_000)))
+    theirs = [tmp_path / name for name in ("downloads/film", "kind-notes/plan", "poetry/x")]
+    for path in theirs:
+        path.parent.mkdir()
+        path.touch()
+    (tmp_path / "poetry.lock").touch()
+    assert cli("cache").out.split()[1:] == ["3", "MB", "kind-1", "3", "MB"]
+
+    going = Workspace.create()
+    assert "is going" in cli("cache", "clear").err
+    going.remove()
+    assert cli("cache", "clear").code == 0
+    assert (ours.exists(), all(path.exists() for path in theirs)) == (False, True)
+
+
+@pytest.mark.parametrize("is_trusted", [True, False])
+def test_a_download_goes_through_a_proxy_that_has_a_ca_of_its_own(tmp_path, is_trusted):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    (authority if is_trusted else trustme.CA()).cert_pem.write_to_path(tmp_path / "ca.pem")
+    fetch = (
+        "from conformance.clusters.cache import conda_packages; conda_packages('kind-1', ['kubernetes-kind'])"
+    )
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        proxy.settimeout(60)
+        settings = {
+            "HTTPS_PROXY": f"http://127.0.0.1:{proxy.getsockname()[1]}",
+            "SSL_CERT_FILE": tmp_path / "ca.pem",
+            CACHE_VARIABLE: tmp_path,
+        }
+        child = subprocess.Popen(
+            [sys.executable, "-c", fetch], env=settings, stderr=subprocess.PIPE, text=True
+        )
+        with proxy.accept()[0] as connection:
+            method, address = connection.recv(4096).decode().split()[:2]
+            authority.issue_cert(address.partition(":")[0]).configure_cert(tls)
+            connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+            request = b""
+            with suppress(OSError), tls.wrap_socket(connection, server_side=True) as inside:
+                request = inside.recv(4096)
+    assert "HTTPS_PROXY and SSL_CERT_FILE" in child.communicate()[1]
+    assert (method, b"/conda-forge/" in request) == ("CONNECT", is_trusted)

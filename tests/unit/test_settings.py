@@ -1,0 +1,63 @@
+"""Defaults for flags in pyproject.toml."""
+
+import json
+
+import pytest
+
+from tests.objects import ago, wedged
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pod.json").write_text(json.dumps(wedged(age="1m")))
+    return (tmp_path / "pyproject.toml").write_text
+
+
+def test_settings_give_defaults_and_a_flag_beats_them(cli, project):
+    doctor = ("doctor", "--from", "pod.json", "--now", ago("0s"))
+    assert cli(*doctor).code == 0
+    project(
+        '[tool.conformance.doctor]\ngrace = "10s"\noutput = "json"\n[tool.conformance.list]\ntag = "queue"'
+    )
+    assert json.loads(cli(*doctor).out)["verdict"] == "stuck"
+    assert cli(*doctor, "--grace", "1h").code == 0
+    assert len(cli("list").out.splitlines()) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ('[tool.conformance.run]\nclustr = "kind"', "Did you mean 'cluster'"),
+        ('[tool.conformance]\ngrace = "1m"', "[tool.conformance.run]"),
+        ("[tool.conformance.run]\nkubernetes-version = 1.30", "text in quotes"),
+        ('[tool.conformance.run]\ncluster = "existing"', "as the flag --cluster"),
+        ('[tool.conformance.doctor]\nkubeconfig = "theirs"', "as the flag --kubeconfig"),
+        ("[tool.conformance.run", "not valid TOML"),
+    ],
+)
+def test_a_mistake_in_the_settings_is_named(cli, project, text, hint):
+    project(text)
+    code, _, err = cli("explain")
+    assert (code, hint in err, "pyproject.toml" in err) == (3, True, True), err
+
+
+@pytest.mark.parametrize(
+    ("command", "key", "value"),
+    [
+        ("doctor", "grace", "5"),
+        ("doctor", "output", "xml"),
+        ("run", "shard", "0/2"),
+        ("run", "tag", "cor"),
+        ("run", "paths", "absent"),
+        ("run", "patience", "0"),
+    ],
+)
+def test_a_bad_value_is_traced_to_the_settings(cli, project, command, key, value):
+    project(f'[tool.conformance.{command}]\n{key} = "{value}"')
+    code, _, err = cli(command)
+    assert (code, err.splitlines()[-1]) == (
+        3,
+        f"'{value}' is set in pyproject.toml, under [tool.conformance.{command}].",
+    )
+    assert "pyproject.toml" not in cli("explain", "nothing").err
