@@ -17,6 +17,9 @@ from conformance.clusters.workspace import Workspace
 from conformance.errors import ClusterError
 
 CACHE_VARIABLE = "CONFORMANCE_CACHE_DIR"
+NEEDS_THE_NETWORK = (
+    "The first run needs the network. Behind a proxy, set HTTP_PROXY, HTTPS_PROXY and SSL_CERT_FILE."
+)
 _COMPLETE = ".complete"
 _OUR_NAMES = re.compile(r"(kubernetes|kubectl|kind|runtime|test)-")
 _DOWNLOADS = ("downloads/index", "downloads/packages")
@@ -106,8 +109,7 @@ def conda_packages(name: str, specs: Sequence[str], used_at: str | None = None) 
         # rattler's errors have no common base.
         except Exception as error:
             raise ClusterError(
-                f"Cannot fetch {', '.join(specs)} from conda-forge: {error}\n"
-                "The first run needs the network. Behind a proxy, set HTTPS_PROXY and SSL_CERT_FILE."
+                f"Cannot fetch {', '.join(specs)} from conda-forge: {error}\n{NEEDS_THE_NETWORK}"
             ) from None
 
     return cached(name, fill)

@@ -1,7 +1,7 @@
-"""Lets xdist workers call the controller, over loopback and with a key that only they are given."""
+"""Lets xdist workers call the controller, on this machine alone and with a key that only they are given."""
 
 import secrets
-import socket
+import sys
 import threading
 from contextlib import suppress
 from functools import partial
@@ -16,17 +16,19 @@ class LinkServer:
     def __init__(self, target: object) -> None:
         self._target = target
         self._key = secrets.token_bytes(32)
-        self._listener = Listener(("127.0.0.1", 0), backlog=128, authkey=self._key)
-        self._address: Any = self._listener.address
+        # Linux has sockets that need neither a file, which a killed run would leave, nor a network.
+        address = f"\0conformance-{secrets.token_hex(8)}" if sys.platform == "linux" else ("127.0.0.1", 0)
+        self._listener = Listener(address, backlog=128, authkey=self._key)
+        self._address: Any = address if isinstance(address, str) else self._listener.address
         self._closed = False
-        self.ticket = (self._address[1], self._key)
+        self.ticket = (self._address, self._key)
         threading.Thread(target=self._accept, daemon=True).start()
 
     def close(self) -> None:
         self._closed = True
         # Only a connection wakes a thread that is blocked in accept.
         with suppress(OSError):
-            socket.create_connection(self._address).close()
+            Client(self._address).close()
 
     def _accept(self) -> None:
         with self._listener:
@@ -49,8 +51,8 @@ class LinkServer:
 class LinkClient:
     """Stands in for the server's target: any method, called with positional arguments."""
 
-    def __init__(self, ticket: tuple[int, bytes]) -> None:
-        self._connection = Client(("127.0.0.1", ticket[0]), authkey=ticket[1])
+    def __init__(self, ticket: tuple[str | tuple[str, int], bytes]) -> None:
+        self._connection = Client(ticket[0], authkey=ticket[1])
 
     def close(self) -> None:
         self._connection.close()

@@ -14,6 +14,7 @@ from conformance.scenario.loading import load_scenarios
 from tests.checkout import ROOT
 
 UV = Path(sys.executable).with_name("uv")
+AS_USER = (sys.executable, "-m", "tests.tooling.as_user")
 NEWEST_PYTHON = "3.15"
 
 
@@ -58,13 +59,7 @@ def works(command, far, *selection, prefix=()):
 def test_the_wheel_runs_the_core_scenarios_for_an_ordinary_user_with_an_empty_cache(built, far):
     run(sys.executable, "-m", "venv", far / "venv")
     run(far / "venv/bin/pip", "install", built["wheel"])
-    works(
-        far / "venv/bin/conformance",
-        far,
-        "--tag",
-        "core",
-        prefix=(sys.executable, "-m", "tests.tooling.as_user"),
-    )
+    works(far / "venv/bin/conformance", far, "--tag", "core", prefix=AS_USER)
 
 
 @pytest.mark.long
@@ -94,3 +89,16 @@ def test_other_sources_pythons_and_dependency_versions(built, far, source, pytho
     works(far / "bin/conformance", far, "--", "-n2", "-k", "bad-image or oversized")
     unit_tests = ("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/unit")
     run(far / "tools/pending-conformance/bin/python", *unit_tests, cwd=ROOT)
+
+
+@pytest.mark.long
+def test_it_runs_as_the_root_of_a_rootless_container_with_no_network(built, far):
+    run(sys.executable, "-m", "venv", far / "venv")
+    run(far / "venv/bin/pip", "install", built["git"])
+    offline = 'ip link set lo up && exec "$0" "$@"'
+    script = f"""
+        {far}/venv/bin/conformance cache prefetch --cluster embedded &&
+        exec unshare --map-auto --map-root-user --net sh -c '{offline}' "$@"
+    """
+    prefix = (*AS_USER, "sh", "-c", script, "-")
+    works(far / "venv/bin/conformance", far, "--tag", "config", prefix=prefix)

@@ -46,6 +46,15 @@ def test_a_user_without_subordinate_ids_is_offered_a_free_range(root):
         Host(1001, "eve", root).check()
 
 
+def test_root_in_a_user_namespace_needs_all_the_ids_that_images_use(root):
+    (root / "proc/self").mkdir()
+    (root / "proc/self/uid_map").write_text("0 1000 1\n1 100000 65536\n")
+    Host(0, "root", root).check()
+    (root / "proc/self/gid_map").write_text("0 1000 1\n")
+    with pytest.raises(ClusterError, match="fewer than 65536 ids"):
+        Host(0, "root", root).check()
+
+
 def test_forbidden_user_namespaces_name_their_switch(root):
     (root / "proc/sys/kernel/apparmor_restrict_unprivileged_userns").write_text("1\n")
     with pytest.raises(ClusterError, match=r"sysctl -w kernel\.apparmor_restrict_unprivileged_userns=0"):

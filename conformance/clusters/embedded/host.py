@@ -4,6 +4,7 @@ import os
 import platform
 import shlex
 import shutil
+import socket
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,10 @@ from conformance.errors import ClusterError
 _IDS = 65536
 _FIRST_FREE_ID = 100000
 _USE_KIND = "use --cluster kind, which needs Docker or podman"
+_TOO_FEW_FOR_ROOT = (
+    f"This root is that of a user namespace with fewer than {_IDS} ids. Run outside it, or give it more:"
+    "\n  unshare --map-auto --map-root-user"
+)
 # Each is a setting, the value that forbids user namespaces, and one that allows them.
 _SWITCHES = (
     ("user.max_user_namespaces", "0", "15000"),
@@ -36,7 +41,12 @@ class Host:
             raise ClusterError(
                 f"The embedded cluster takes containerd from apt, which this host lacks. So {_USE_KIND}."
             )
-        problems = [*self._missing_programs(), *self._forbidden_namespaces(), *self._missing_ids()]
+        problems = [
+            *self._missing_programs(),
+            *self._forbidden_namespaces(),
+            *self._missing_ids(),
+            *_missing_loopback(),
+        ]
         if problems:
             lines = ["This host cannot run the embedded cluster yet.", *problems, f"Or else {_USE_KIND}."]
             raise ClusterError("\n".join(lines))
@@ -54,7 +64,10 @@ class Host:
         ]
 
     def _missing_ids(self) -> list[str]:
-        if not self.uid or all(map(self._subordinate_start, ("subuid", "subgid"))):
+        if not self.uid:
+            has_enough = all(sum(self._roots_ids(letter).values()) == _IDS for letter in "ug")
+            return [] if has_enough else [_TOO_FEW_FOR_ROOT]
+        if all(map(self._subordinate_start, ("subuid", "subgid"))):
             return []
         ends = [start + count for name in ("subuid", "subgid") for _, start, count in self._ranges(name)]
         first = max([_FIRST_FREE_ID, *ends])
@@ -69,7 +82,15 @@ class Host:
                 start = self._subordinate_start(f"sub{letter}id")
                 run([f"new{letter}idmap", *map(str, (pid, 0, own, 1, 1, start, _IDS - 1))])
             else:
-                Path(f"/proc/{pid}/{letter}id_map").write_text(f"0 0 {_IDS}")
+                lines = (f"{first} {first} {count}\n" for first, count in self._roots_ids(letter).items())
+                Path(f"/proc/{pid}/{letter}id_map").write_text("".join(lines))
+
+    def _roots_ids(self, letter: str) -> dict[int, int]:
+        """Each range's length, by its first id. A rootless container has two, which a map may not join."""
+        rows = (map(int, line.split()) for line in self._read(f"proc/self/{letter}id_map").splitlines())
+        ranges = {first: min(count, _IDS - first) for first, _, count in rows if first < _IDS}
+        # A kernel without user namespaces has no such file, which shows when the cluster starts.
+        return ranges or {0: _IDS}
 
     def _subordinate_start(self, name: str) -> int | None:
         ours = (self.user, str(self.uid))
@@ -86,6 +107,16 @@ class Host:
             return (self.root / name).read_text(errors="replace")
         except OSError:
             return ""
+
+
+def _missing_loopback() -> list[str]:
+    try:
+        with socket.socket(type=socket.SOCK_DGRAM) as probe:
+            # This looks for a route, and sends nothing.
+            probe.connect(("127.0.0.1", 1))
+    except OSError:
+        return ["The loopback interface is down. To bring it up:\n  ip link set lo up"]
+    return []
 
 
 def this_host() -> Host:

@@ -10,7 +10,7 @@ from urllib.request import getproxies_environment
 
 from rich.console import Console
 
-from conformance.clusters.cache import cached, conda_packages
+from conformance.clusters.cache import NEEDS_THE_NETWORK, cached, conda_packages
 from conformance.clusters.commands import run
 from conformance.clusters.embedded.components import KUBERNETES
 from conformance.clusters.versions import RELEASES
@@ -26,6 +26,7 @@ _APT_SETTINGS = """
 #clear APT::Update::Pre-Invoke;
 #clear APT::Update::Post-Invoke;
 #clear APT::Update::Post-Invoke-Success;
+APT::Update::Error-Mode "any";
 Acquire::Languages "none";
 Acquire::Retries "2";
 """
@@ -77,15 +78,21 @@ def _unpack_from_apt(folder: Path) -> None:
     with Console(stderr=True).status("Fetching containerd and busybox"):
         update_error = ""
         try:
-            run([*apt, "update"], seconds=APT_SECONDS, env=proxies)
+            run([*apt, "update"], name="apt-get update", seconds=APT_SECONDS, env=proxies)
         # One broken third-party source fails an update, though the distribution's own lists arrived.
         except ClusterError as error:
             update_error = f"\n{error}"
         try:
-            run([*apt, "download", *_FROM_APT], seconds=APT_SECONDS, cwd=work, env=proxies)
+            run(
+                [*apt, "download", *_FROM_APT],
+                name="apt-get download",
+                seconds=APT_SECONDS,
+                cwd=work,
+                env=proxies,
+            )
         except ClusterError as error:
             raise ClusterError(
-                f"Cannot fetch containerd with apt. The first run needs the network.{update_error}\n{error}"
+                f"Cannot fetch containerd with apt.{update_error}\n{error}\n{NEEDS_THE_NETWORK}"
             ) from None
     for package, names in _FROM_APT.items():
         run(["dpkg-deb", "--extract", next(work.glob(f"{package}_*.deb")), work / "files"])
