@@ -22,18 +22,20 @@ is_refused() {
 
 echo "Linux $(uname -r), $("$CONFORMANCE_CACHE_DIR"/runtime-*/containerd --version), $(python3 --version)"
 [ "$(stat -fc %T /sys/fs/cgroup)" = cgroup2fs ]
-find /sys/fs/cgroup -mindepth 1 -maxdepth 1 -type d >cgroups
-run_as root
-run_as ada
-find /sys/fs/cgroup -mindepth 1 -maxdepth 1 -type d | diff cgroups -
-if find /sys/fs/cgroup -type d | grep -E 'k8s|kube'; then exit 1; fi
 
 useradd --system eve
 is_refused "usermod --add-subuids" run_as eve
 echo 0 >/proc/sys/kernel/unprivileged_userns_clone
 is_refused "sysctl -w kernel.unprivileged_userns_clone=1" run_as ada
+echo 1 >/proc/sys/kernel/unprivileged_userns_clone
 # A seccomp filter, as a container has.
+systemctl start dbus
 # shellcheck disable=SC2086
-is_refused "--privileged" systemd-run --quiet --pipe --wait -p RestrictNamespaces=yes -p DefaultDependencies=no \
-    --setenv=CONFORMANCE_CACHE_DIR $run
+is_refused "--privileged" systemd-run --quiet --pipe --wait -p RestrictNamespaces=yes --setenv=CONFORMANCE_CACHE_DIR $run
+
+find /sys/fs/cgroup -mindepth 1 -maxdepth 1 -type d >cgroups
+run_as root
+run_as ada
+find /sys/fs/cgroup -mindepth 1 -maxdepth 1 -type d | diff cgroups -
+if find /sys/fs/cgroup -type d | grep -E 'k8s|kube'; then exit 1; fi
 echo "The guest passed."
