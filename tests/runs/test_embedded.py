@@ -11,6 +11,22 @@ import urllib3
 
 from conformance.shipped import CHECKS
 
+HASTY = """\
+title: This allows too little time for the scheduler's 15 s of silence to pass
+steps:
+  - apply:
+      - {apiVersion: v1, kind: Pod, metadata: {name: a},
+         spec: {schedulerName: absent, containers: [{name: a, image: "${suite.image}"}]}}
+  - expect: {workload: Pod/a, verdict: stuck, later: 12s, within: 1s}
+"""
+
+
+def test_patience_stretches_the_limits(host):
+    run = host.start(host.scenario("hasty", HASTY), "--patience=60")
+    flag = "--node-monitor-grace-period=900s"
+    run.until(lambda: any(flag in part.cmdline() for part in run.named("kube-controller-manager")), flag)
+    assert run.wait() == 0
+
 
 def test_sigterm_with_workers_at_work(host):
     run = host.start_lingering(workers=2)
