@@ -62,10 +62,9 @@ class Run(Background):
         self.reports = host.folder / f"reports-{len(host.runs)}"
         command = [sys.executable, "-m", "conformance", "run", *CLUSTER, f"--report-dir={self.reports}"]
         log = host.folder / f"run-{len(host.runs)}.log"
-        environment = os.environ | host.environment | environment
-        super().__init__(
-            [*command, *arguments], log, LONGEST_RUN_SECONDS, cwd=host.folder / "cwd", env=environment
-        )
+        options = {"cwd": host.folder / "cwd", "env": os.environ | host.environment | environment}
+        # The umask of a hardened host.
+        super().__init__([*command, *arguments], log, LONGEST_RUN_SECONDS, umask=0o077, **options)
         self.descendants = set()
         threading.Thread(target=self._track, args=(psutil.Process(self.process.pid),), daemon=True).start()
 

@@ -38,7 +38,7 @@ def test_each_planted_bug_fails_its_scenario_and_nothing_is_left(host):
     own = {"refused": REFUSED, "trespassing": TRESPASSING, "unsupported": UNSUPPORTED}
     own |= {"custom": CUSTOM, "of-the-manual": manual.scenarios()[0]}
     paths = [
-        *map(bundled, (*MUTANTS, "healthy-job")),
+        *map(bundled, (*MUTANTS, "healthy-job", "pod-security")),
         *(host.scenario(name, text) for name, text in own.items()),
     ]
     run = host.start(*paths, "--", "-p", "tests.runs.mutants", PYTHONPATH=str(ROOT))
@@ -49,6 +49,8 @@ def test_each_planted_bug_fails_its_scenario_and_nothing_is_left(host):
     assert {name: result["outcome"] for name, result in results.items()} == {
         **dict.fromkeys(MUTANTS, "failed"),
         "healthy-job": "passed",
+        # Its pod runs as another user than root.
+        "pod-security": "passed",
         "custom": "passed",
         "of-the-manual": "passed",
         "refused": "error",

@@ -81,6 +81,8 @@ def _receive(channel: socket.socket) -> Any:
 
 def _serve(channel: socket.socket, api_listener: socket.socket, plan: dict[str, Any]) -> None:
     syscalls.die_with_parent(signal.SIGKILL)
+    # With a stricter one, containerd unpacks images that only root can run. The workspace is private anyway.
+    os.umask(0o022)
     enter_own_root(Path(plan["workspace"]), plan["programs"], plan["files"])
     for command in plan["network"]:
         if os.waitpid(os.posix_spawn(command[0], command, {}), 0)[1]:
