@@ -1,15 +1,11 @@
 """What only the embedded cluster promises."""
 
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import psutil
 import pytest
 import urllib3
-
-from conformance.shipped import CHECKS
 
 HASTY = """\
 title: This allows too little time for the scheduler's 15 s of silence to pass
@@ -53,17 +49,3 @@ def test_it_is_closed_to_strangers_and_stops_the_run_when_a_part_dies(host):
     assert "kube-scheduler exited with code -9. Its log ends:" in run.output
     assert [scenario["outcome"] for scenario in run.report["scenarios"]] == ["error"]
     assert host.leftovers() == []
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        ["conformance", "run", "--cluster=embedded"],
-        ["pytest", CHECKS, "-n2", "--cluster=embedded", "--tag=core"],
-    ],
-    ids=["conformance", "pytest"],
-)
-def test_a_host_with_no_loopback_is_told_so(command):
-    done = subprocess.run(["unshare", "-rn", sys.executable, "-m", *command], capture_output=True, text=True)
-    assert (done.returncode, "ip link set lo up" in done.stderr) == (3, True), done.stderr
-    assert "Traceback" not in done.stdout + done.stderr

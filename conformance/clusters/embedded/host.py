@@ -9,6 +9,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from conformance.clusters.cache import CACHE_VARIABLE, cache_dir
 from conformance.clusters.commands import run
 from conformance.errors import ClusterError
 
@@ -41,12 +42,8 @@ class Host:
             raise ClusterError(
                 f"The embedded cluster takes containerd from apt, which this host lacks. So {_USE_KIND}."
             )
-        problems = [
-            *self._missing_programs(),
-            *self._forbidden_namespaces(),
-            *self._missing_ids(),
-            *_missing_loopback(),
-        ]
+        problems = [*self._missing_programs(), *self._forbidden_namespaces(), *self._missing_ids()]
+        problems += [*_missing_loopback(), *_unusable_cache()]
         if problems:
             lines = ["This host cannot run the embedded cluster yet.", *problems, f"Or else {_USE_KIND}."]
             raise ClusterError("\n".join(lines))
@@ -116,6 +113,16 @@ def _missing_loopback() -> list[str]:
             probe.connect(("127.0.0.1", 1))
     except OSError:
         return ["The loopback interface is down. To bring it up:\n  ip link set lo up"]
+    return []
+
+
+def _unusable_cache() -> list[str]:
+    cache = cache_dir()
+    nearest = next(folder for folder in (cache, *cache.parents) if os.access(folder, os.F_OK))
+    if os.statvfs(nearest).f_flag & os.ST_NOEXEC:
+        return [
+            f"No program can run from {cache}, which is mounted noexec. Set {CACHE_VARIABLE} to another folder."
+        ]
     return []
 
 
