@@ -120,9 +120,7 @@ def _unusable_cache() -> list[str]:
     cache = cache_dir()
     nearest = next(folder for folder in (cache, *cache.parents) if os.access(folder, os.F_OK))
     if os.statvfs(nearest).f_flag & os.ST_NOEXEC:
-        return [
-            f"No program can run from {cache}, which is mounted noexec. Set {CACHE_VARIABLE} to another folder."
-        ]
+        return [f"The cache at {cache} is mounted noexec. Set {CACHE_VARIABLE} to another folder."]
     return []
 
 
