@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.checkout import bundled
 from tests.objects import ago, wedged
 
 
@@ -23,6 +24,11 @@ def test_settings_give_defaults_and_a_flag_beats_them(cli, project):
     assert json.loads(cli(*doctor).out)["verdict"] == "stuck"
     assert cli(*doctor, "--grace", "1h").code == 0
     assert len(cli("list").out.splitlines()) == 3
+
+
+def test_settings_choose_the_scenarios(cli, project):
+    project(f'[tool.conformance.lint]\npaths = ["{bundled("bad-image")}"]')
+    assert cli("lint").out == "No mistake in 1 scenario.\n"
 
 
 @pytest.mark.parametrize(
@@ -55,7 +61,8 @@ def test_a_mistake_in_the_settings_is_named(cli, project, text, hint):
 )
 def test_a_bad_value_is_traced_to_the_settings(cli, project, command, key, value):
     project(f'[tool.conformance.{command}]\n{key} = "{value}"')
-    code, _, err = cli(command)
+    # Should a value be passed over, no cluster must start.
+    code, _, err = cli(command, *(["--dry-run"] if command == "run" else ["--from", "pod.json"]))
     assert (code, err.splitlines()[-1]) == (
         3,
         f"'{value}' is set in pyproject.toml, under [tool.conformance.{command}].",
