@@ -1,4 +1,4 @@
-"""Builders of workloads to apply to a live cluster."""
+"""Builders of objects to apply to a live cluster."""
 
 IMAGE = "registry.test/workload:1"
 ABSENT = "registry.test/absent:1"
@@ -24,3 +24,23 @@ def deployment(name, count=1, **spec):
 def most_of(node):
     """A size of which the node has room for one, and not for two."""
     return {"requests": {"memory": str(node.free["memory"] * 6 // 10_000)}}
+
+
+def definition(kind):
+    """Of a custom kind in example.test/v1, with a status and any fields."""
+    plural = f"{kind.lower()}s"
+    anything = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    version = {
+        "name": "v1",
+        "served": True,
+        "storage": True,
+        "schema": anything,
+        "subresources": {"status": {}},
+    }
+    names = {"plural": plural, "kind": kind}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.example.test"},
+        "spec": {"group": "example.test", "scope": "Namespaced", "names": names, "versions": [version]},
+    }

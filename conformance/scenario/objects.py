@@ -14,6 +14,7 @@ from conformance.clusters.marks import POD_SECURITY_LABEL, await_namespace, mark
 from conformance.clusters.pod_removal import remove_pods
 from conformance.errors import ClusterError, InputError
 from conformance.kube.api import Api
+from conformance.kube.discovery import resources_of
 from conformance.kube.listing import list_objects
 from conformance.kube.writing import Address, Writer
 from conformance.scenario.controls import Controls, await_step
@@ -55,7 +56,7 @@ class Objects:
             # A quota is not enforced until its use has been counted.
             self._await(lambda: self._status(address).get("used"), f"quota {address.name} to be counted")
         elif manifest["kind"] == "CustomResourceDefinition":
-            self._await(lambda: self._is_established(address), f"{address.name} to be served")
+            self._await(lambda: self._is_served(address), f"{address.name} to be served")
 
     def replace(self, manifest: Manifest) -> None:
         name = f"{manifest['kind']}/{manifest['metadata']['name']}"
@@ -173,10 +174,15 @@ class Objects:
     def _status(self, address: Address) -> Any:
         return (self._writer.get(address) or {}).get("status", {})
 
-    def _is_established(self, address: Address) -> bool:
-        conditions = self._status(address).get("conditions") or ()
-        return any(
-            (condition["type"], condition["status"]) == ("Established", "True") for condition in conditions
+    def _is_served(self, definition: Address) -> bool:
+        """Discovery lists a kind only once it is Established, and some time after."""
+        spec = (self._writer.get(definition) or {}).get("spec")
+        if spec is None:
+            return False
+        versions = (f"{spec['group']}/{version['name']}" for version in spec["versions"] if version["served"])
+        return all(
+            any(resource.name == spec["names"]["plural"] for resource in resources_of(self._api, version))
+            for version in versions
         )
 
 

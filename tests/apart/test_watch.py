@@ -8,28 +8,15 @@ import pytest
 from conformance.registry import Behaviour, Serving
 from conformance.scenario.finishing import finishable
 from conformance.waiting import wait_until
-from tests.manifests import job, most_of
+from tests.manifests import definition, job, most_of
 
-ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-VERSION = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": ANYTHING}}
-NOTEBOOKS = {
-    "apiVersion": "apiextensions.k8s.io/v1",
-    "kind": "CustomResourceDefinition",
-    "metadata": {"name": "notebooks.example.test"},
-    "spec": {
-        "group": "example.test",
-        "scope": "Namespaced",
-        "names": {"plural": "notebooks", "kind": "Notebook"},
-        "versions": [VERSION | {"subresources": {"status": {}}}],
-    },
-}
 THEIRS = {"type": "Backup", "status": "True", "extra": "kept"}
 EXPIRED = b'{"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired"}}\n'
 
 
 def test_it_surfaces_conditions_on_the_custom_resource_that_owns_the_pod(sh, ns, start, cluster, proxy):
-    sh("kubectl apply -f -", NOTEBOOKS)
-    sh("kubectl wait --for=condition=Established crd/notebooks.example.test")
+    sh("kubectl apply -f -", definition("Notebook"))
+    wait_until(lambda: sh("kubectl get notebooks", codes=(0, 1)).returncode == 0, 60, "the kind to be served")
     notebook = {"apiVersion": "example.test/v1", "kind": "Notebook", "metadata": {"name": "lab"}}
     uid = sh.json(f"kubectl -n {ns} create -f - -o json", notebook)["metadata"]["uid"]
     set_status = (
