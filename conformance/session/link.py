@@ -19,16 +19,15 @@ class LinkServer:
         # Linux has sockets that need neither a file, which a killed run would leave, nor a network.
         address = f"\0conformance-{secrets.token_hex(8)}" if sys.platform == "linux" else ("127.0.0.1", 0)
         self._listener = Listener(address, backlog=128, authkey=self._key)
-        self._address: Any = address if isinstance(address, str) else self._listener.address
         self._closed = False
-        self.ticket = (self._address, self._key)
+        self.ticket = (self._listener.address, self._key)
         threading.Thread(target=self._accept, daemon=True).start()
 
     def close(self) -> None:
         self._closed = True
         # Only a connection wakes a thread that is blocked in accept.
         with suppress(OSError):
-            Client(self._address).close()
+            Client(self.ticket[0]).close()
 
     def _accept(self) -> None:
         with self._listener:
@@ -51,7 +50,7 @@ class LinkServer:
 class LinkClient:
     """Stands in for the server's target: any method, called with positional arguments."""
 
-    def __init__(self, ticket: tuple[str | tuple[str, int], bytes]) -> None:
+    def __init__(self, ticket: tuple[Any, bytes]) -> None:
         self._connection = Client(ticket[0], authkey=ticket[1])
 
     def close(self) -> None:

@@ -14,16 +14,11 @@ import psutil
 from tests.tooling.background import Background
 
 NODE_IMAGE = os.environ.get("TEST_NODE_IMAGE")
-
 CLUSTER = ["--cluster=kind", f"--node-image={NODE_IMAGE}"] if NODE_IMAGE else ["--cluster=embedded"]
-
 KUBECONFIG = "# Nobody may touch this.\n"
-
 LONGEST_RUN_SECONDS = 900
-
 # What podman keeps for itself from its first container on.
 ENGINES_OWN = ("/libpod_parent", "/libpod_parent/conmon", "/containers/storage/overlay", "/run/netns")
-
 LINGERING = """\
 title: A pod runs, and a pull is held, until the run is stopped
 steps:
@@ -101,7 +96,8 @@ class Host:
 
     def start_lingering(self, workers):
         run = self.start(self.scenario("lingering", LINGERING), "--", f"-n{workers}")
-        run.says("lingering, line 10: Pod/b is wait (WORKLOAD_STARTING, PullingImage)")
+        status = "lingering, line 10: Pod/b is wait (WORKLOAD_STARTING, PullingImage)"
+        run.until(lambda: status in run.output, "the terminal to show what the classifier says")
         return run
 
     def scenario(self, name, text):

@@ -7,9 +7,11 @@ from contextlib import suppress
 
 from conformance.waiting import wait_until
 
+SAYING_SECONDS = 180
+
 
 class Background:
-    """It leads a process group, as a terminal's job does. `seconds` bounds each wait for it."""
+    """It leads a process group, as a terminal's job does. `seconds` bounds `until` and its end."""
 
     def __init__(self, command, log, seconds, **options):
         self._log, self._seconds = log, seconds
@@ -30,11 +32,16 @@ class Background:
         return self._log.read_text()
 
     def until(self, condition, what):
-        wait_until(lambda: condition() or self.process.poll() is not None, self._seconds, what)
-        assert self.process.poll() is None or condition(), self.output
+        """It must still be going then."""
+        self._await(condition, self._seconds, what)
+        assert self.process.poll() is None, self.output
 
     def says(self, text):
-        self.until(lambda: text in self.output, repr(text))
+        self._await(lambda: text in self.output, SAYING_SECONDS, repr(text))
+        assert text in self.output
+
+    def _await(self, condition, seconds, what):
+        wait_until(lambda: condition() or self.process.poll() is not None, seconds, what)
 
     def signal(self, number):
         with suppress(ProcessLookupError):

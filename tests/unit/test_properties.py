@@ -18,7 +18,7 @@ from conformance.scenario.harm import why_disruptive
 from conformance.scenario.loading import load_scenarios
 from conformance.shipped import SCENARIOS
 from tests.checkout import SAVED
-from tests.objects import node, running_job, snapshot_of, unscheduled, wedged
+from tests.objects import snapshot_of
 
 # In the order of the scheduler's filters.
 REASONS = {
@@ -32,7 +32,6 @@ REASONS = {
     "node(s) didn't match pod anti-affinity rules": causes.POD_AFFINITY,
 }
 OBJECTS = json.loads((SAVED / "snapshot-1.json").read_text())["items"]
-CROWDED = [node(), wedged(), running_job(), unscheduled("a"), unscheduled("b", cpu="9")]
 ODD_TIMES = ("0001-01-01T00:00:00Z", "1970-01-01T00:00:00+05:00", "9999-12-31T23:59:59Z")
 ODD_BY_TYPE = {
     str: ("", "0", "-1", "Failed"),
@@ -92,10 +91,9 @@ def test_a_mangled_scenario_loads_or_is_refused_with_its_place(seed, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize("objects", [OBJECTS, CROWDED], ids=["saved", "crowded"])
-def test_the_order_of_objects_never_changes_the_answer(objects, seed):
-    shuffled = random.Random(seed).sample(objects, len(objects))
-    one, other = (diagnose(s, s.newest_time()) for s in map(snapshot_of, (objects, shuffled)))
+def test_the_order_of_objects_never_changes_the_answer(seed):
+    shuffled = random.Random(seed).sample(OBJECTS, len(OBJECTS))
+    one, other = (diagnose(s, s.newest_time()) for s in map(snapshot_of, (OBJECTS, shuffled)))
     assert one.findings
     assert one == other
 

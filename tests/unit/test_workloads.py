@@ -1,5 +1,7 @@
 """Which objects get findings, whose they are, and how they roll up."""
 
+import random
+
 import pytest
 
 from conformance.errors import InputError, TargetNotFoundError
@@ -64,6 +66,13 @@ def messy_but_healthy():
 @pytest.mark.parametrize("scope", [None, live()], ids=["file", "live"])
 def test_a_messy_but_healthy_cluster_raises_no_alarm(scope):
     assert answer(*messy_but_healthy(), scope=scope) == "ok"
+
+
+def test_the_order_of_objects_never_changes_the_answer():
+    objects = [*messy_but_healthy(), wedged(), running_job(), unscheduled("a"), unscheduled("b", cpu="9")]
+    expected = judged(*objects)
+    for seed in range(20):
+        assert judged(*random.Random(seed).sample(objects, len(objects))) == expected
 
 
 def test_replicas_are_one_finding_of_their_top_level_workload():
