@@ -113,7 +113,7 @@ def build_diagnosis(
     else:
         verdict, headline, summary = (
             Verdict.OK,
-            Headline.READY,
+            Headline.STARTED if until is Until.STARTED else Headline.READY,
             causes.ONLY_STARTED if caveats else _ALL_WELL[until],
         )
 

@@ -134,7 +134,7 @@ class Policy:
     rules: tuple[Rule, ...] = ()
     # Whether a workload in mid-rollout is judged by its new revision alone.
     newest_revision: bool = False
-    until: Until = Until.STARTED
+    until: Until = Until.READY
 
 
 def judge(problem: Problem, now: datetime, policy: Policy) -> Judgement:

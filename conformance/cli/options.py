@@ -89,7 +89,7 @@ output = click.option("-o", "--output", type=click.Choice(["text", "json", "yaml
 until = click.option(
     "--until",
     type=click.Choice(["started", "ready", "completed"]),
-    default="started",
+    default="ready",
     show_default=True,
     help="How far a workload must have come to be ok.",
 )

@@ -39,7 +39,7 @@ def diagnose(
     grace: timedelta = GRACE,
     now: Now = None,
     rules: Sequence[Rule] = (),
-    until: Until | str = Until.STARTED,
+    until: Until | str = Until.READY,
 ) -> Diagnosis:
     """Judges objects in hand: dicts, the client's models, or lists of either, such as a V1PodList.
 
@@ -58,7 +58,7 @@ def diagnose_cluster(
     all_namespaces: bool = False,
     grace: timedelta = GRACE,
     rules: Sequence[Rule] = (),
-    until: Until | str = Until.STARTED,
+    until: Until | str = Until.READY,
     kubeconfig: str | Path | None = None,
     context: str | None = None,
 ) -> Diagnosis:
@@ -108,7 +108,7 @@ def fit(
             scope = None if more or first in parsed.new_namespaces else first
             snapshot = read_snapshot(api, scope, also=parsed.kinds_to_read, all_pods=True)
     moment = moment_for(snapshot, now)
-    return dated(simulate.fit(snapshot, moment, parsed, policy_with(grace)), moment)
+    return dated(simulate.fit(snapshot, moment, parsed, policy_with(grace, until=Until.STARTED)), moment)
 
 
 def wait(
@@ -125,7 +125,7 @@ def wait(
     on_warning: Callable[[str], None] | None = None,
     on_log: Callable[[ContainerLog], None] | None = None,
     rules: Sequence[Rule] = (),
-    until: Until | str = Until.STARTED,
+    until: Until | str = Until.READY,
     kubeconfig: str | Path | None = None,
     context: str | None = None,
 ) -> Diagnosis:

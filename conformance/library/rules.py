@@ -31,7 +31,7 @@ def installed_rules() -> tuple[Rule, ...]:
     return tuple(rules)
 
 
-def policy_with(grace: timedelta, rules: Sequence[Rule] = (), until: Until | str = Until.STARTED) -> Policy:
+def policy_with(grace: timedelta, rules: Sequence[Rule] = (), until: Until | str = Until.READY) -> Policy:
     if until not in list(Until):
         raise InputError(f"`until` cannot be '{until}'. {suggest(str(until), list(Until))}")
     return Policy(grace, rules=(*rules, *installed_rules()), until=Until(until))

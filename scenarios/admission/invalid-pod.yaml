@@ -27,4 +27,4 @@ steps:
             spec:
               restartPolicy: Never
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

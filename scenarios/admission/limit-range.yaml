@@ -39,4 +39,4 @@ steps:
                 - name: main
                   image: "${suite.image}"
                   resources: {requests: {memory: 16Mi}, limits: {memory: 64Mi}}
-  - expect: {workload: ReplicaSet/web, verdict: ok}
+  - expect: {workload: ReplicaSet/web, until: started, verdict: ok}

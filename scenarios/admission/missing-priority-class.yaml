@@ -27,4 +27,4 @@ steps:
         metadata: {name: "${suite.namespace}"}
         value: 0
         preemptionPolicy: Never
-  - expect: {workload: DaemonSet/agent, verdict: ok}
+  - expect: {workload: DaemonSet/agent, until: started, verdict: ok}

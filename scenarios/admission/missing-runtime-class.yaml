@@ -24,4 +24,4 @@ steps:
         kind: RuntimeClass
         metadata: {name: "${suite.namespace}"}
         handler: runc
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

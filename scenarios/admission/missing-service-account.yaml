@@ -23,4 +23,4 @@ steps:
       - apiVersion: v1
         kind: ServiceAccount
         metadata: {name: robot}
-  - expect: {workload: Deployment/web, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}

@@ -34,4 +34,4 @@ steps:
                 - name: main
                   image: "${suite.image}"
                   securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -32,4 +32,4 @@ steps:
               restartPolicy: Never
               containers:
                 - {name: main, image: "${suite.image}", resources: {requests: {cpu: 10m}}}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -28,4 +28,4 @@ steps:
               restartPolicy: Never
               securityContext: {runAsNonRoot: true, runAsUser: 1000}
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -27,4 +27,4 @@ steps:
           template:
             spec:
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Deployment/web, verdict: ok, holds: 2s}
+  - expect: {workload: Deployment/web, until: started, verdict: ok, holds: 2s}

@@ -25,4 +25,4 @@ steps:
           restartPolicy: Never
           initContainers: [{name: prepare, image: "${suite.image}", command: [/bin/sh, "-c", exit 0]}]
           containers: [{name: main, image: "${suite.image}"}]
-  - expect: {verdict: ok}
+  - expect: {until: started, verdict: ok}

@@ -16,4 +16,4 @@ steps:
         metadata: {name: work}
         spec:
           containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Pod/work, verdict: ok}
+  - expect: {workload: Pod/work, until: started, verdict: ok}

@@ -43,4 +43,4 @@ steps:
             spec:
               restartPolicy: Never
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Job/work, verdict: ok, headline: Ready, never: [running job, HeldByRunningJob]}
+  - expect: {workload: Job/work, until: started, verdict: ok, headline: Started, never: [running job, HeldByRunningJob]}

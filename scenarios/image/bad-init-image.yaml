@@ -30,4 +30,4 @@ steps:
               restartPolicy: Never
               initContainers: [{name: setup, image: "${suite.image}", command: [/bin/true]}]
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -18,4 +18,4 @@ steps:
       cause: ImageNotFound
       holds: 2s
   - serve: {image: unauthorized/toomanyrequests}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -19,4 +19,4 @@ steps:
       cause: RegistryDenied
       holds: 2s
   - serve: {image: app}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -31,4 +31,4 @@ steps:
 
   # The limit lifts, and nobody touches the Job.
   - serve: {image: app}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

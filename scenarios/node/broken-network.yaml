@@ -30,4 +30,4 @@ steps:
               restartPolicy: Never
               nodeSelector: {kubernetes.io/hostname: "${suite.node}"}
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

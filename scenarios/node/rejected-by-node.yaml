@@ -25,4 +25,4 @@ steps:
         spec:
           nodeName: "${suite.node}"
           containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Pod/work, verdict: ok}
+  - expect: {workload: Pod/work, until: started, verdict: ok}

@@ -13,7 +13,7 @@ steps:
             spec:
               nodeSelector: {kubernetes.io/hostname: "${suite.node}"}
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Deployment/web, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}
   - node: {kubelet: stopped}
   - apply:
       - apiVersion: batch/v1
@@ -57,6 +57,6 @@ steps:
       cause: NodesNotReady
       holds: 1s
   - node: {kubelet: running}
-  - expect: {workload: Deployment/web, verdict: ok}
-  - expect: {workload: Job/stranded, verdict: ok}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}
+  - expect: {workload: Job/stranded, until: started, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -18,4 +18,4 @@ steps:
       conditions: [{type: PodScheduled, status: "False", reason: SchedulingGated}]
       holds: 2s
   - patch: {object: Pod/work, merge: {spec: {schedulingGates: null}}}
-  - expect: {workload: Pod/work, verdict: ok}
+  - expect: {workload: Pod/work, until: started, verdict: ok}

@@ -21,4 +21,4 @@ steps:
       exit: 0
       holds: 2s
   - patch: {object: Job/work, merge: {spec: {suspend: false}}}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

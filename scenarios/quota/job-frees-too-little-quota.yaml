@@ -23,7 +23,7 @@ steps:
               restartPolicy: Never
               containers:
                 - {name: main, image: "${suite.image}", resources: {requests: {cpu: 10m}}}
-  - expect: {workload: Job/holder, verdict: ok}
+  - expect: {workload: Job/holder, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -41,4 +41,4 @@ steps:
       cause: QuotaFull
       holds: 2s
   - delete: Pod/service
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

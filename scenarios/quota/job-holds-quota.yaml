@@ -16,7 +16,7 @@ steps:
             spec:
               restartPolicy: Never
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Job/holder, verdict: ok}
+  - expect: {workload: Job/holder, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -36,4 +36,4 @@ steps:
       evidence: ["Job ${suite.namespace}/holder"]
       holds: 1s
   - finish: Job/holder
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -13,7 +13,7 @@ steps:
         metadata: {name: service}
         spec:
           containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Pod/service, verdict: ok}
+  - expect: {workload: Pod/service, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -38,4 +38,4 @@ steps:
         metadata: {name: team}
         spec:
           hard: {pods: 2}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -27,8 +27,8 @@ steps:
               preferredDuringSchedulingIgnoredDuringExecution:
                 - weight: 1
                   podAffinityTerm: {topologyKey: kubernetes.io/hostname, namespaces: [elsewhere]}
-  - expect: {workload: Job/bystander, verdict: ok}
-  - expect: {workload: Pod/frontend, verdict: ok}
+  - expect: {workload: Job/bystander, until: started, verdict: ok}
+  - expect: {workload: Pod/frontend, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -44,7 +44,7 @@ steps:
       evidence: ["Pod ${suite.namespace}/frontend holds quota reaching-out"]
       holds: 1s
   - delete: Pod/frontend
-  - expect: {workload: Job/holder, verdict: ok}
+  - expect: {workload: Job/holder, until: started, verdict: ok}
 
   - apply:
       - {apiVersion: batch/v1, kind: Job, metadata: {name: work}, spec: *job}
@@ -56,4 +56,4 @@ steps:
       later: 2h
       evidence: ["Job ${suite.namespace}/holder holds quota reaching-out"]
   - finish: Job/holder
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

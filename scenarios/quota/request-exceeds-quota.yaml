@@ -30,4 +30,4 @@ steps:
         metadata: {name: team}
         spec:
           hard: {requests.cpu: 20m}
-  - expect: {workload: StatefulSet/db, verdict: ok}
+  - expect: {workload: StatefulSet/db, until: started, verdict: ok}

@@ -17,7 +17,7 @@ steps:
             metadata: {labels: {app: web}}
             spec:
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Deployment/web, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}
   - patch:
       object: Deployment/web
       merge:
@@ -36,4 +36,4 @@ steps:
         metadata: {name: team}
         spec:
           hard: {pods: 2}
-  - expect: {workload: Deployment/web, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}

@@ -22,7 +22,7 @@ steps:
       evidence: [BackoffLimitExceeded, exit code 3]
       holds: 2s
   - expect: {workload: Job/work, until: ready, verdict: stuck, cause: JobFailed}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}
   - replace:
       - apiVersion: batch/v1
         kind: Job

@@ -15,7 +15,7 @@ steps:
                 - name: main
                   image: "${suite.image}"
                   readinessProbe: {tcpSocket: {port: 8081}, periodSeconds: 1}
-  - expect: {workload: Deployment/web, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}
   - expect: {workload: Deployment/web, until: ready, verdict: wait, cause: ProbeFailing, grace: 5m}
   - expect:
       workload: Deployment/web

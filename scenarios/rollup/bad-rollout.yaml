@@ -12,7 +12,7 @@ steps:
             metadata: {labels: {app: web}}
             spec:
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Deployment/web, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}
   - patch:
       object: Deployment/web
       merge:
@@ -33,4 +33,4 @@ steps:
           template:
             spec:
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Deployment/web, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}

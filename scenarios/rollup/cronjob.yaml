@@ -24,4 +24,4 @@ steps:
       within: 120s
       holds: 1s
   - serve: {image: app}
-  - expect: {workload: CronJob/report, verdict: ok}
+  - expect: {workload: CronJob/report, until: started, verdict: ok}

@@ -23,4 +23,4 @@ steps:
       headline: StuckWorkload
       holds: 2s
   - serve: {image: app}
-  - expect: {workload: Notebook/lab, verdict: ok}
+  - expect: {workload: Notebook/lab, until: started, verdict: ok}

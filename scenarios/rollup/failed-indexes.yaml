@@ -20,4 +20,4 @@ steps:
                   image: "${suite.image}"
                   command: [/bin/sh, "-c", "[ $JOB_COMPLETION_INDEX = 2 ] && while :; do sleep 1; done"]
   - assert: {object: Job/work, matches: {status: {failedIndexes: "0,1", ready: 1}}}
-  - expect: {workload: Job/work, verdict: ok, later: 1h}
+  - expect: {workload: Job/work, until: started, verdict: ok, later: 1h}

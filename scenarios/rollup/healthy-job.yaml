@@ -16,6 +16,6 @@ steps:
   # It begins on hold, so that a classifier which always says `ok` does not pass.
   - expect: {workload: Job/work, verdict: wait}
   - patch: {object: Job/work, merge: {spec: {suspend: false}}}
-  - expect: {workload: Job/work, verdict: ok, grace: 5m, headline: Ready, exit: 0, never: [stuck, unknown]}
+  - expect: {workload: Job/work, until: started, verdict: ok, grace: 5m, headline: Started, exit: 0, never: [stuck, unknown]}
   - finish: Job/work
-  - expect: {workload: Job/work, verdict: ok, headline: Ready, holds: 3s}
+  - expect: {workload: Job/work, until: started, verdict: ok, headline: Started, holds: 3s}

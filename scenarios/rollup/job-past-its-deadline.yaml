@@ -17,12 +17,13 @@ steps:
   - patch: {object: Job/work, merge: {spec: {activeDeadlineSeconds: 1}}}
   - expect:
       workload: Job/work
+      until: started
       verdict: stuck
       code: WORKLOAD_IMAGE_PULL_FAILED
       cause: ImageNotFound
       grace: 5m
       evidence: [DeadlineExceeded]
-      headline: Ready
+      headline: Started
       holds: 2s
   - replace:
       - apiVersion: batch/v1
@@ -33,4 +34,4 @@ steps:
             spec:
               restartPolicy: Never
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -21,4 +21,4 @@ steps:
       causes: [NoNodeMatchesSelector]
       holds: 2s
   - node: {labels: {"${suite.resource}": fast}}
-  - expect: {workload: Deployment/web, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}

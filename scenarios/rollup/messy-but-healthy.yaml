@@ -71,7 +71,7 @@ steps:
               restartPolicy: Never
               containers:
                 - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 1}}}
-  - expect: {verdict: ok, headline: Ready}
+  - expect: {until: started, verdict: ok, headline: Started}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -99,4 +99,4 @@ steps:
       holds: 3s
   - release: app
   - finish: Job/holder
-  - expect: {verdict: ok, headline: Ready}
+  - expect: {until: started, verdict: ok, headline: Started}

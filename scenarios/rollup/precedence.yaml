@@ -47,4 +47,4 @@ steps:
       causes: [ImageNotFound]
       holds: 2s
   - serve: {image: app}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -20,4 +20,4 @@ steps:
       causes: [ImageNotFound]
       holds: 2s
   - serve: {image: app}
-  - expect: {workload: StatefulSet/db, verdict: ok, within: 2m}
+  - expect: {workload: StatefulSet/db, until: started, verdict: ok, within: 2m}

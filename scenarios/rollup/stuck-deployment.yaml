@@ -28,4 +28,4 @@ steps:
           template:
             spec:
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Deployment/web, verdict: ok, headline: Ready}
+  - expect: {workload: Deployment/web, until: started, verdict: ok, headline: Started}

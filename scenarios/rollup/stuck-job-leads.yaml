@@ -13,7 +13,7 @@ steps:
               restartPolicy: Never
               containers:
                 - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 1}}}
-  - expect: {workload: Job/holder, verdict: ok}
+  - expect: {workload: Job/holder, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -65,5 +65,5 @@ steps:
               restartPolicy: Never
               containers: [{name: main, image: "${suite.image}"}]
   - finish: Job/holder
-  - expect: {workload: Job/queued, verdict: ok}
-  - expect: {workload: Job/wedged, verdict: ok, headline: Ready}
+  - expect: {workload: Job/queued, until: started, verdict: ok}
+  - expect: {workload: Job/wedged, until: started, verdict: ok, headline: Started}

@@ -31,4 +31,4 @@ steps:
             metadata: {labels: {app: web}}
             spec:
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -13,7 +13,7 @@ steps:
               restartPolicy: Never
               nodeSelector: {kubernetes.io/hostname: "${suite.node}"}
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Job/holder, verdict: ok}
+  - expect: {workload: Job/holder, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -30,4 +30,4 @@ steps:
               containers: [{name: main, image: "${suite.image}"}]
   - expect: {workload: Job/work, verdict: wait, code: WORKLOAD_UNSCHEDULABLE, cause: PodAffinity, holds: 2s}
   - finish: Job/holder
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -13,7 +13,7 @@ steps:
             spec:
               nodeSelector: {kubernetes.io/hostname: "${suite.node}"}
               containers: [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Deployment/web, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -35,4 +35,4 @@ steps:
       cause: PodAffinity
       holds: 2s
   - delete: Deployment/web
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

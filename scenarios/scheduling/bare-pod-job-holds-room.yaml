@@ -11,7 +11,7 @@ steps:
           restartPolicy: Never
           containers:
             - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 1}}}
-  - expect: {workload: Pod/task, verdict: ok}
+  - expect: {workload: Pod/task, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -29,4 +29,4 @@ steps:
       cause: HeldByRunningJob
       holds: 2s
   - finish: Pod/task
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -20,4 +20,4 @@ steps:
       cause: NodesCordoned
       holds: 1s
   - node: {cordoned: false}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

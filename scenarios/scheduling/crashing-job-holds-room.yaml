@@ -35,4 +35,4 @@ steps:
       headline: StuckJobPod
       holds: 2s
   - delete: Job/holder
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

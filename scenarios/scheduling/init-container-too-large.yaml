@@ -42,4 +42,4 @@ steps:
                   resources: {limits: {"${suite.resource}": 2}}
               containers:
                 - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 1}}}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

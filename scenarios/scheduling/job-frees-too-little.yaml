@@ -23,8 +23,8 @@ steps:
               restartPolicy: Never
               containers:
                 - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 1}}}
-  - expect: {workload: Deployment/web, verdict: ok}
-  - expect: {workload: Job/holder, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}
+  - expect: {workload: Job/holder, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -52,4 +52,4 @@ steps:
       evidence: ["4 - 2 (services) = 2 free"]
       holds: 2s
   - delete: Deployment/web
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

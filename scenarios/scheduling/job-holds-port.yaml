@@ -14,7 +14,7 @@ steps:
               nodeSelector: {kubernetes.io/hostname: "${suite.node}"}
               containers:
                 - {name: main, image: "${suite.image}", ports: [{containerPort: 80, hostPort: 31872}]}
-  - expect: {workload: Job/holder, verdict: ok}
+  - expect: {workload: Job/holder, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -33,4 +33,4 @@ steps:
       cause: HostPortInUse
       holds: 2s
   - finish: Job/holder
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -26,8 +26,8 @@ steps:
               nodeSelector: {kubernetes.io/hostname: "${suite.otherNode}"}
               containers:
                 - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 1}}}
-  - expect: {workload: Deployment/web, verdict: ok}
-  - expect: {workload: Job/holder, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}
+  - expect: {workload: Job/holder, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -46,4 +46,4 @@ steps:
       cause: HeldByServices
       holds: 2s
   - delete: Deployment/web
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

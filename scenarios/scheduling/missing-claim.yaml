@@ -35,4 +35,4 @@ steps:
           storageClassName: "${suite.namespace}"
           accessModes: [ReadWriteOnce]
           resources: {requests: {storage: 1Mi}}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -26,8 +26,8 @@ steps:
               nodeSelector: {kubernetes.io/hostname: "${suite.otherNode}"}
               containers:
                 - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 1}}}
-  - expect: {workload: Deployment/web, verdict: ok}
-  - expect: {workload: Job/holder, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}
+  - expect: {workload: Job/holder, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -47,5 +47,6 @@ steps:
   - finish: Job/holder
   - expect:
       workload: Job/work
+      until: started
       verdict: ok
       conditions: [{type: PodScheduled, status: "True", message: "${suite.otherNode}"}]

@@ -19,4 +19,4 @@ steps:
       cause: NoNodeMatchesSelector
       holds: 2s
   - node: {labels: {"${suite.resource}": fast}}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -38,5 +38,6 @@ steps:
                 - {name: main, image: "${suite.image}", resources: {requests: {memory: 16Mi}}}
   - expect:
       workload: Job/work
+      until: started
       verdict: ok
       conditions: [{type: PodScheduled, status: "True", message: "${suite.node}"}]

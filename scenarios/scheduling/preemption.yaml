@@ -19,7 +19,7 @@ steps:
               image: "${suite.image}"
               command: [/bin/sh, "-c", "trap \"\" TERM; while :; do sleep 1; done"]
               resources: {limits: {"${suite.resource}": 1}}
-  - expect: {workload: Pod/victim, verdict: ok}
+  - expect: {workload: Pod/victim, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -37,4 +37,4 @@ steps:
       code: WORKLOAD_UNSCHEDULABLE
       cause: PreemptionInProgress
       evidence: ["Pod ${suite.namespace}/victim"]
-  - expect: {workload: Job/work, verdict: ok, within: 2m}
+  - expect: {workload: Job/work, until: started, verdict: ok, within: 2m}

@@ -19,4 +19,4 @@ steps:
       cause: ResourceNotOffered
       holds: 2s
   - node: {offers: {"${suite.resource}": 1}}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -30,4 +30,4 @@ steps:
               restartPolicy: Never
               containers:
                 - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 2}}}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -15,7 +15,7 @@ steps:
                 - name: main
                   image: "${suite.image}"
                   resources: {requests: {memory: "${suite.memory:60%}"}}
-  - expect: {workload: Job/holder, verdict: ok}
+  - expect: {workload: Job/holder, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -47,4 +47,4 @@ steps:
       cause: HeldByRunningJob
       later: "12h"
   - finish: Job/holder
-  - expect: {workload: Job/work, verdict: ok, headline: Ready}
+  - expect: {workload: Job/work, until: started, verdict: ok, headline: Started}

@@ -15,7 +15,7 @@ steps:
               nodeSelector: {kubernetes.io/hostname: "${suite.node}"}
               containers:
                 - {name: main, image: "${suite.image}", ports: [{containerPort: 80, hostPort: 31871}]}
-  - expect: {workload: Deployment/web, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -34,4 +34,4 @@ steps:
       cause: HostPortInUse
       holds: 2s
   - delete: Deployment/web
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

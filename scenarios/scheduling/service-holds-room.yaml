@@ -14,7 +14,7 @@ steps:
             spec:
               containers:
                 - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 1}}}
-  - expect: {workload: Deployment/web, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -34,4 +34,4 @@ steps:
       evidence: ["Deployment ${suite.namespace}/web"]
       holds: 2s
   - delete: Deployment/web
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -40,4 +40,4 @@ steps:
                   resources: {limits: {"${suite.resource}": 1}}
               containers:
                 - {name: main, image: "${suite.image}", resources: {limits: {"${suite.resource}": 2}}}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

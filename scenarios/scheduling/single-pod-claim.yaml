@@ -27,7 +27,7 @@ steps:
         spec:
           volumes: &volumes [{name: data, persistentVolumeClaim: {claimName: data}}]
           containers: &containers [{name: main, image: "${suite.image}"}]
-  - expect: {workload: Pod/database, verdict: ok}
+  - expect: {workload: Pod/database, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -43,7 +43,7 @@ steps:
       evidence: ["Pod ${suite.namespace}/database holds claim data"]
       holds: 1s
   - delete: Pod/database
-  - expect: {workload: Job/holder, verdict: ok}
+  - expect: {workload: Job/holder, until: started, verdict: ok}
 
   - apply:
       - {apiVersion: batch/v1, kind: Job, metadata: {name: work}, spec: *job}
@@ -55,4 +55,4 @@ steps:
       later: 2h
       evidence: ["Job ${suite.namespace}/holder holds claim data"]
   - finish: Job/holder
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -36,4 +36,4 @@ steps:
   - release: app
   - expect: {workload: Job/work, verdict: wait, code: WORKLOAD_UNSCHEDULABLE, cause: HeldByRunningJob}
   - finish: Job/holder
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

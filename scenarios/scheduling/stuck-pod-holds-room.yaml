@@ -45,4 +45,4 @@ steps:
       cause: HeldByStartingPod
       grace: 5m
   - delete: Job/holder
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -14,7 +14,7 @@ steps:
               image: "${suite.image}"
               command: [/bin/sh, "-c", "trap \"\" TERM; while :; do sleep 1; done"]
               resources: {limits: {"${suite.resource}": 1}}
-  - expect: {workload: Pod/holder, verdict: ok}
+  - expect: {workload: Pod/holder, until: started, verdict: ok}
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -36,4 +36,4 @@ steps:
       code: WORKLOAD_UNSCHEDULABLE
       cause: HeldByTerminatingPod
       later: 1m
-  - expect: {workload: Job/work, verdict: ok, within: 2m}
+  - expect: {workload: Job/work, until: started, verdict: ok, within: 2m}

@@ -23,4 +23,4 @@ steps:
       cause: TopologySpread
       holds: 2s
   - node: {labels: {"${suite.resource}": zone-a}}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -36,4 +36,4 @@ steps:
           capacity: {storage: 1Mi}
           accessModes: [ReadWriteOnce]
           hostPath: {path: /tmp}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -21,4 +21,4 @@ steps:
       evidence: ["${suite.resource}=reserved:NoSchedule"]
       holds: 1s
   - node: {taints: []}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

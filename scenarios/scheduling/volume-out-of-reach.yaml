@@ -39,4 +39,4 @@ steps:
       cause: VolumeNodeConflict
       holds: 2s
   - node: {labels: {"${suite.resource}": zone-a}}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -23,4 +23,4 @@ steps:
   # Autoscalers give up on a node after 15 minutes.
   - expect: {workload: Job/work, verdict: stuck, code: WORKLOAD_UNSCHEDULABLE, cause: NodesNotReady, later: 16m}
   - node: {network: working}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

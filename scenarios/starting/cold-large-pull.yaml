@@ -26,4 +26,4 @@ steps:
 
   # The download speeds up, and nobody touches the Job.
   - release: large
-  - expect: {workload: Job/work, verdict: ok, downloaded: {large: 128Mi}, never: [stuck]}
+  - expect: {workload: Job/work, until: started, verdict: ok, downloaded: {large: 128Mi}, never: [stuck]}

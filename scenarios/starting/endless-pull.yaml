@@ -28,4 +28,4 @@ steps:
       headline: CannotTell
       exit: 4
   - release: app
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -24,4 +24,4 @@ steps:
   # Were the next pod still missing long after that, the delay would no longer explain it.
   - expect: {workload: StatefulSet/db, verdict: unknown, code: WORKLOAD_STARTING, later: 2h}
   - patch: {object: StatefulSet/db, merge: {spec: {minReadySeconds: 0}}}
-  - expect: {workload: StatefulSet/db, verdict: ok}
+  - expect: {workload: StatefulSet/db, until: started, verdict: ok}

@@ -16,4 +16,4 @@ steps:
   - expect: {workload: Job/work, verdict: wait, code: WORKLOAD_STARTING, cause: Creating, grace: 5m}
   - expect: {workload: Job/work, verdict: unknown, code: WORKLOAD_STARTING, cause: Creating, exit: 4}
   - node: {kubelet: running}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -21,4 +21,4 @@ steps:
       evidence: [paused]
       holds: 2s
   - patch: {object: Deployment/web, merge: {spec: {paused: false}}}
-  - expect: {workload: Deployment/web, verdict: ok}
+  - expect: {workload: Deployment/web, until: started, verdict: ok}

@@ -16,7 +16,7 @@ steps:
                 - name: main
                   image: "${suite.image}"
                   command: [/bin/sh, "-c", "trap \"\" TERM; while :; do sleep 1; done"]
-  - expect: {workload: StatefulSet/db, verdict: ok}
+  - expect: {workload: StatefulSet/db, until: started, verdict: ok}
   - delete: {object: Pod/db-0, wait: false}
   - expect: {workload: StatefulSet/db, verdict: wait, code: WORKLOAD_STARTING, cause: AwaitingTermination}
 
@@ -27,4 +27,4 @@ steps:
       code: WORKLOAD_STARTING
       cause: AwaitingTermination
       later: 2m
-  - expect: {workload: StatefulSet/db, verdict: ok}
+  - expect: {workload: StatefulSet/db, until: started, verdict: ok}

@@ -20,4 +20,4 @@ steps:
       later: 10m
       grace: 5m
       exit: 0
-  - expect: {workload: Job/work, verdict: ok, within: 15m, grace: 5m, never: [stuck]}
+  - expect: {workload: Job/work, until: started, verdict: ok, within: 15m, grace: 5m, never: [stuck]}

@@ -20,4 +20,4 @@ steps:
   # But not for ever.
   - expect: {workload: Job/work, verdict: unknown, code: WORKLOAD_STARTING, cause: Initializing, later: 31m}
   - finish: Job/work
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -30,4 +30,4 @@ steps:
               volumes: [{name: data, emptyDir: {}}]
               containers:
                 - {name: main, image: "${suite.image}", volumeMounts: [{name: data, mountPath: /data}]}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

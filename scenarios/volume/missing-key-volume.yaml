@@ -25,4 +25,4 @@ steps:
         kind: ConfigMap
         metadata: {name: settings}
         data: {mode: fast}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

@@ -24,4 +24,4 @@ steps:
         kind: Secret
         metadata: {name: login}
         stringData: {password: not-a-real-one}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}

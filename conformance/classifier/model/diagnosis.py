@@ -62,6 +62,7 @@ class Headline(Ranked):
     CANNOT_TELL = "CannotTell"
     HELD_BY_RUNNING_JOB = "HeldByRunningJob"
     WAITING = "Waiting"
+    STARTED = "Started"
     READY = "Ready"
 
 

@@ -65,7 +65,7 @@ class Expect(Step):
     later: Duration = field(default_factory=lambda: Duration("0s"))
     within: Duration = field(default_factory=lambda: Duration("60s"))
     holds: Duration = field(default_factory=lambda: Duration("0s"))
-    until: Until = Until.STARTED
+    until: Until = Until.READY
     give_up_after: Duration | None = None
 
     @property
@@ -99,7 +99,7 @@ class Expect(Step):
         ):
             yield (
                 ["code" if self.code else "cause"],
-                "This is reported only with `until: ready` or `until: completed`. Add one.",
+                "This is not reported under `until: started`. Remove that.",
             )
         if self.code and its_codes and self.code not in its_codes:
             yield ["cause"], f"The cause {self.cause} goes with {' or '.join(its_codes)}, not {self.code}."

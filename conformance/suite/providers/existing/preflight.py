@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 
-from conformance.classifier import Policy, Target, Verdict, diagnose
+from conformance.classifier import Policy, Target, Until, Verdict, diagnose
 from conformance.classifier.model.kinds import POD
 from conformance.classifier.model.objects import Pod
 from conformance.errors import ClusterError
@@ -157,7 +157,12 @@ class Preflight:
             snapshot = cache.snapshot()
             if snapshot is None or not (pods := [pod for pod in snapshot.all(Pod) if pod.name == name]):
                 return False
-            found = diagnose(snapshot, snapshot.newest_time(), Policy(_GRACE), target=Target("Pod", name))
+            found = diagnose(
+                snapshot,
+                snapshot.newest_time(),
+                Policy(_GRACE, until=Until.STARTED),
+                target=Target("Pod", name),
+            )
             if pods[0].status.phase == "Failed" or found.verdict is Verdict.STUCK:
                 why = [line for f in found.findings for line in (f.summary, *f.evidence[:-1])]
                 lines = [f"{image} does not run on this cluster.", *(why or [f"`{script}` failed in it."])]
