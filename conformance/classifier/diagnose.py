@@ -1,7 +1,9 @@
 """(snapshot, now, policy) -> diagnosis: runs the stages over every object, and answers what was asked."""
 
+import dataclasses
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from datetime import datetime
 from functools import cached_property
 
@@ -11,7 +13,7 @@ from conformance.classifier.family import Family
 from conformance.classifier.findings import HeadlinedFinding, build_diagnosis, findings_of
 from conformance.classifier.index import ClusterIndex, group_by, grouped, key_of, owner_of
 from conformance.classifier.model import causes
-from conformance.classifier.model.diagnosis import Diagnosis, Until
+from conformance.classifier.model.diagnosis import Diagnosis, Until, Verdict, start_state
 from conformance.classifier.model.kinds import CLAIM
 from conformance.classifier.model.objects import PersistentVolumeClaim, Pod
 from conformance.classifier.model.snapshot import Snapshot, could_hide_a_workload, list_unread
@@ -126,7 +128,7 @@ class Analysis:
 
     def diagnose_all(self) -> Diagnosis:
         cluster = self.cluster
-        return build_diagnosis(
+        diagnosis = build_diagnosis(
             {
                 key: findings_of(key, found, cluster.now, cluster.policy)
                 for key, found in self.unstarted.items()
@@ -140,6 +142,7 @@ class Analysis:
             until=cluster.policy.until,
             caveats=self._caveats(self._members),
         )
+        return self._with_start_state(diagnosis)
 
     def diagnose(self, keys: Iterable[Key]) -> Diagnosis:
         """These workloads are listed even if they have started."""
@@ -155,7 +158,7 @@ class Analysis:
             found[key] = findings_of(key, problems, cluster.now, cluster.policy)
         doubt = next(iter(doubts.values()), None)
         pods = [pod for key in found for pod in cluster.pods_under(key)]
-        return build_diagnosis(
+        diagnosis = build_diagnosis(
             found,
             self._unread,
             doubt=doubt,
@@ -165,6 +168,24 @@ class Analysis:
             until=cluster.policy.until,
             caveats=self._caveats([*pods, *filter(None, map(cluster.controller, found))], named=found),
         )
+        return self._with_start_state(diagnosis)
+
+    def _with_start_state(self, diagnosis: Diagnosis) -> Diagnosis:
+        """PodsStarted is about starting, whatever was asked for. What is ready has started."""
+        if not self._past_start or len(diagnosis.workloads) != 1 or diagnosis.verdict is Verdict.OK:
+            return diagnosis
+        (one,) = diagnosis.workloads
+        of_starting = self._until_started.diagnose([Key(one.namespace, one.kind, one.name, one.group)])
+        return replace(diagnosis, started=start_state(of_starting))
+
+    @cached_property
+    def _until_started(self) -> "Analysis":
+        """It shares the index's tables, none of which depends on `until`."""
+        other = copy(self)
+        other.cluster = copy(self.cluster)
+        other.cluster.policy = dataclasses.replace(self.cluster.policy, until=Until.STARTED)
+        other._past_start, other._families = False, {}
+        return other
 
     def _caveats(self, members: Sequence[Pod | Controller], named: Collection[Key] = ()) -> tuple[str, ...]:
         """Having started says nothing of these, and a reader would take it to."""

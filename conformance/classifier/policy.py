@@ -32,6 +32,8 @@ STABLE_RUN = timedelta(minutes=10)
 RESTART_MARGIN = timedelta(seconds=10)
 # After one run shorter than this, being ready with no probe counts only once it has outlived that run.
 SHORT_RUN = timedelta(minutes=1)
+# How long a program with no readiness probe must have run before `wait` and `expect` call it ready.
+MIN_UPTIME = timedelta(seconds=5)
 # A probe's result takes a moment to reach the pod's status, whose times are in whole seconds.
 PROBE_SLACK = timedelta(seconds=3)
 # Controllers retry at least this often, so failures further apart are separate episodes.
@@ -135,6 +137,8 @@ class Policy:
     # Whether a workload in mid-rollout is judged by its new revision alone.
     newest_revision: bool = False
     until: Until = Until.READY
+    # Beyond starting: how long a container with no readiness probe must have run to count as ready.
+    min_uptime: timedelta = timedelta()
 
 
 def judge(problem: Problem, now: datetime, policy: Policy) -> Judgement:

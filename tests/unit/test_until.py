@@ -5,6 +5,8 @@ import json
 import pytest
 
 import conformance
+from conformance.classifier import Policy, Until, diagnose
+from conformance.classifier.policy import MIN_UPTIME
 from conformance.files import dump_snapshot
 from tests.objects import (
     NOW,
@@ -108,6 +110,47 @@ def test_with_no_probe_a_restarted_program_must_outlive_its_last_run(up, main, e
     )
 
 
+def sidecar(up):
+    item = pod(ready=True, main=PROBE, initContainers=[container("proxy") | {"restartPolicy": "Always"}])
+    item["status"]["initContainerStatuses"] = [{"name": "proxy", "ready": True, "state": running(up)}]
+    return item
+
+
+@pytest.mark.parametrize(
+    ("item", "expected"),
+    [
+        (pod(ready=True, up="4s"), "wait"),
+        (pod(ready=True, up="5s"), "ok"),
+        (pod(ready=True, up="0s", main=PROBE), "ok"),
+        (sidecar("4s"), "wait"),
+        (sidecar("5s"), "ok"),
+        (bound(state=ended("1s", "1s", 0), status={"phase": "Succeeded"}, restartPolicy="Never"), "ok"),
+    ],
+)
+def test_with_no_probe_a_program_must_run_for_the_least_uptime(item, expected):
+    def verdict(**policy):
+        return diagnose(snapshot_of([item]), NOW, Policy(**policy)).verdict
+
+    assert verdict(min_uptime=MIN_UPTIME) == expected
+    assert verdict() == verdict(min_uptime=MIN_UPTIME, until=Until.STARTED) == "ok"
+
+
+@pytest.mark.parametrize(
+    ("item", "restarts"),
+    [
+        (pod(ready=True, up="1s", more={"restartCount": 1, "lastState": ended("10s", "2s", 7)}), "once"),
+        (pod(up="1s", main=PROBE, more={"restartCount": 1, "lastState": ended("10s", "2s", 7)}), "once"),
+        (bound(state=ended("9s", "1s", 7), more={"restartCount": 0}), "0 times"),
+    ],
+)
+def test_a_first_crash_shows_its_exit_code(item, restarts):
+    (finding,) = judged(item, until="ready").findings
+    assert (
+        f"Container main has restarted {restarts}. It last ended with exit code 7 (Error)."
+        in finding.evidence
+    )
+
+
 def test_of_a_probe_only_its_timing_and_port_are_kept():
     assert "probe on port http" in judged(pod(main=PROBE), until="ready").findings[0].evidence[0]
     assert "hunter2" not in dump_snapshot(snapshot_of([pod(main=PROBE)]))
@@ -200,7 +243,7 @@ def test_a_job_whose_pods_keep_failing_is_in_a_crash_loop(pods, expected):
     assert ready(OWNER, *pods, until="completed") == expected
 
 
-def test_such_a_loop_names_its_last_pod_and_is_no_matter_for_the_default():
+def test_such_a_loop_names_its_last_pod_and_is_no_matter_for_starting():
     assert judged(OWNER, *TWICE, until="ready").findings[0].pods == ("b",)
     assert answer(OWNER, *TWICE) == "ok"
 
@@ -263,13 +306,13 @@ def test_a_partition_keeps_its_old_pods():
     assert ready(db, *pods) == "ok"
 
 
-def test_the_default_says_what_it_lets_pass(cli, tmp_path):
+def test_started_says_what_it_lets_pass(cli, tmp_path):
     (tmp_path / "all.json").write_text(json.dumps([pod(main=PROBE), job(FAILED, name="train")]))
-    ran = cli("doctor", "--from", tmp_path / "all.json")
+    ran = cli("doctor", "--from", tmp_path / "all.json", "--until", "started")
     assert (ran.code, "(Ready)" in ran.out) == (0, False)
     for text in ("not ready: Pod team/work.", "Ended in failure: Job team/train.", "--until ready"):
         assert text in ran.out
-    ran = cli("doctor", "--from", tmp_path / "all.json", "--until", "ready", "--now", NOW.isoformat())
+    ran = cli("doctor", "--from", tmp_path / "all.json", "--now", NOW.isoformat())
     assert (ran.code, "2 workloads are not ready" in ran.out) == (2, True)
     assert judged(pod(ready=True)).caveats == ()
 
@@ -278,8 +321,27 @@ def test_the_library_takes_it_by_name():
     assert conformance.diagnose([pod(main=PROBE)], now=NOW, until="ready").code == "WORKLOAD_NOT_READY"
     with pytest.raises(conformance.InputError, match="Did you mean 'completed'"):
         conformance.diagnose([pod()], until="complete")
-    with pytest.raises(conformance.InputError, match="Leave out `until`"):
-        conformance.conditions_of(conformance.diagnose([pod()], "pod/work", until=conformance.Until.READY))
+
+
+@pytest.mark.parametrize("until", [{}, {"until": "completed"}])
+@pytest.mark.parametrize(
+    ("objects", "expected"),
+    [
+        ([pod(ready=True)], ("True", "Started")),
+        ([pod(main=PROBE)], ("True", "Started")),
+        ([finished()], ("True", "Started")),
+        ([job(FAILED), finished(owner=OWNER)], ("True", "Started")),
+        ([wedged()], ("False", "WORKLOAD_IMAGE_PULL_FAILED")),
+        ([job(FAILED)], ("Unknown", "CannotTell")),
+    ],
+)
+def test_pods_started_is_about_starting_whatever_was_asked_for(objects, expected, until):
+    def conditions(**options):
+        diagnosis = conformance.diagnose(objects, f"{objects[0]['kind']}/work", now=NOW, **options)
+        return conformance.conditions_of(diagnosis, NOW)
+
+    assert conditions(**until) == conditions(until="started")
+    assert (conditions(**until)[-1].status, conditions(**until)[-1].reason) == expected
 
 
 @pytest.mark.parametrize(

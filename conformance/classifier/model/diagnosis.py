@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from conformance.errors import InputError
 
@@ -102,6 +102,14 @@ class Workload(Struct, frozen=True, kw_only=True):
     conditions: tuple[WorkloadCondition, ...]
 
 
+class StartState(Struct, frozen=True):
+    """What the PodsStarted condition says."""
+
+    status: str
+    reason: str
+    message: str
+
+
 class Diagnosis(Struct, frozen=True, kw_only=True):
     schema: int = 1
     verdict: Verdict
@@ -116,27 +124,31 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     caveats: tuple[str, ...] = ()
     # The moment that it was judged at.
     now: datetime | None = None
+    # For one workload that is not `ok` by an `until` beyond starting, whose findings do not tell this.
+    started: StartState | UnsetType = UNSET
 
     @property
     def exit_code(self) -> int:
         return self.verdict.exit_code
 
 
+def start_state(diagnosis: Diagnosis) -> StartState:
+    if diagnosis.started is not UNSET:
+        return diagnosis.started
+    if diagnosis.findings:
+        return StartState("False", diagnosis.findings[0].code, diagnosis.findings[0].summary)
+    if diagnosis.verdict is Verdict.OK:
+        return StartState("True", "Started", ALL_STARTED)
+    return StartState("Unknown", "CannotTell", diagnosis.summary)
+
+
 def conditions_of(diagnosis: Diagnosis, now: datetime) -> tuple[WorkloadCondition, ...]:
     """Adds PodsStarted, whose reason is the pending code and whose message is that code's fixed text."""
     if len(diagnosis.workloads) != 1:
         raise InputError("Conditions belong to one workload. Name it when you ask for the diagnosis.")
-    if diagnosis.until is not Until.STARTED:
-        raise InputError(
-            "The conditions are about starting. Leave out `until` when you ask for the diagnosis."
-        )
-    if diagnosis.findings:
-        status, reason, message = "False", diagnosis.findings[0].code, diagnosis.findings[0].summary
-    elif diagnosis.verdict is Verdict.OK:
-        status, reason, message = "True", "Started", ALL_STARTED
-    else:
-        status, reason, message = "Unknown", "CannotTell", diagnosis.summary
-    return (*diagnosis.workloads[0].conditions, WorkloadCondition(STARTED, status, reason, message, now))
+    state = start_state(diagnosis)
+    started = WorkloadCondition(STARTED, state.status, state.reason, state.message, now)
+    return (*diagnosis.workloads[0].conditions, started)
 
 
 def merge_conditions(

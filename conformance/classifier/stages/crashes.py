@@ -54,10 +54,7 @@ def crash_problem(
         return None
     if not unlaunched and not _is_looping(cluster, restarts, status, last):
         return None
-    evidence = [
-        f"Container {status.name} has restarted {status.restart_count} times."
-        f" It last ended with exit code {last.exit_code} ({last.reason or 'no reason given'})."
-    ]
+    evidence = [exit_evidence(status, last)]
     if not (status.state.terminated or status.last_state.terminated):
         back_offs = [event.text for event in events if event.reason == "BackOff"]
         evidence = back_offs[-1:] or [f"Container {status.name} keeps being restarted."]
@@ -73,6 +70,14 @@ def crash_problem(
         evidence.append(kill.text)
     since = max(_loop_start(status, last, events, since), pod.scheduled_at or pod.created)
     return Problem(cause, since, tuple(evidence), wording=wording)
+
+
+def exit_evidence(status: ContainerStatus, last: Terminated) -> str:
+    times = "once" if status.restart_count == 1 else f"{status.restart_count} times"
+    return (
+        f"Container {status.name} has restarted {times}."
+        f" It last ended with exit code {last.exit_code} ({last.reason or 'no reason given'})."
+    )
 
 
 def init_oom_problem(pod: Pod, container: Container, status: ContainerStatus) -> Problem | None:

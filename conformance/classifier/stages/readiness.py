@@ -11,6 +11,7 @@ from conformance.classifier.model.diagnosis import Code, Until
 from conformance.classifier.model.objects import LONG_AGO, Container, ContainerStatus, Object, Pod, Probe
 from conformance.classifier.policy import PROBE_SLACK, RESTART_MARGIN, SHORT_RUN, STABLE_RUN, Problem
 from conformance.classifier.stages.controllers import available_at, failed_controller_problem
+from conformance.classifier.stages.crashes import exit_evidence
 from conformance.classifier.stages.failed import as_terminal, is_newest_of_workload, last_problem_of
 from conformance.classifier.stages.kubelet import containers_of, has_started
 from conformance.classifier.workloads import WORKLOADS, Controller, CustomWorkload, Key, controller_type
@@ -78,12 +79,22 @@ def _on_probation(cluster: ClusterIndex, pod: Pod) -> list[Problem]:
     """With no probe, a program that keeps crashing is ready for a moment of each run."""
     for container, status in containers_of(pod):
         run, last = status.state.running, status.last_state.terminated
-        if container.readiness_probe or not (run and run.started_at and last and last.length < SHORT_RUN):
+        if container.readiness_probe or not (run and run.started_at):
             continue
-        if cluster.now - run.started_at < last.length + RESTART_MARGIN:
+        uptime, least = cluster.now - run.started_at, cluster.policy.min_uptime
+        if last and last.length < SHORT_RUN and uptime < last.length + RESTART_MARGIN:
             evidence = f"Container {status.name} has just restarted, and has yet to outlive its last run."
-            return [Problem(NotReady.WarmingUp, run.started_at, (evidence,))]
+        elif least and uptime < least:
+            evidence = f"Container {status.name} has no readiness probe, so it must run for {format_duration(least)}."
+        else:
+            continue
+        return [Problem(NotReady.WarmingUp, run.started_at, (evidence, *_last_exit(status)))]
     return []
+
+
+def _last_exit(status: ContainerStatus) -> tuple[str, ...]:
+    last = status.state.terminated or status.last_state.terminated
+    return (exit_evidence(status, last),) if last else ()
 
 
 def _has_ended_for_good(pod: Pod, container: Container, status: ContainerStatus) -> bool:
@@ -107,7 +118,8 @@ def _container_problem(
     began = (status.state.running and status.state.running.started_at) or unready
     since = max(began, unready)
     if probe is None:
-        return Problem(NotReady.WarmingUp, since, (f"Container {container.name} is not ready yet.",))
+        not_yet = f"Container {container.name} is not ready yet."
+        return Problem(NotReady.WarmingUp, since, (not_yet, *_last_exit(status)))
 
     # Nothing records when the start-up probe passed, so all that it allows is allowed.
     first_answer = readiness.time_for(readiness.success_threshold) if readiness else timedelta()
@@ -117,6 +129,7 @@ def _container_problem(
     evidence = (
         f"Container {container.name} has not passed its {name} probe{port}."
         f" Its probes allow it {format_duration(allowance)} to start.",
+        *_last_exit(status),
     )
     last = status.state.terminated or status.last_state.terminated
     if last and last.started_at and unready <= last.started_at and last.length >= min(allowance, STABLE_RUN):
