@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from conformance.classifier.model.kinds import Kind
-from conformance.classifier.model.objects import Object, View
+from conformance.classifier.model.objects import Object, View, group_of
 from conformance.errors import InputError, did_you_mean
 from conformance.kube.client import Api, ApiError
 from conformance.kube.listing import collection_path
@@ -31,6 +31,7 @@ class _Version(View):
 class _Group(View):
     name: str
     preferred_version: _Version
+    versions: tuple[_Version, ...] = ()
 
 
 class _Groups(View):
@@ -60,17 +61,24 @@ def resources_of(api: Api, api_version: str) -> tuple[Resource, ...]:
 def served_resources(api: Api, group: str = "") -> Iterator[tuple[str, Resource, bool]]:
     """Each with its API version and whether it has a status subresource, in kubectl's order of preference."""
     found: _Groups = api.get("/apis", type=_Groups)
-    preferred = (one.preferred_version.group_version for one in found.groups if group in ("", one.name))
-    for version in (*["v1"] * (not group), *preferred):
+    versions = [] if group else ["v1"]
+    for served in (one for one in found.groups if group in ("", one.name)):
+        versions += (one.group_version for one in (served.preferred_version, *served.versions))
+    # A group's kinds are not all at its preferred version. Each is taken at the first that has it.
+    seen: set[tuple[str, str]] = set()
+    for version in dict.fromkeys(versions):
         try:
             resources = resources_of(api, version)
         except ApiError:
             # One broken extension server must not hide every other group.
-            if group:
+            if group and not seen:
                 raise
             continue
         names = {resource.name for resource in resources}
-        yield from ((version, one, f"{one.name}/status" in names) for one in resources if "/" not in one.name)
+        for one in resources:
+            if "/" not in one.name and (group_of(version), one.name) not in seen:
+                seen.add((group_of(version), one.name))
+                yield version, one, f"{one.name}/status" in names
 
 
 def find_resources(api: Api, text: str, custom: bool = False) -> Iterator[tuple[str, Resource, bool]]:

@@ -23,6 +23,9 @@ class _Resource(View):
     resource: str = ""
     response_kind: _ResponseKind | None = None
     scope: str = ""
+    singular_resource: str = ""
+    singular_name: str = ""
+    short_names: tuple[str, ...] | None = None
     name: str = ""
     kind: str = ""
     namespaced: bool = False
@@ -127,19 +130,42 @@ def current_version(api: Api, kind: Kind) -> str:
     return (Directory().version_of(api, kind, versions) if len(versions) > 1 else None) or versions[0]
 
 
+def resolve_targets(api: Api, targets: Iterable[Target]) -> list[Target]:
+    """The same, with a custom resource's plural or short name replaced by its kind."""
+    return [one if _is_in_table(one) else _resolved(api, one) for one in targets]
+
+
+def _resolved(api: Api, target: Target) -> Target:
+    """As for kubectl, a full name beats another resource's short name."""
+    served, word = list(_custom_kinds(api, [target])), target.kind.lower()
+    found = [
+        kind
+        for kind, one in served
+        if word in (kind.name.lower(), kind.plural, one.singular_resource, one.singular_name)
+    ] or [kind for kind, one in served if word in (one.short_names or ())]
+    if not found:
+        return target
+    groups = {kind.group for kind in found if kind.name == found[0].name}
+    # Where several groups have the kind, the one that has an object of this name is meant.
+    is_plain = word == found[0].name.lower() or len(groups) > 1
+    return Target(found[0].name, target.name, target.group if is_plain else found[0].group)
+
+
+def _is_in_table(target: Target) -> bool:
+    return any(target.matches(kind, target.name, group) for group, kind in WORKLOADS)
+
+
 def unknown_kinds(api: Api, targets: Iterable[Target]) -> list[Kind]:
     """The custom resources that these name, of kinds that the classifier has no table for."""
-    named = [
-        one for one in targets if not any(one.matches(kind, one.name, group) for group, kind in WORKLOADS)
-    ]
+    named = [one for one in targets if not _is_in_table(one)]
     found: dict[tuple[str, str], Kind] = {}
-    for kind in _custom_kinds(api, named) if named else ():
+    for kind, _ in _custom_kinds(api, named) if named else ():
         if any(target.matches(kind.name, target.name, kind.group) for target in named):
             found.setdefault((kind.group, kind.name), kind)
     return [kind for key, kind in found.items() if key not in WORKLOADS]
 
 
-def _custom_kinds(api: Api, targets: Iterable[Target]) -> Iterator[Kind]:
+def _custom_kinds(api: Api, targets: Iterable[Target]) -> Iterator[tuple[Kind, _Resource]]:
     directory, prefixes = _directory(api), tuple(target.group or "" for target in targets)
     for group, versions in directory.groups(api).items():
         for version in versions if is_custom_group(group) and group.startswith(prefixes) else ():
@@ -147,4 +173,4 @@ def _custom_kinds(api: Api, targets: Iterable[Target]) -> Iterator[Kind]:
                 name = one.response_kind.kind if one.response_kind else one.kind
                 if (one.namespaced or one.scope == "Namespaced") and "/" not in one.name:
                     plural = one.resource or one.name
-                    yield Kind(name, UnknownWorkload, version, plural, on_demand=True, qualified=True)
+                    yield Kind(name, UnknownWorkload, version, plural, on_demand=True, qualified=True), one

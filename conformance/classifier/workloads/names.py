@@ -72,6 +72,11 @@ def qualified_kind(kind: str, group: str) -> str:
     return f"{kind}.{group}" if group and _GROUPS.get(kind, group) != group else kind
 
 
+def _spellings(kind: str) -> tuple[str, ...]:
+    """A saved file has no discovery to ask, and nearly every plural is one of these."""
+    return kind, f"{kind}s", f"{kind}es", f"{kind.removesuffix('y')}ies"
+
+
 @dataclass(frozen=True)
 class Target:
     """A workload named as kubectl users name one: job/train, deploy/web, job.batch.volcano.sh/train."""
@@ -94,7 +99,7 @@ class Target:
 
     def matches(self, kind: str, name: str, group: str | None = None) -> bool:
         """With no `group`, any will do. As for kubectl, a custom group may be cut short at a dot."""
-        if name != self.name or self.kind.lower() not in (kind.lower(), f"{kind.lower()}s"):
+        if name != self.name or self.kind.lower() not in _spellings(kind.lower()):
             return False
         if group is None:
             return True

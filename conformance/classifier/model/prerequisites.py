@@ -1,0 +1,49 @@
+"""What a failure says is missing, such as a Secret, and what its metadata showed when it was looked up."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from conformance.classifier.model.objects import Kind, Object, Time, View
+
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind("ConfigMap", Object, "v1", "configmaps"),
+        Kind("Secret", Object, "v1", "secrets"),
+        Kind("ServiceAccount", Object, "v1", "serviceaccounts"),
+        Kind("PriorityClass", Object, "scheduling.k8s.io/v1", "priorityclasses", namespaced=False),
+        Kind("RuntimeClass", Object, "node.k8s.io/v1", "runtimeclasses", namespaced=False),
+    )
+}
+
+
+class Prerequisite(NamedTuple):
+    """An object, or one key of it. The namespace is that of the workload that needs it."""
+
+    namespace: str
+    kind: str
+    name: str
+    key: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}" + (f" with the key {self.key}" if self.key else "")
+
+
+class Lookup(View):
+    """Of a prerequisite that exists, or that could not be read. One that is still missing has none."""
+
+    namespace: str
+    kind: str
+    name: str
+    key: str = ""
+    # None where it could not be read.
+    exists_since: Time = None
+
+    @property
+    def prerequisite(self) -> Prerequisite:
+        return Prerequisite(self.namespace, self.kind, self.name, self.key)
+
+
+def unread_prerequisites(lookups: Iterable[Lookup], namespace: str | None) -> list[str]:
+    kinds = {one.kind for one in lookups if not one.exists_since and namespace in (None, one.namespace)}
+    return [kind.plural for name, kind in KINDS.items() if name in kinds]

@@ -1,0 +1,141 @@
+"""Looks up what failing workloads are said to lack, since a message can be older than the object.
+
+Only the names in those messages are asked for, and only their metadata. Annotations are not decoded: one
+that kubectl writes repeats a Secret's data.
+"""
+
+import time
+from collections.abc import Iterator
+from copy import copy
+from datetime import datetime
+from functools import partial
+from http import HTTPStatus
+from urllib.parse import quote
+
+import msgspec
+from msgspec.structs import replace
+
+from conformance.classifier.index import ClusterIndex, subject_key
+from conformance.classifier.messages.prerequisites import missing_for, named_as_missing
+from conformance.classifier.model.objects import Event, Object, Pod, Time, View
+from conformance.classifier.model.prerequisites import KINDS, Lookup, Prerequisite
+from conformance.classifier.model.snapshot import Snapshot
+from conformance.classifier.policy import Policy
+from conformance.classifier.stages.admission import standing_refusals
+from conformance.classifier.workloads import CONTROLLERS, OTHER, Controller, CustomWorkload, Key
+from conformance.classifier.workloads.custom import reports_a_refusal
+from conformance.kube.client import Api, ApiError
+from conformance.kube.listing import path_of
+from conformance.kube.threads import map_at_once
+
+# With no second choice, a server that cannot leave the data out sends nothing.
+_METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+# Any more count as unread.
+_MOST_LOOKUPS = 200
+_AT_ONCE = 8
+# A cache asks again after this long, and after longer where that would be over five requests a second.
+_POLL_SECONDS, _SECONDS_A_LOOKUP = 1, 0.2
+
+
+class _KeyNames(View):
+    data: dict[str, View] = msgspec.field(default_factory=dict, name="f:data")
+    binary_data: dict[str, View] = msgspec.field(default_factory=dict, name="f:binaryData")
+    string_data: dict[str, View] = msgspec.field(default_factory=dict, name="f:stringData")
+
+
+class _ManagedFields(View):
+    time: Time = None
+    fields_v1: _KeyNames = msgspec.field(default_factory=_KeyNames)
+
+    def holds(self, key: str) -> bool:
+        names = self.fields_v1
+        return f"f:{key}" in names.data | names.binary_data | names.string_data
+
+
+class _Metadata(View):
+    creation_timestamp: Time = None
+    managed_fields: tuple[_ManagedFields, ...] = ()
+
+
+class _Partial(View):
+    metadata: _Metadata
+
+
+def _in_status(item: Object) -> frozenset[Prerequisite] | None:
+    messages = []
+    if isinstance(item, Pod) and item.live:
+        messages = [one.state.waiting.message for one in item.status.all_containers if one.state.waiting]
+    elif isinstance(item, CustomWorkload):
+        messages = [one.message for one in item.complaints()]
+    elif isinstance(item, Controller) and (failure := item.status.condition("ReplicaFailure", "True")):
+        messages = [failure.message]
+    named = (one for text in messages if text for one in named_as_missing(text, item.namespace))
+    return frozenset(named) or None
+
+
+def _unmounted(event: Event) -> Key | None:
+    return subject_key(event) if event.reason == "FailedMount" else None
+
+
+def _refused(event: Event) -> Key | None:
+    return subject_key(event) if reports_a_refusal(event) and named_as_missing(event.text, "") else None
+
+
+def _said_to_be_missing(snapshot: Snapshot, now: datetime) -> Iterator[Prerequisite]:
+    """It is asked at each change of a live cluster, so it goes through indexes."""
+    cluster = ClusterIndex(snapshot, now, Policy())
+    for view in (Pod, *(kind.view for kind in (*CONTROLLERS, OTHER))):
+        for named in snapshot.index(view, _in_status):
+            yield from named
+    for key in snapshot.index(Event, _unmounted):
+        pod = cluster.get(Pod, key.namespace, key.name)
+        if pod and pod.live and not any(one.state.running for one in pod.status.all_containers):
+            for event in cluster.events(pod, "FailedMount"):
+                yield from missing_for(pod, event.text)
+    for key in snapshot.index(Event, _refused):
+        for event in standing_refusals(cluster.events_about(key), cluster.children(key, Pod))[-1:]:
+            yield from named_as_missing(event.text, key.namespace)
+
+
+def _look_up(api: Api, wanted: Prerequisite) -> Lookup | None:
+    path = f"{path_of(api, KINDS[wanted.kind], wanted.namespace)}/{quote(wanted.name, safe='')}"
+    try:
+        found: _Partial = api.decode(api.request_once("GET", path, accept=_METADATA_ONLY), _Partial)
+    except ApiError as error:
+        return None if error.status == HTTPStatus.NOT_FOUND else Lookup(*wanted)
+    since, managers = found.metadata.creation_timestamp, found.metadata.managed_fields
+    if wanted.key:
+        if not managers:
+            return Lookup(*wanted)
+        # Each writer's entry names the keys that it set, and says when it last wrote.
+        since = min((one.time for one in managers if one.time and one.holds(wanted.key)), default=None)
+    return Lookup(*wanted, exists_since=since) if since else None
+
+
+class Lookups:
+    """Polled, since a watch of these kinds would take the right to list them."""
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._found: dict[Prerequisite, Lookup | None] = {}
+        self._due = 0.0
+
+    def of(self, snapshot: Snapshot) -> tuple[Lookup, ...]:
+        named, namespace = set(_said_to_be_missing(snapshot, self._api.now())), snapshot.scope.namespace
+        wanted = sorted(one for one in named if namespace in ("", one.namespace))
+        asked, is_due = wanted[:_MOST_LOOKUPS], time.monotonic() >= self._due
+        found = {one: self._found[one] for one in asked if one in self._found and not is_due}
+        new = [one for one in asked if one not in found]
+        for at in range(0, len(new), _AT_ONCE):
+            some = new[at : at + _AT_ONCE]
+            found.update(zip(some, map_at_once(partial(_look_up, self._api), some), strict=True))
+        if is_due:
+            self._due = time.monotonic() + max(_POLL_SECONDS, _SECONDS_A_LOOKUP * len(asked))
+        self._found = found
+        return tuple(filter(None, (found.get(one, Lookup(*one)) for one in wanted)))
+
+
+def with_lookups(api: Api, snapshot: Snapshot) -> Snapshot:
+    completed = copy(snapshot)
+    completed.scope = replace(snapshot.scope, lookups=Lookups(api).of(snapshot))
+    return completed
