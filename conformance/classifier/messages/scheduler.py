@@ -64,11 +64,13 @@ _PER_NODE = (
     (r"cannot allocate all claims|resourceclaim not available on the node", Scheduling.InsufficientResources),
     (r"ReadWriteOncePod", Scheduling.ClaimInUse),
     (r"no available disk|NoDiskConflict", Scheduling.VolumeNodeConflict),
+    (r"CSI driver is not installed", Scheduling.VolumeDriverMissing),
     (r"max volume count|MaxVolumeCount", Scheduling.VolumeLimit),
     (r"find available persistent volumes|enough free storage|non-existent pv", Scheduling.ClaimUnbound),
     (r"volume node affinity|PersistentVolume's node affinity|volume ?zone", Scheduling.VolumeNodeConflict),
     (r"topology spread constraints", Scheduling.TopologySpread),
     (r"pods? (anti-)?affinity|MatchInterPodAffinity", Scheduling.PodAffinity),
+    (r"match Pod's required features", Scheduling.NodeLacksFeature),
 )
 _CORDON_TAINT = r"node\.kubernetes\.io/unschedulable"
 _LAST_FIRST = MessageTable((_CORDON_TAINT, Scheduling.NodesCordoned), *reversed(_PER_NODE))

@@ -50,8 +50,8 @@ def kind_of(view: type[Object]) -> Kind:
     return _BY_VIEW[view]
 
 
-def _decode_quantity(_type: type, value: object) -> Quantity:
-    return parse_quantity(str(value))
+def _decode_value(wanted: type, value: object) -> Quantity | objects.TemplateDigest:
+    return parse_quantity(str(value)) if wanted is Quantity else objects.TemplateDigest(value)
 
 
 def decode_object(kind: Kind, data: bytes | msgspec.Raw) -> Object:
@@ -60,7 +60,7 @@ def decode_object(kind: Kind, data: bytes | msgspec.Raw) -> Object:
         item = _by_convention(kind.name, kind.api_version, fields)
         return replace(item, makes_pods=looks_like_a_workload(item, fields.get("spec")))
     try:
-        return msgspec.json.decode(data, type=kind.view, dec_hook=_decode_quantity)
+        return msgspec.json.decode(data, type=kind.view, dec_hook=_decode_value)
     except msgspec.ValidationError:
         # Clients and converters write null for an absent field. That is rare, so it is the slow path.
         fields = msgspec.json.decode(data)
@@ -96,12 +96,12 @@ def _by_convention(name: str, api_version: str, fields: dict[str, Any]) -> Unkno
 
 
 def convert(fields: object, view: type[T]) -> T:
-    return msgspec.convert(_without_nulls(fields), view, dec_hook=_decode_quantity)
+    return msgspec.convert(_without_nulls(fields), view, dec_hook=_decode_value)
 
 
 def encode_object(view: Object) -> dict[str, Any]:
     kind = kind_of(type(view))
-    fields = msgspec.to_builtins(view, enc_hook=lambda quantity: quantity.text)
+    fields = msgspec.to_builtins(view, enc_hook=lambda value: value.text)
     return {"apiVersion": kind.api_version, "kind": kind.name, **fields}
 
 

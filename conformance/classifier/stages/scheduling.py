@@ -36,6 +36,8 @@ from conformance.classifier.stages.scale_up import (
 # Filters that the sums do not model, so only the scheduler can speak for them.
 _BEYOND_THE_SUMS = (
     Scheduling.VolumeLimit,
+    Scheduling.VolumeDriverMissing,
+    Scheduling.NodeLacksFeature,
     Scheduling.ClaimUnbound,
     Scheduling.VolumeNodeConflict,
     Scheduling.TopologySpread,

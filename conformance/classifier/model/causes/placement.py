@@ -151,6 +151,14 @@ class Scheduling(Stage, code=Code.UNSCHEDULABLE, summary="No machine has been fo
         "Use fewer disks, or add a machine.",
         summary_if_clearing="The machines that suit this workload can attach its disks once other work ends.",
     )
+    VolumeDriverMissing = Cause(
+        "The machines that suit this workload lack the driver for its storage.",
+        f"{ASK} install the storage driver on them, or use other storage.",
+    )
+    NodeLacksFeature = Cause(
+        "This workload uses a feature that the machines which suit it do not support.",
+        "Remove the setting that needs the feature, or have the machines upgraded.",
+    )
     DeviceClaimMissing = Cause(
         "The request for devices that this workload names does not exist.",
         "Create the request, or name one that exists.",

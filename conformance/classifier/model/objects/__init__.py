@@ -53,6 +53,7 @@ from conformance.classifier.model.objects.pods import (
     Terminated,
     Waiting,
 )
+from conformance.classifier.model.objects.templates import TemplateDigest
 
 __all__ = [
     "LONG_AGO",
@@ -91,6 +92,7 @@ __all__ = [
     "Resources",
     "Status",
     "Taint",
+    "TemplateDigest",
     "Terminated",
     "Time",
     "Toleration",
