@@ -1,6 +1,6 @@
 """The last lines that failing containers wrote. They are for a person's eyes, and never enter a snapshot."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from conformance.classifier import Diagnosis, Snapshot, Verdict
@@ -9,10 +9,12 @@ from conformance.classifier.stages.crashes import has_run
 from conformance.kube.client import Api, ApiError, Query
 from conformance.kube.listing import collection_path
 
-_LINES = 20
+LINES = 20
 _MOST_BYTES = 256 << 10
 _LONGEST_LINE = 1000
 _MOST_CONTAINERS = 5
+# Hides what must not be shown. It gets whole lines, before any is cut short.
+Mask = Callable[[str], str]
 
 
 class ContainerLog(NamedTuple):
@@ -33,7 +35,7 @@ class ContainerLog(NamedTuple):
         return ["", heading, *(f"  | {line.expandtabs()}" for line in self.lines)]
 
 
-def failing_logs(api: Api, diagnosis: Diagnosis, snapshot: Snapshot) -> list[ContainerLog]:
+def failing_logs(api: Api, diagnosis: Diagnosis, snapshot: Snapshot, mask: Mask = str) -> list[ContainerLog]:
     """Of one pod for each finding that is `stuck`, since replicas fail alike."""
     pods = {(pod.namespace, pod.name): pod for pod in snapshot.all(Pod)}
     chosen: dict[tuple[Pod, str], bool] = {}
@@ -41,7 +43,8 @@ def failing_logs(api: Api, diagnosis: Diagnosis, snapshot: Snapshot) -> list[Con
         own = filter(None, (pods.get((finding.namespace, name)) for name in finding.pods))
         chosen |= next(filter(None, (dict(_failing(pod)) for pod in own)), {})
     return [
-        _read(api, *container, previous) for container, previous in list(chosen.items())[:_MOST_CONTAINERS]
+        read_log(api, *container, previous, mask)
+        for container, previous in list(chosen.items())[:_MOST_CONTAINERS]
     ]
 
 
@@ -59,12 +62,22 @@ def _wants_previous(status: ContainerStatus) -> bool:
     return not status.state.terminated and status.last_state.terminated is not None
 
 
-def _read(api: Api, pod: Pod, container: str, previous: bool) -> ContainerLog:
-    path = f"{collection_path('v1', 'pods', pod.namespace)}/{pod.name}/log"
-    query: Query = {"container": container, "tailLines": _LINES, "limitBytes": _MOST_BYTES}
+def log_path(pod: Pod) -> str:
+    return f"{collection_path('v1', 'pods', pod.namespace)}/{pod.name}/log"
+
+
+def read_log(api: Api, pod: Pod, container: str, previous: bool, mask: Mask = str) -> ContainerLog:
+    query: Query = {"container": container, "tailLines": LINES, "limitBytes": _MOST_BYTES}
     try:
-        data = api.request_once("GET", path, {**query, "previous": str(previous).lower()})
+        data = api.request_once("GET", log_path(pod), {**query, "previous": str(previous).lower()})
     except ApiError as error:
         return ContainerLog(pod.name, container, previous, (), str(error))
-    lines = data.decode(errors="replace").splitlines()[-_LINES:]
+    if len(data) >= _MOST_BYTES:
+        # The server may have cut a value in two, and half of one would not be masked.
+        data = data.rpartition(b"\n")[0] or data
+    return log_of(pod, container, previous, data, mask)
+
+
+def log_of(pod: Pod, container: str, previous: bool, data: bytes, mask: Mask) -> ContainerLog:
+    lines = mask(data.decode(errors="replace")).splitlines()[-LINES:]
     return ContainerLog(pod.name, container, previous, tuple(line[:_LONGEST_LINE] for line in lines))
