@@ -36,6 +36,8 @@ class Record:
     evidence: dict[str, None] = field(default_factory=dict)
     wordings: dict[str, set[str]] = field(default_factory=dict)
     additions: dict[str, None] = field(default_factory=dict)
+    # What an `expect` of `ok` that names no workload has covered.
+    judged: dict[str, None] = field(default_factory=dict)
     latency: Sample = field(default_factory=dict)
     pull_seconds: float | None = None
     # For a failed scenario, as of the step that failed.
