@@ -5,6 +5,7 @@ from __future__ import annotations
 import signal
 import sys
 import time
+from contextlib import ExitStack
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from conformance.watch.changes import Change
 
 _TIMED_OUT = 4
+_STANDARD_ERROR = 2
 
 
 def _notify(text: str) -> None:
@@ -27,11 +29,10 @@ def _notify(text: str) -> None:
 
 
 def _line(change: Change) -> str:
-    from conformance.classifier.workloads import Key
-
     cause = f" {change.code}: {change.cause}." if change.code else ""
-    who = Key(change.namespace, change.kind, change.name, change.group)
-    return printable(f"{change.time:%H:%M:%S} {change.verdict or 'gone':<8} {who}:{cause} {change.summary}")
+    return printable(
+        f"{change.time:%H:%M:%S} {change.verdict or 'gone':<8} {change.key}:{cause} {change.summary}"
+    )
 
 
 def _read_within(timeout: timedelta, files: tuple[str, ...]) -> list[object]:
@@ -51,8 +52,17 @@ def _read_within(timeout: timedelta, files: tuple[str, ...]) -> list[object]:
     return reading.result()
 
 
-@click.command()
-@click.argument("workloads", metavar="[KIND/NAME...]", type=options.object_name, nargs=-1)
+class _TakesACommand(click.Command):
+    """click would take the words after `--` for more workloads."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.params["command"] = args[end + 1 :] if "--" in args else None
+        return super().parse_args(ctx, args[:end])
+
+
+@click.command(cls=_TakesACommand)
+@click.argument("workloads", metavar="[KIND/NAME...] [-- COMMAND...]", type=options.object_name, nargs=-1)
 @click.option("-f", "--filename", "files", metavar="FILE|DIR|-", multiple=True, help="Those in a manifest.")
 @click.option("-l", "--selector", metavar="SELECTOR", help="Those with these labels.")
 @click.option("--release", metavar="NAME", help="Those of this Helm release, with its hooks.")
@@ -66,41 +76,62 @@ def _read_within(timeout: timedelta, files: tuple[str, ...]) -> list[object]:
 @click.option("--no-logs", is_flag=True, help="Do not print the last log lines of failing containers.")
 @options.output
 def wait(
-    workloads: tuple[str, ...], files: tuple[str, ...], no_logs: bool, output: str, **settings: Any
+    workloads: tuple[str, ...],
+    command: list[str] | None,
+    files: tuple[str, ...],
+    no_logs: bool,
+    output: str,
+    **settings: Any,
 ) -> int:
-    """Wait until workloads have started, or one never will. It can also wait for readiness or an end.
+    """Wait until workloads are ready, or one never will be.
 
-    Exits 0 once all are there, 2 once one is stuck, 4 on timeout, and 3 if it could do nothing.
+    A COMMAND after `--`, such as `helm upgrade`, is run meanwhile. It must succeed, and is stopped if a
+    workload is stuck.
+
+    Exits 0 once all are there, 2 once one is stuck or the command fails, 4 on timeout, and 3 if it could do
+    nothing.
     """
     timeout, began = settings.pop("timeout"), time.monotonic()
     from conformance import library
     from conformance.classifier import Verdict
     from conformance.report.diagnosis import print_diagnosis
+    from conformance.watch.installer import Installer
 
-    if (
-        not (workloads or files or settings["everything"])
-        and settings["selector"] is settings["release"] is None
+    if not (workloads or files or settings["everything"]) and (
+        command is settings["selector"] is settings["release"] is None
     ):
-        raise click.UsageError("Say what to wait for: KIND/NAME, -f, -l, --release or --all.")
+        raise click.UsageError("Say what to wait for: KIND/NAME, -f, -l, --release, --all or -- COMMAND.")
+    if command and "-" in files:
+        raise click.UsageError("Standard input is the command's. Save the manifest, and give both its name.")
     logs: list[ContainerLog] = []
     manifests = _read_within(timeout, files) if files else None
     spent = timedelta(seconds=time.monotonic() - began)
-    diagnosis = library.wait(
-        *workloads,
-        manifests=manifests,
-        timeout=timeout and max(timeout - spent, timedelta.resolution),
-        on_change=lambda change: click.echo(_line(change), err=output != "text"),
-        on_warning=_notify,
-        on_log=None if no_logs else logs.append,
-        **settings,
-    )
-    ended = diagnosis.verdict in (Verdict.OK, Verdict.STUCK)
-    if not ended:
-        _notify(f"Gave up after {format_duration(timeout)}. Allow more with --timeout.")
-    if output != "text" or diagnosis.verdict is not Verdict.OK or diagnosis.caveats:
-        print_diagnosis(diagnosis, output, verbose=True)
-    for line in (line for log in logs for line in log.describe()):
-        click.echo(printable(line), err=output != "text")
+    # The command is stopped only after the diagnosis has been printed.
+    with ExitStack() as stack:
+        installer = None
+        if command is not None:
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                if signal.getsignal(number) is not signal.SIG_IGN:
+                    stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
+            stdout = None if output == "text" else _STANDARD_ERROR
+            installer = stack.enter_context(Installer(command, _notify, stdout))
+        diagnosis = library.wait(
+            *workloads,
+            command=installer,
+            manifests=manifests,
+            timeout=timeout and max(timeout - spent, timedelta.resolution),
+            on_change=lambda change: click.echo(_line(change), err=output != "text"),
+            on_warning=_notify,
+            on_log=None if no_logs else logs.append,
+            **settings,
+        )
+        ended = diagnosis.verdict in (Verdict.OK, Verdict.STUCK)
+        if not ended:
+            _notify(f"Gave up after {format_duration(timeout)}. Allow more with --timeout.")
+        if output != "text" or diagnosis.verdict is not Verdict.OK or diagnosis.caveats:
+            print_diagnosis(diagnosis, output, verbose=True)
+        for line in (line for log in logs for line in log.describe()):
+            click.echo(printable(line), err=output != "text")
     return diagnosis.exit_code if ended else _TIMED_OUT
 
 
@@ -109,6 +140,7 @@ def wait(
 @options.all_namespaces
 @options.cluster
 @options.grace()
+@options.until
 @click.option(
     "--surface", metavar="RESOURCE", help="Write conditions to each owner of this custom resource kind."
 )

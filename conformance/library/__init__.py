@@ -6,7 +6,10 @@ import json
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +18,7 @@ from conformance.classifier import Diagnosis, Rule, Snapshot, Target, Until, Ver
 from conformance.classifier.model import diagnosis as model
 from conformance.classifier.model.diagnosis import WorkloadCondition
 from conformance.classifier.model.objects import Kind
+from conformance.classifier.policy import MIN_UPTIME
 from conformance.durations import GRACE, WAIT_GRACE, WAIT_TIMEOUT
 from conformance.errors import InputError
 from conformance.files import snapshot_of
@@ -26,6 +30,7 @@ from conformance.library.rules import policy_with
 if TYPE_CHECKING:
     from conformance.kube.logs import ContainerLog
     from conformance.watch.changes import Change
+    from conformance.watch.installer import Installer
 
 # Even the shortest wait must have time to log in and look.
 _LEAST_READING_SECONDS = 5
@@ -113,6 +118,7 @@ def fit(
 
 def wait(
     *workloads: str,
+    command: Sequence[str] | Installer | None = None,
     manifests: Iterable[object] | None = None,
     selector: str | None = None,
     release: str | None = None,
@@ -129,40 +135,52 @@ def wait(
     kubeconfig: str | Path | None = None,
     context: str | None = None,
 ) -> Diagnosis:
-    """As `conformance wait`. A verdict other than `ok` or `stuck` means that the time ran out."""
+    """As `conformance wait`. A verdict other than `ok` or `stuck` means that the time ran out.
+
+    A `command` is run, and stopped if need be. An Installer is left to its maker to stop.
+    """
     import logging
 
-    from conformance.kube.logs import failing_logs
+    from conformance.watch.gate import Gate
+    from conformance.watch.installer import Destination, Installer
     from conformance.watch.selection import Selection
-    from conformance.watch.wait import wait_for
 
-    targets = [Target.parse(workload) for workload in workloads]
+    notify = on_warning or logging.getLogger("conformance").warning
+    installer = command if command is None or isinstance(command, Installer) else Installer(command, notify)
+    destination = Destination(str(kubeconfig) if kubeconfig else None, context, namespace or None)
+    if installer:
+        destination = installer.agree_with(destination)
+        everything |= not workloads and manifests is selector is release is None
     selection = Selection(
-        targets, selector=selector, release=release, everything=everything, namespace=namespace or None
+        [Target.parse(workload) for workload in workloads],
+        selector=selector,
+        release=release,
+        everything=everything,
+        namespace=destination.namespace,
     )
     if manifests is not None:
         selection.add_manifests(flatten([manifests] if isinstance(manifests, Mapping) else list(manifests)))
     if not (selection.targets or selection.claims or selection.is_open):
         raise InputError("There is nothing to wait for. Name a workload, as in 'job/train'.")
-    policy = policy_with(grace, rules, until)
+    if installer and not timeout:
+        raise InputError("A timeout of zero leaves the command no time to run. Give a longer one.")
     deadline = time.monotonic() + timeout.total_seconds()
     # A timeout of zero asks for one reading, however long that takes.
     last_request = max(deadline, time.monotonic() + _LEAST_READING_SECONDS) if timeout else math.inf
-    with connected(kubeconfig, context, last_request) as api:
-        diagnosis, snapshot = wait_for(
-            api,
-            selection.namespace or api.default_namespace,
-            selection,
-            deadline=deadline,
-            appear_within=appear_within,
-            policy=policy,
-            on_change=on_change,
-            notify=on_warning or logging.getLogger("conformance").warning,
-        )
-        if on_log and diagnosis.verdict is Verdict.STUCK:
-            for log in failing_logs(api, diagnosis, snapshot):
-                on_log(log)
-        return diagnosis
+    gate = Gate(
+        connect=partial(connected, destination.kubeconfig, destination.context, last_request),
+        selection=selection,
+        policy=replace(policy_with(grace, rules, until), newest_revision=True, min_uptime=MIN_UPTIME),
+        deadline=deadline,
+        appear_within=appear_within,
+        on_change=on_change,
+        on_log=on_log,
+        notify=notify,
+    )
+    if installer is None:
+        return gate.run()
+    with nullcontext() if installer is command else installer:
+        return gate.run_beside(installer, destination)
 
 
 def watch(
@@ -170,6 +188,7 @@ def watch(
     namespace: str | None,
     all_namespaces: bool,
     grace: timedelta,
+    until: Until | str,
     surface: str | None,
     on_warning: Callable[[str], None],
     kubeconfig: str | Path | None,
@@ -180,7 +199,7 @@ def watch(
 
     with connected(kubeconfig, context) as api:
         scope = None if all_namespaces else namespace or api.default_namespace
-        yield from watch_changes(api, scope, policy_with(grace), surface, on_warning)
+        yield from watch_changes(api, scope, policy_with(grace, until=until), surface, on_warning)
 
 
 def conditions_of(diagnosis: Diagnosis, now: datetime | None = None) -> tuple[WorkloadCondition, ...]:

@@ -49,6 +49,10 @@ class Change(Struct, frozen=True, kw_only=True):
             summary=first.summary if first else diagnosis.summary if diagnosis else _GONE,
         )
 
+    @property
+    def key(self) -> Key:
+        return Key(self.namespace, self.kind, self.name, self.group)
+
     def repeats(self, other: "Change | None") -> bool:
         answer = self.verdict, self.code, self.cause
         return other is not None and answer == (other.verdict, other.code, other.cause)

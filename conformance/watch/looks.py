@@ -163,10 +163,16 @@ def _as_json(item: Object) -> bytes:
     return msgspec.json.encode(item, enc_hook=lambda quantity: quantity.text)
 
 
-def looks(cache: InformerCache, policy: Policy, notify: Notify, deadline: float = math.inf) -> Iterator[Look]:
+def looks(
+    cache: InformerCache,
+    policy: Policy,
+    notify: Notify,
+    deadline: float = math.inf,
+    is_over: Callable[[], bool] = lambda: False,
+) -> Iterator[Look]:
     """It yields nothing while the cluster is out of reach, and says when that begins and ends."""
     look, lost, polls, rested_at = None, False, False, 0.0
-    while (began := time.monotonic()) < deadline:
+    while (began := time.monotonic()) < deadline and not is_over():
         cpu, snapshot = time.thread_time(), cache.snapshot()
         if snapshot is None and not lost and (trouble := cache.trouble):
             lost = True

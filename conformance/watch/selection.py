@@ -66,6 +66,8 @@ class Selection:
     everything: bool = False
     # The one that a manifest names.
     namespace: str | None = None
+    # By uid: those that were there before the installer began.
+    old_hooks: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self._requirements = None if self.selector is None else parse_selector(self.selector)
@@ -144,7 +146,9 @@ class Selection:
         return found, None
 
     def _matches(self, cluster: ClusterIndex, item: Object) -> bool:
-        if not _runs_with_the_release(hook_of(cluster, item) or "install"):
+        if item.metadata.uid in self.old_hooks or not _runs_with_the_release(
+            hook_of(cluster, item) or "install"
+        ):
             return False
         if isinstance(item, PersistentVolumeClaim) and item.name in self.claims:
             return True

@@ -3,8 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from msgspec import structs
@@ -13,15 +12,15 @@ from conformance.classifier import Diagnosis, Policy, Snapshot, Target, Until, V
 from conformance.classifier.diagnose import Analysis
 from conformance.classifier.index import ClusterIndex
 from conformance.classifier.model.kinds import CLAIM
-from conformance.classifier.workloads import BUILT_IN, POD, Controller, Key
-from conformance.errors import ClusterError, InputError, TargetNotFoundError
+from conformance.classifier.workloads import Controller, Key
+from conformance.errors import InputError, TargetNotFoundError
 from conformance.kube.cache import InformerCache
-from conformance.kube.client import Api, ApiError
-from conformance.kube.served import unknown_kinds
-from conformance.kube.snapshots import read_snapshot
+from conformance.kube.client import ApiError
 from conformance.watch.answers import Answers
 from conformance.watch.changes import Change, undated
 from conformance.watch.looks import Look, Notify, looks
+from conformance.watch.reader import Reader
+from conformance.watch.second_chance import with_second_chance
 from conformance.watch.selection import Selection, is_hook
 
 # An installer creates objects one after another, and Helm its last hooks after all the rest.
@@ -40,41 +39,27 @@ class _Progress(NamedTuple):
 
 
 def wait_for(
-    api: Api,
-    namespace: str,
-    selection: Selection,
+    reader: Reader,
     *,
     deadline: float,
     appear_within: timedelta,
     policy: Policy,
     on_change: Callable[[Change], None],
     notify: Notify,
+    installed_at: datetime | None = None,
 ) -> tuple[Diagnosis, Snapshot]:
-    """The last diagnosis, and what it is of. Any verdict but `ok` or `stuck` means that the time ran out."""
-    policy = replace(policy, newest_revision=True)
-    waiter = _Waiter(namespace, selection, appear_within, on_change)
-    also = [CLAIM] if selection.is_open or selection.claims else []
-    also += unknown_kinds(api, selection.targets)
-    try:
-        first = read_snapshot(api, namespace, also=also)
-    except InputError:
-        # The namespace, too, may have yet to appear.
-        if not appear_within:
-            raise
-        first = Snapshot(())
-    if selection.searches and (
-        refused := sorted(first.scope.refused & {k.resource for k in (POD, *BUILT_IN)})
-    ):
-        raise ClusterError(
-            f"These credentials may not list {', '.join(refused)}, so a workload could be missed."
-            " Name each one as KIND/NAME, or ask for the `view` role."
-        )
+    """The last diagnosis, and what it is of. Any verdict but `ok` or `stuck` means that the time ran out.
+
+    `installed_at` is when an installer ended, which may have mended what was failing before.
+    """
+    waiter = _Waiter(reader.namespace, reader.selection, appear_within, on_change, installed_at)
+    first = reader.read_first(may_be_absent=bool(appear_within))
     if CLAIM.resource in first.scope.refused:
         notify(f"Not read: {CLAIM.resource}.")
     last = waiter.report(waiter.judge_afresh(first, policy))
     if not last.ends:
-        with InformerCache(api, namespace) as cache:
-            for kind in also:
+        with InformerCache(reader.api, reader.namespace) as cache:
+            for kind in reader.kinds:
                 cache.follow(kind)
             for look in looks(cache, policy, notify, deadline):
                 if not (progress := waiter.judge(look)).ends:
@@ -82,7 +67,7 @@ def wait_for(
                     continue
                 # The cache can be a moment out of step with itself, so an ending rests on a fresh reading.
                 with suppress(ApiError):
-                    fresh = read_snapshot(api, namespace, also=also)
+                    fresh = reader.read()
                     # An API server that has just started refuses everyone, until it has loaded the roles.
                     if fresh.scope.refused <= look.snapshot.scope.refused:
                         last = waiter.report(waiter.judge_afresh(fresh, policy))
@@ -100,8 +85,9 @@ class _Waiter:
         selection: Selection,
         appear_within: timedelta,
         on_change: Callable[[Change], None],
+        installed_at: datetime | None,
     ) -> None:
-        self._namespace, self._selection = namespace, selection
+        self._namespace, self._selection, self._installed_at = namespace, selection, installed_at
         self._on_change, self._appear_seconds = on_change, appear_within.total_seconds()
         self._answers = Answers(undated)
         self._named: dict[Target, Key] = {}
@@ -138,6 +124,8 @@ class _Waiter:
         # What matched once and is gone still counts if it left word of its ending, as a hook may.
         keys |= dict.fromkeys(key for key in self._last if key not in keys and not cluster.members(key))
         answers = {key: answer for key in keys if (answer := known.get(look, key)).verdict}
+        if since := self._installed_at:
+            answers = {key: with_second_chance(cluster, answer, since) for key, answer in answers.items()}
         verdicts, now = {answer.verdict for answer in answers.values()}, time.monotonic()
 
         for key in self._named.values():

@@ -1,0 +1,100 @@
+"""A whole `wait`: the installer if there is one, then its namespace, then the rest of its release."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from conformance.classifier import Diagnosis, Policy, Snapshot, Verdict
+from conformance.classifier.workloads import Key
+from conformance.errors import TargetNotFoundError
+from conformance.kube.client import Api
+from conformance.kube.logs import ContainerLog, failing_logs
+from conformance.watch.changes import Change
+from conformance.watch.installer import Destination, Installer
+from conformance.watch.installing import Installation
+from conformance.watch.looks import Notify
+from conformance.watch.reader import Reader
+from conformance.watch.releases import workloads_elsewhere
+from conformance.watch.selection import Selection
+from conformance.watch.wait import wait_for
+
+
+@dataclass(kw_only=True)
+class Gate:
+    connect: Callable[[], closing[Api]]
+    selection: Selection
+    policy: Policy
+    deadline: float
+    appear_within: timedelta
+    on_change: Callable[[Change], None]
+    on_log: Callable[[ContainerLog], None] | None
+    notify: Notify
+    _reported: dict[Key, Change] = field(default_factory=dict)
+
+    def run_beside(self, installer: Installer, destination: Destination) -> Diagnosis:
+        with self.connect() as api:
+            reader = Reader(api, self.selection)
+            installer.check_namespace(reader.namespace, api.default_namespace)
+            installation = Installation(reader, self.policy, self._report)
+            installer.start(destination)
+            if ending := installation.watch(installer, self.deadline, self.notify):
+                return self._with_logs(api, *ending)
+            installed_at = api.now()
+        # On a new connection, since it may have installed new kinds.
+        return self.run(installed_at)
+
+    def run(self, installed_at: datetime | None = None) -> Diagnosis:
+        with self.connect() as api:
+            reader, absent, passed = Reader(api, self.selection), None, []
+            try:
+                passed.append(self._wait(reader, installed_at))
+            except TargetNotFoundError as error:
+                # A chart may put all of its workloads in another namespace.
+                if self.selection.targets or self._reported:
+                    raise
+                absent = error
+            if passed and passed[0].verdict is not Verdict.OK:
+                return passed[0]
+            others = self._rest_of_release(reader, is_installed=installed_at is not None)
+            if absent and not others:
+                raise absent
+            for selection in others:
+                passed.append(self._wait(Reader(api, selection), installed_at))
+                if passed[-1].verdict is not Verdict.OK:
+                    break
+            return replace(passed[-1], workloads=tuple(w for one in reversed(passed) for w in one.workloads))
+
+    def _rest_of_release(self, reader: Reader, is_installed: bool) -> list[Selection]:
+        release, everything = self.selection.release, self.selection.everything and is_installed
+        if not (release or everything):
+            return []
+        found = workloads_elsewhere(reader.api, None if everything else release, reader.namespace)
+        if found is None:
+            self.notify("Not read: other namespaces, where a chart can put workloads too.")
+        return [Selection(targets, namespace=namespace) for namespace, targets in (found or {}).items()]
+
+    def _wait(self, reader: Reader, installed_at: datetime | None) -> Diagnosis:
+        ending = wait_for(
+            reader,
+            deadline=self.deadline,
+            appear_within=self.appear_within,
+            policy=self.policy,
+            on_change=self._report,
+            notify=self.notify,
+            installed_at=installed_at,
+        )
+        return self._with_logs(reader.api, *ending)
+
+    def _with_logs(self, api: Api, diagnosis: Diagnosis, snapshot: Snapshot) -> Diagnosis:
+        if self.on_log and diagnosis.verdict is Verdict.STUCK:
+            for log in failing_logs(api, diagnosis, snapshot):
+                self.on_log(log)
+        return diagnosis
+
+    def _report(self, change: Change) -> None:
+        if not change.repeats(self._reported.get(change.key)):
+            self._reported[change.key] = change
+            self.on_change(change)

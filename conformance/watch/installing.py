@@ -1,0 +1,119 @@
+"""Watches a namespace while an installer changes it. Nothing is `ok` then, but something may be `stuck`."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from conformance.classifier import Code, Diagnosis, Headline, Policy, Snapshot, Verdict
+from conformance.classifier.diagnose import Analysis
+from conformance.classifier.index import ClusterIndex, key_of
+from conformance.classifier.model.objects import PersistentVolumeClaim, Pod
+from conformance.classifier.stages.readiness import hook_of
+from conformance.classifier.workloads import Key
+from conformance.errors import TargetNotFoundError
+from conformance.kube.cache import InformerCache
+from conformance.kube.client import ApiError
+from conformance.watch.changes import Change
+from conformance.watch.installer import Installer
+from conformance.watch.looks import Notify, looks
+from conformance.watch.reader import Reader
+from conformance.watch.second_chance import with_second_chance
+from conformance.watch.selection import is_hook
+
+# A hook that is still running may supply a table or a Secret, but hardly any of these.
+_BEYOND_A_HOOK = (Code.IMAGE, Code.UNSCHEDULABLE, Code.QUOTA)
+
+
+class Installation:
+    """What was there before the installer began, and what has become of it."""
+
+    def __init__(self, reader: Reader, policy: Policy, report: Callable[[Change], None]) -> None:
+        self._reader, self._selection, self._policy, self._report = reader, reader.selection, policy, report
+        before = reader.read_first(may_be_absent=True)
+        cluster = ClusterIndex(before, before.newest_time(), policy)
+        items = (*cluster.controllers, *before.all(Pod), *before.all(PersistentVolumeClaim))
+        self._before = {(item.metadata.uid, item.metadata.generation) for item in items}
+        # They ran for an earlier revision, and Helm leaves them there, failed or not.
+        reader.selection.old_hooks = {item.metadata.uid for item in items if hook_of(cluster, item)}
+        # For each workload that the installer has changed: when it last had a chance to be mended.
+        self._chances: dict[Key, datetime] = {}
+
+    def watch(
+        self, installer: Installer, deadline: float, notify: Notify
+    ) -> tuple[Diagnosis, Snapshot] | None:
+        """None once the installer has succeeded. What it left is then still to be waited for."""
+        reader = self._reader
+        with InformerCache(reader.api, reader.namespace) as cache:
+            for kind in reader.kinds:
+                cache.follow(kind)
+            for look in looks(cache, self._policy, notify, deadline, lambda: installer.exit_code is not None):
+                if not self._stuck(look.snapshot):
+                    continue
+                # The cache can be a moment out of step with itself, so an ending rests on a fresh reading.
+                with suppress(ApiError):
+                    fresh = reader.read()
+                    if stuck := self._stuck(fresh):
+                        return self._analysis(fresh).diagnose(stuck), fresh
+        return None if installer.exit_code == 0 else self._unfinished(installer)
+
+    def _unfinished(self, installer: Installer) -> tuple[Diagnosis, Snapshot]:
+        """The installer has failed, or the time has run out. The cluster may show why."""
+        snapshot = Snapshot(())
+        with suppress(ApiError):
+            snapshot = self._reader.read_first(may_be_absent=True)
+        analysis = self._analysis(snapshot)
+        found = analysis.diagnose([change.key for change in self._changes(analysis) if change.code])
+        if (code := installer.exit_code) is None:
+            verdict, headline, summary = Verdict.WAIT, Headline.WAITING, "The command has not ended."
+        else:
+            how = f"exit code {code}" if code > 0 else f"signal {-code}"
+            verdict, headline, summary = (
+                Verdict.STUCK,
+                Headline.STUCK_WORKLOAD,
+                f"The command failed, with {how}.",
+            )
+        if found.verdict is not Verdict.STUCK:
+            found = replace(found, verdict=verdict, headline=headline, summary=summary)
+        return found, snapshot
+
+    def _analysis(self, snapshot: Snapshot) -> Analysis:
+        return Analysis(snapshot, snapshot.newest_time(), self._policy)
+
+    def _stuck(self, snapshot: Snapshot) -> list[Key]:
+        analysis = self._analysis(snapshot)
+        cluster, changes = analysis.cluster, self._changes(analysis)
+        hooks = {change.key for change in changes if is_hook(cluster, change.key)}
+        is_hook_running = any(change.code for change in changes if change.key in hooks)
+        stuck = []
+        for change in changes:
+            key = change.key
+            if is_hook_running and key not in hooks and change.code not in _BEYOND_A_HOOK:
+                self._chances[key] = cluster.now
+                change = with_second_chance(cluster, change, None)
+            change = with_second_chance(cluster, change, self._chances[key])
+            if change.verdict is not Verdict.OK:
+                self._report(change)
+            if change.verdict is Verdict.STUCK:
+                stuck.append(key)
+        return stuck
+
+    def _changes(self, analysis: Analysis) -> list[Change]:
+        """The rest may be broken, but the installer has yet to have its turn at them."""
+        cluster = analysis.cluster
+        keys, _ = self._selection.matching(cluster, self._reader.namespace)
+        for target in self._selection.targets:
+            with suppress(TargetNotFoundError):
+                keys.append(analysis.find(target))
+        for key in keys:
+            if self._is_changed(cluster, key):
+                self._chances.setdefault(key, cluster.now)
+        # A hook that Helm has deleted counts by the word that it left.
+        judged = (key for key in self._chances if key in keys or not cluster.members(key))
+        return [change for key in judged if (change := Change.of(key, analysis, cluster.now)).verdict]
+
+    def _is_changed(self, cluster: ClusterIndex, key: Key) -> bool:
+        members = cluster.members(key) or [cluster.get(PersistentVolumeClaim, key.namespace, key.name)]
+        own = [item for item in members if item and key_of(item) == key] or members
+        return any(item and (item.metadata.uid, item.metadata.generation) not in self._before for item in own)
