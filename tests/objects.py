@@ -97,6 +97,12 @@ def service(name="web", cpu="3", **fields):
     return bound(name, running(), cpu, **fields)
 
 
+def ready(name="web", cpu="0", **fields):
+    pod = bound(name, running(), cpu, more={"ready": True}, **fields)
+    pod["status"]["conditions"].append(condition("Ready", "True"))
+    return pod
+
+
 def running_job(name="batch", cpu="3", **fields):
     return bound(name, running(), cpu, restartPolicy="Never", **fields)
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from conformance import classifier
-from conformance.classifier import Diagnosis, Rule, Snapshot, Target, Until, Verdict
+from conformance.classifier import Diagnosis, Rule, Snapshot, Target, Until
 from conformance.classifier.model import diagnosis as model
 from conformance.classifier.model.diagnosis import WorkloadCondition
 from conformance.classifier.model.objects import Kind
@@ -68,7 +68,7 @@ def diagnose_cluster(
     context: str | None = None,
 ) -> Diagnosis:
     """As `conformance doctor`. It only reads."""
-    snapshot = read_cluster(namespace, all_namespaces, kubeconfig, context, workload=workload)
+    snapshot, workload = read_workload(workload, namespace, all_namespaces, kubeconfig, context)
     return diagnose(snapshot, workload, grace=grace, now=snapshot.newest_time(), rules=rules, until=until)
 
 
@@ -78,14 +78,27 @@ def read_cluster(
     kubeconfig: str | Path | None,
     context: str | None,
     also: Iterable[Kind] = (),
-    workload: str | None = None,
 ) -> Snapshot:
-    from conformance.kube.served import unknown_kinds
+    return read_workload(None, namespace, all_namespaces, kubeconfig, context, also)[0]
+
+
+def read_workload(
+    workload: str | None,
+    namespace: str | None,
+    all_namespaces: bool,
+    kubeconfig: str | Path | None,
+    context: str | None,
+    also: Iterable[Kind] = (),
+) -> tuple[Snapshot, str | None]:
+    """With the workload's name in full, since only the cluster knows a custom resource's short name."""
+    from conformance.kube.served import resolve_targets, unknown_kinds
     from conformance.kube.snapshots import read_snapshot
 
     with connected(kubeconfig, context) as api:
-        also = [*also, *unknown_kinds(api, [Target.parse(workload)] if workload else [])]
-        return read_snapshot(api, None if all_namespaces else namespace or api.default_namespace, also=also)
+        targets = resolve_targets(api, [Target.parse(workload)] if workload else [])
+        scope = None if all_namespaces else namespace or api.default_namespace
+        snapshot = read_snapshot(api, scope, also=[*also, *unknown_kinds(api, targets)])
+        return snapshot, str(targets[0]) if targets else None
 
 
 def fit(

@@ -7,10 +7,11 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from conformance.classifier import Diagnosis, Policy, Snapshot, Verdict
+from conformance.classifier import Code, Diagnosis, Finding, Policy, Snapshot, Verdict, Workload
 from conformance.classifier.workloads import Key
 from conformance.errors import TargetNotFoundError
 from conformance.kube.client import Api
+from conformance.kube.hooks import HookFailure, HookWatcher
 from conformance.kube.logs import ContainerLog, failing_logs
 from conformance.watch.changes import Change
 from conformance.watch.installer import Destination, Installer
@@ -39,9 +40,10 @@ class Gate:
             reader = Reader(api, self.selection)
             installer.check_namespace(reader.namespace, api.default_namespace)
             installation = Installation(reader, self.policy, self._report)
-            installer.start(destination)
-            if ending := installation.watch(installer, self.deadline, self.notify):
-                return self._with_logs(api, *ending)
+            with HookWatcher(api, reader.namespace) as hooks:
+                installer.start(destination)
+                if ending := installation.watch(installer, self.deadline, self.notify):
+                    return self._with_hooks(api, *ending, hooks.failures())
             installed_at = api.now()
         # On a new connection, since it may have installed new kinds.
         return self.run(installed_at)
@@ -88,6 +90,40 @@ class Gate:
         )
         return self._with_logs(reader.api, *ending)
 
+    def _with_hooks(
+        self, api: Api, diagnosis: Diagnosis, snapshot: Snapshot, failures: list[HookFailure]
+    ) -> Diagnosis:
+        """Helm may have deleted a hook that failed, and then only these show how it ended."""
+        if diagnosis.verdict is not Verdict.STUCK:
+            return diagnosis
+        explained = {_name(one) for one in diagnosis.findings if one.code != Code.RUN_FAILED and one.pods}
+        failures = [one for one in failures if _name(one.finding) not in explained]
+        hooks = {_name(one.finding): one.finding for one in failures}
+        rest = replace(
+            diagnosis, findings=tuple(one for one in diagnosis.findings if _name(one) not in hooks)
+        )
+        if self.on_log:
+            for log in (log for failure in failures for log in failure.logs):
+                self.on_log(log)
+        self._with_logs(api, rest, snapshot)
+        if not hooks:
+            return diagnosis
+        findings = (*hooks.values(), *rest.findings)
+        workloads = (
+            *(
+                Workload(**key._asdict(), verdict=one.verdict, code=one.code, conditions=())
+                for key, one in hooks.items()
+            ),
+            *(one for one in diagnosis.workloads if _name(one) not in hooks),
+        )
+        return replace(
+            diagnosis,
+            findings=findings,
+            workloads=workloads,
+            code=findings[0].code,
+            summary=findings[0].summary,
+        )
+
     def _with_logs(self, api: Api, diagnosis: Diagnosis, snapshot: Snapshot) -> Diagnosis:
         if self.on_log and diagnosis.verdict is Verdict.STUCK:
             for log in failing_logs(api, diagnosis, snapshot):
@@ -98,3 +134,7 @@ class Gate:
         if not change.repeats(self._reported.get(change.key)):
             self._reported[change.key] = change
             self.on_change(change)
+
+
+def _name(one: Finding | Workload) -> Key:
+    return Key(one.namespace, one.kind, one.name, one.group)

@@ -5,7 +5,7 @@ from conformance.classifier.model.kinds import CLAIM
 from conformance.classifier.workloads import BUILT_IN, POD
 from conformance.errors import ClusterError, InputError
 from conformance.kube.client import Api
-from conformance.kube.served import unknown_kinds
+from conformance.kube.served import resolve_targets, unknown_kinds
 from conformance.kube.snapshots import read_snapshot
 from conformance.watch.selection import Selection
 
@@ -14,6 +14,7 @@ class Reader:
     def __init__(self, api: Api, selection: Selection) -> None:
         self.api, self.selection = api, selection
         self.namespace = selection.namespace or api.default_namespace
+        selection.targets = resolve_targets(api, selection.targets)
         self.kinds = unknown_kinds(api, selection.targets)
         if selection.is_open or selection.claims:
             self.kinds.append(CLAIM)

@@ -14,7 +14,7 @@ _NAME, _NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace
 
 
 def workloads_elsewhere(api: Api, release: str | None, namespace: str) -> dict[str, list[Target]] | None:
-    """By namespace. With no name, those of any release in `namespace`. None if the other namespaces may not be read."""
+    """With no name, those of any release in `namespace`. None if other namespaces may not be read."""
     try:
         lists = map_at_once(lambda kind: list_raw(api, path_of(api, kind, None), _MANAGED), BUILT_IN)
     except ApiError as error:

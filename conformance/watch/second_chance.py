@@ -22,7 +22,7 @@ def with_second_chance(cluster: ClusterIndex, change: Change, since: datetime | 
 
 
 def _awaits_restart(cluster: ClusterIndex, change: Change, since: datetime) -> bool:
-    """The kubelet's back-off is at most five minutes, and only the next run shows whether it still crashes."""
+    """Only the next run shows whether it still crashes, and the kubelet allows it within five minutes."""
     if change.cause != Crashing.CrashLoop.name:
         return False
     pods = (pod for pod in cluster.pods_under(change.key) if pod.live)

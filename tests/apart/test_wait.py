@@ -36,9 +36,9 @@ def test_it_sits_out_a_held_pull_and_so_does_the_library(sh, ns, start, cluster)
 
 def test_it_sits_out_a_running_job(sh, ns, start, seats):
     sh(f"kubectl -n {ns} apply -f -", finishable(job("holder", size=seats(3))))
-    sh(f"conformance wait -n {ns} job/holder")
+    sh(f"conformance wait -n {ns} job/holder --until started")
     sh(f"kubectl -n {ns} apply -f -", job("work", size=seats(3)))
-    waiting = start(f"conformance wait -n {ns} job/work --grace 0s")
+    waiting = start(f"conformance wait -n {ns} job/work --until started --grace 0s")
     waiting.says("HeldByRunningJob")
     sh.finish(ns, "holder")
     assert waiting.wait() == 0
@@ -47,7 +47,7 @@ def test_it_sits_out_a_running_job(sh, ns, start, seats):
 def test_a_rollout_is_judged_by_its_new_revision(sh, ns):
     def roll_out(image, code):
         sh(f"kubectl -n {ns} apply -f -", deployment("web", 2, image=image))
-        sh(f"conformance wait -n {ns} deploy/web --grace 0s --timeout 2m", codes=[code])
+        sh(f"conformance wait -n {ns} deploy/web --until started --grace 0s --timeout 2m", codes=[code])
 
     roll_out(IMAGE, 0)
     roll_out(ABSENT, 2)
@@ -57,7 +57,7 @@ def test_a_rollout_is_judged_by_its_new_revision(sh, ns):
 
 def test_a_change_that_no_controller_has_seen_is_not_ok(sh, ns, cluster):
     sh(f"kubectl -n {ns} apply -f -", deployment("web"))
-    sh(f"conformance wait -n {ns} deploy/web")
+    sh(f"conformance wait -n {ns} deploy/web --until started")
     with cluster.frozen("kube-controller-manager"):
         sh(f"kubectl -n {ns} apply -f -", deployment("web", image=ABSENT))
         assert "RollingOut" in sh(f"conformance wait -n {ns} deploy/web --timeout 0", codes=[4]).stdout
@@ -86,16 +86,23 @@ def test_a_failure_ends_it_with_the_last_log_lines(sh, ns):
 
     done = sh(f"conformance wait -n {ns} -f - --until completed", failing, codes=[2])
     assert ("JobFailed" in done.stdout, "  | no-such-table" in done.stdout) == (True, True)
-    assert (
-        "no-such-table"
-        not in sh(f"conformance wait -n {ns} job/work --until ready --no-logs", codes=[2]).stdout
-    )
-    assert "Ended in failure: Job" in sh(f"conformance wait -n {ns} job/work").stdout
+    assert "no-such-table" not in sh(f"conformance wait -n {ns} job/work --no-logs", codes=[2]).stdout
+    assert "Ended in failure: Job" in sh(f"conformance wait -n {ns} job/work --until started").stdout
 
-    done = sh(f"conformance wait -n {ns} -l app=web --until ready --grace 0s -o json", codes=[2])
+    done = sh(f"conformance wait -n {ns} -l app=web --grace 0s -o json", codes=[2])
     assert [finding["cause"] for finding in json.loads(done.stdout)["findings"]] == ["CrashLoop"]
     assert "  | bad-setting" in done.stderr
     assert "bad-setting" not in done.stdout + sh(f"conformance snapshot -n {ns}").stdout
+
+
+def test_by_default_neither_a_failing_probe_nor_an_early_crash_passes(sh, ns):
+    unready = deployment("unready", main={"readinessProbe": {"tcpSocket": {"port": 80}, "periodSeconds": 1}})
+    brief = deployment("brief", main={"command": ["/bin/sh", "-c", "sleep 2; exit 1"]})
+    for manifest in (brief, unready):
+        sh(f"kubectl -n {ns} apply -f -", manifest)
+    assert "CrashLoop" in sh(f"conformance wait -n {ns} deploy/brief --grace 8s", codes=[2]).stdout
+    assert "ProbeFailing" in sh(f"conformance wait -n {ns} deploy/unready --grace 0s", codes=[2]).stdout
+    assert sh.json(f"conformance wait -n {ns} deploy/unready --until started -o json")["headline"] == "Started"
 
 
 def test_it_may_start_before_a_release_exists_and_outlasts_its_first_hook(sh, ns, start):
@@ -106,7 +113,7 @@ def test_it_may_start_before_a_release_exists_and_outlasts_its_first_hook(sh, ns
     sh(f"kubectl -n {ns} apply -f -", job("other", image=ABSENT))
     assert "--appear-within" in sh(f"conformance wait -n {ns} --release shop", codes=[3]).stderr
 
-    waiting = start(f"conformance wait -n {ns} --release shop --until ready --appear-within 1m")
+    waiting = start(f"conformance wait -n {ns} --release shop --appear-within 1m")
     sh(f"kubectl -n {ns} apply -f -", hook)
     waiting.says("StillRunning")
     sh.finish(ns, "shop-migrate")

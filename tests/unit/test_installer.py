@@ -77,7 +77,17 @@ def test_a_command_that_cannot_be_waited_for_is_not_run(cluster, cli, arguments,
 
 
 def test_the_commands_own_flags_say_where_to_watch():
-    words = ["/bin/helm", "upgrade", "shop", ".", "--kube-context", "staging", "--namespace=shop", "--set", "a=b"]
+    words = [
+        "/bin/helm",
+        "upgrade",
+        "shop",
+        ".",
+        "--kube-context",
+        "staging",
+        "--namespace=shop",
+        "--set",
+        "a=b",
+    ]
     assert Installer(words, print).agree_with(NOWHERE) == (None, "staging", "shop")
 
 
@@ -136,4 +146,6 @@ def test_an_old_failure_must_outlast_the_command(pod, seconds_ago, expected):
     analysis = Analysis(snapshot_of([pod], live()), NOW, Policy(timedelta(seconds=30)))
     change = Change.of(Key("team", "Pod", "web", ""), analysis, NOW)
     assert change.verdict == "stuck"
-    assert with_second_chance(analysis.cluster, change, NOW - timedelta(seconds=seconds_ago)).verdict == expected
+    assert (
+        with_second_chance(analysis.cluster, change, NOW - timedelta(seconds=seconds_ago)).verdict == expected
+    )

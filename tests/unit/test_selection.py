@@ -112,7 +112,7 @@ def test_a_manifest_that_cannot_be_waited_for(manifest, problem):
 
 def test_it_must_be_told_what_to_wait_for(cli):
     ran = cli("wait")
-    assert (ran.code, "--release or --all" in ran.err) == (3, True)
+    assert (ran.code, "--all or -- COMMAND" in ran.err) == (3, True)
 
 
 @pytest.mark.parametrize(

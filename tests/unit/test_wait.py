@@ -12,7 +12,7 @@ from tests.objects import bound, condition, ended, service, thing, wedged
 from tests.unit import unwell
 from tests.unit.fake_cluster import FakeCluster
 
-PATIENT = {"grace": timedelta(days=36500), "timeout": timedelta(seconds=60)}
+PATIENT = {"grace": timedelta(days=36500), "timeout": timedelta(seconds=60), "until": "started"}
 
 
 def replicas(count, generation=1):
