@@ -78,8 +78,9 @@ def read_cluster(
     kubeconfig: str | Path | None,
     context: str | None,
     also: Iterable[Kind] = (),
+    workload: str | None = None,
 ) -> Snapshot:
-    return read_workload(None, namespace, all_namespaces, kubeconfig, context, also)[0]
+    return read_workload(workload, namespace, all_namespaces, kubeconfig, context, also)[0]
 
 
 def read_workload(

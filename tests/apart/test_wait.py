@@ -102,7 +102,9 @@ def test_by_default_neither_a_failing_probe_nor_an_early_crash_passes(sh, ns):
         sh(f"kubectl -n {ns} apply -f -", manifest)
     assert "CrashLoop" in sh(f"conformance wait -n {ns} deploy/brief --grace 8s", codes=[2]).stdout
     assert "ProbeFailing" in sh(f"conformance wait -n {ns} deploy/unready --grace 0s", codes=[2]).stdout
-    assert sh.json(f"conformance wait -n {ns} deploy/unready --until started -o json")["headline"] == "Started"
+    assert (
+        sh.json(f"conformance wait -n {ns} deploy/unready --until started -o json")["headline"] == "Started"
+    )
 
 
 def test_it_may_start_before_a_release_exists_and_outlasts_its_first_hook(sh, ns, start):
