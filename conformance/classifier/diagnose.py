@@ -261,7 +261,10 @@ class Analysis:
         named = self.cluster.controller(key)
         if isinstance(named, CustomWorkload) and is_bystander(self.cluster, named):
             problem = custom_problem(self.cluster, named)
-            return [replace(problem, owner_chain=[key])] if problem else []
+            if self._past_start and not problem and not named.deleting:
+                problem = readiness.controller_problem(self.cluster, named)
+            if problem or not self._past_start:
+                return [replace(problem, owner_chain=[key])] if problem else []
         return self._confirm_arrival(key) if self._past_start else self._confirm_start(key)
 
     def _confirm_arrival(self, key: Key) -> list[Problem] | str:

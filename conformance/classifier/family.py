@@ -13,8 +13,9 @@ from conformance.classifier.stages import readiness
 from conformance.classifier.stages.controllers import rollout_progress, unreplaced_problem
 from conformance.classifier.stages.custom import is_bystander, is_spoken_for, workload_problem
 from conformance.classifier.stages.failed import ended_pod_problem
+from conformance.classifier.stages.schedules import schedule_problem, with_earlier_runs
 from conformance.classifier.stages.scheduling import pod_problems
-from conformance.classifier.workloads import Controller, Key
+from conformance.classifier.workloads import Controller, CustomWorkload, Key
 
 
 class Family:
@@ -32,7 +33,9 @@ class Family:
         if self._past_start:
             problems = self._with_retry_loops(problems)
             problems += self._unfinished_controllers(problems)
-        self.problems = problems
+        else:
+            problems += self._unstarted_runs()
+        self.problems = self._with_schedules(problems)
 
     def problems_at(self, key: Key) -> Sequence[Problem]:
         """Those with this key in their owner chain."""
@@ -72,7 +75,7 @@ class Family:
         superseded = self._superseded
         rolling: list[Problem] = []
         for controller in self._controllers:
-            if not controller.deleting and (rollout := controller.rollout()):
+            if not controller.deleting and (rollout := controller.rollout(self._cluster.pods_of(controller))):
                 old, problem = rollout_progress(self._cluster, controller, rollout)
                 superseded.update(map(key_of, old))
                 if problem:
@@ -95,6 +98,31 @@ class Family:
             p for p in problems if loops.keys().isdisjoint(p.owner_chain) or not readiness.is_on_its_way(p)
         )
         return [*kept, *loops.values()]
+
+    def _unstarted_runs(self) -> Iterator[Problem]:
+        """An operator's workloads have had their say already."""
+        cluster = self._cluster
+        for controller in self._controllers:
+            if isinstance(controller, CustomWorkload) or is_spoken_for(cluster, controller):
+                continue
+            if problem := readiness.unstarted_run(cluster, controller):
+                yield replace(problem, owner_chain=cluster.owner_chain(controller))
+
+    def _with_schedules(self, problems: list[Problem]) -> list[Problem]:
+        cluster = self._cluster
+        for controller in self._controllers:
+            if controller.deleting or not (schedule := controller.schedule()):
+                continue
+            if any(controller.key in problem.owner_chain for problem in problems):
+                problems = [
+                    with_earlier_runs(cluster, controller, schedule, p)
+                    if controller.key in p.owner_chain
+                    else p
+                    for p in problems
+                ]
+            elif found := schedule_problem(cluster, controller, schedule):
+                problems = [*problems, replace(found, owner_chain=cluster.owner_chain(controller))]
+        return problems
 
     def _unfinished_controllers(self, problems: list[Problem]) -> list[Problem]:
         cluster, found = self._cluster, []

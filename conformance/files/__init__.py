@@ -1,7 +1,10 @@
 """Snapshots on disk: reads what kubectl, we or a support tool saved, and saves a List with its scope."""
 
+import io
 import json
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,7 +16,7 @@ from conformance.errors import InputError
 from conformance.files.archives import archive_members, folder_members
 from conformance.files.collector import FORMAT_VERSION, Collector, Header, SavedSnapshot
 from conformance.files.documents import blaming, is_folder, read_texts
-from conformance.files.reading import check_size, inflated, opened, size_of, text_of
+from conformance.files.reading import check_size, inflated, modification_time, opened, size_of, text_of
 
 __all__ = ["dump_snapshot", "load_snapshot"]
 
@@ -39,11 +42,13 @@ def load_snapshot(source: str | Path, *, pasted_at: datetime | None = None) -> S
         if members := archive_members(file, stream):
             from conformance.files import bundles  # Its patterns are slow to compile.
 
-            snapshot = bundles.read_bundle(members) or bundles.refuse()
-        else:
-            check_size(size)
-            snapshot = _read_text(text_of(stream), pasted_at or datetime.now(UTC))
-        snapshot.is_fresh = not file.seekable()
+            return bundles.read_bundle(members) or bundles.refuse()
+        check_size(size)
+        snapshot = _read_text(text_of(stream), pasted_at or datetime.now(UTC))
+        # Standard input may be a stream in memory, which has no descriptor.
+        with suppress(io.UnsupportedOperation):
+            if file.seekable():
+                snapshot.modified_at = modification_time(os.fstat(file.fileno()).st_mtime)
         return snapshot
 
 
@@ -54,9 +59,11 @@ def _read_folder(folder: Path) -> SavedSnapshot:
         if bundle := bundles.read_bundle(folder_members(folder)):
             return bundle
     collector = Collector()
-    read_texts(folder, collector.read, _RIGHT_FILE)
+    files = read_texts(folder, collector.read, _RIGHT_FILE)
     with blaming(folder, _RIGHT_FILE):
-        return collector.saved_snapshot()
+        snapshot = collector.saved_snapshot()
+        snapshot.modified_at = modification_time(max(Path(file).stat().st_mtime for file in files))
+        return snapshot
 
 
 def _read_text(text: bytes, pasted_at: datetime) -> SavedSnapshot:

@@ -6,6 +6,7 @@ A member's name is only ever matched, never opened, so a name such as ../../etc/
 import io
 import os
 import stat
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,8 @@ class Member(NamedTuple):
     name: str
     # Good only until the next member is asked for.
     read: Callable[[], bytes]
+    # In seconds since 1970.
+    modified: float = 0
 
 
 def folder_members(folder: Path) -> Iterator[Member]:
@@ -32,8 +35,9 @@ def folder_members(folder: Path) -> Iterator[Member]:
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(parent, name) for name in sorted(names)):
-            if stat.S_ISREG(path.lstat().st_mode):
-                yield Member((prefix / path.relative_to(folder)).as_posix(), partial(read_text, path))
+            if stat.S_ISREG((found := path.lstat()).st_mode):
+                name = (prefix / path.relative_to(folder)).as_posix()
+                yield Member(name, partial(read_text, path), found.st_mtime)
 
 
 def archive_members(file: IO[bytes], stream: Stream) -> Iterator[Member] | None:
@@ -73,9 +77,8 @@ def _tar_members(stream: Any) -> Iterator[Member]:
             for count, member in enumerate(iter(tar.next, None), 1):
                 _check_count(count)
                 if member.isreg() and not member.issparse():
-                    yield Member(
-                        member.name, partial(_text, partial(tar.extractfile, member), (tarfile.TarError,))
-                    )
+                    read = partial(_text, partial(tar.extractfile, member), (tarfile.TarError,))
+                    yield Member(member.name, read, member.mtime)
             # tarfile takes any header that it cannot read for the end.
             if tar.fileobj.read(_TAR_BLOCK) != bytes(_TAR_BLOCK):
                 raise tarfile.ReadError("it has no end marker")
@@ -100,6 +103,8 @@ def _zip_members(file: IO[bytes]) -> Iterator[Member]:
                     raise InputError("it is a zip that does not use deflate, so unpack it first")
                 if not member.is_dir() and not stat.S_ISLNK(member.external_attr >> 16):
                     name = member.filename.replace("\\", "/")
-                    yield Member(name, partial(_text, partial(archive.open, member), damage))
+                    # A zip's times have no zone. As unzip does, take them to be local.
+                    modified = time.mktime((*member.date_time, 0, 0, -1))
+                    yield Member(name, partial(_text, partial(archive.open, member), damage), modified)
     except (*damage, ValueError) as error:
         raise _damaged(error) from None

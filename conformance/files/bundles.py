@@ -17,7 +17,7 @@ from conformance.classifier.workloads.custom import UnknownWorkload, is_custom_g
 from conformance.errors import InputError
 from conformance.files.archives import Member
 from conformance.files.collector import Collector, SavedSnapshot
-from conformance.files.reading import FatalError, check_size, is_json, plain_causes
+from conformance.files.reading import FatalError, check_size, is_json, modification_time, plain_causes
 from conformance.formatting import first_few
 
 _NAME = r"[a-z0-9][a-z0-9.-]*"
@@ -85,6 +85,7 @@ class _Bundle:
         self.wanted: set[str] = set()
         self.root: str | None = None
         self.size = 0
+        self.modified = 0.0
 
     def add(self, member: Member) -> None:
         if match := _SUPPORT_BUNDLE.search(member.name):
@@ -141,6 +142,7 @@ class _Bundle:
         else:
             self.objects += filter(_is_worth_judging, collector.objects)
             self.stems.add(stem)
+            self.modified = max(self.modified, member.modified)
             self.read[place.kind].add(place.namespace)
 
     def _failures(self, member: Member) -> Iterable[str]:
@@ -183,7 +185,9 @@ class _Bundle:
             all_pods=not lacking and "kube-system" in self.wanted and "kube-public" in self.wanted,
             gaps=dict.fromkeys(lacking if self.read[POD] else (), f"pods in {first_few(lacking)}"),
         )
-        return SavedSnapshot.in_part(self.objects, scope)
+        snapshot = SavedSnapshot.in_part(self.objects, scope)
+        snapshot.modified_at = modification_time(self.modified)
+        return snapshot
 
 
 def read_bundle(members: Iterable[Member]) -> SavedSnapshot | None:

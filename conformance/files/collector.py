@@ -1,6 +1,7 @@
 """From JSON documents to the objects of a snapshot, and the kinds that they list."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import TypedDict
 
 import msgspec
@@ -18,8 +19,8 @@ FORMAT_VERSION = 1
 class SavedSnapshot(Snapshot):
     """One that was read from a file, a pipe or a program's own objects."""
 
-    # Whether it most likely left the cluster a moment ago, as what comes through a pipe did.
-    is_fresh = False
+    # When its newest file was written. A pipe has none.
+    modified_at: datetime | None = None
 
     @classmethod
     def in_part(cls, objects: Iterable[Object], scope: Scope) -> "SavedSnapshot":

@@ -66,14 +66,15 @@ def is_folder(source: str | Path) -> bool:
     return source != "-" and Path(source).is_dir()
 
 
-def read_texts(source: str | Path, take: Callable[[bytes], None], way_out: str) -> None:
-    """Gives `take` the text of a file, of "-", or of each JSON and YAML file in a folder."""
+def read_texts(source: str | Path, take: Callable[[bytes], None], way_out: str) -> list[str | Path]:
+    """Gives `take` the text of a file, of "-", or of each JSON and YAML file in a folder. Returns those."""
     endings = (*_SUFFIXES, *(f"{suffix}.gz" for suffix in _SUFFIXES))
     with blaming(source, way_out):
-        files: Iterable[str | Path] = files_in(Path(source), endings) if is_folder(source) else [source]
+        files: list[str | Path] = [*files_in(Path(source), endings)] if is_folder(source) else [source]
     for file in files:
         with blaming(file, way_out):
             take(read_text(file))
+    return files
 
 
 def split_documents(data: bytes) -> Iterable[bytes]:

@@ -9,9 +9,11 @@ import io
 import json
 import re
 import sys
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
 
@@ -136,6 +138,11 @@ def size_of(file: IO[bytes]) -> int:
     start, end = file.tell(), file.seek(0, io.SEEK_END)
     file.seek(start)
     return end
+
+
+def modification_time(seconds: float) -> datetime:
+    """An archive can claim any time, and nothing was saved in the future."""
+    return datetime.fromtimestamp(int(min(seconds, time.time()) if seconds > 0 else 0), UTC)
 
 
 def text_of(stream: Stream, most: int | None = None) -> bytes:

@@ -9,7 +9,7 @@ from conformance.classifier.capacity.quota import quota_freed
 from conformance.classifier.index import ClusterIndex, owner_key
 from conformance.classifier.messages.kubelet import pull_cause
 from conformance.classifier.model import causes
-from conformance.classifier.model.causes import Escalation, Image, Queued, Starting
+from conformance.classifier.model.causes import Escalation, Image, NotReady, Queued, Starting
 from conformance.classifier.model.diagnosis import Until
 from conformance.classifier.model.objects import LONG_AGO, Event, Object, Pod
 from conformance.classifier.policy import DELETION_SLACK, LONGEST_RETRY, PROBE_SLACK, Problem
@@ -217,11 +217,13 @@ def rollout_progress(
         old_pods = list(filter(rollout.is_old, pods))
     superseded = [*old_delegates, *old_pods] if rollout.replaces_broken_pods else []
     # Kinds are read at different moments, so the pods and the controller's count must both agree.
-    have = min(rollout.updated, sum(pod.live for pod in set(pods).difference(old_pods)))
+    seen = sum(pod.live for pod in set(pods).difference(old_pods))
+    have = min(rollout.updated, seen) if has_every_pod(cluster, controller) else rollout.updated
     # Beyond starting, the old pods must have gone too, but for those that a partition keeps.
-    kept = controller.replicas(pods).wanted - max(rollout.wanted, 0)
-    left = 0 if cluster.policy.until is Until.STARTED else sum(pod.live for pod in old_pods) - kept
-    if have >= rollout.wanted and left <= 0:
+    wanted, created, _ = controller.replicas(pods)
+    old = sum(pod.live for pod in old_pods) if pods else created - rollout.updated
+    left = 0 if cluster.policy.until is Until.STARTED else old - (wanted - max(rollout.wanted, 0))
+    if left <= 0 and (have >= rollout.wanted or rollout.on_delete):
         return superseded, None
     changes = [controller.created, *(pod.held_since for pod in pods)]
     # Each step may take as long as a pod has to shut down, and the next has to prove itself.
@@ -231,7 +233,16 @@ def rollout_progress(
     ]
     evidence = (f"The new revision has {have} of {rollout.wanted} pods.", *_remarks(controller))
     evidence += (f"The old one still has {left}.",) if left > 0 else ()
-    return superseded, Problem(Starting.RollingOut, max(changes), evidence)
+    cause = Queued.Suspended if controller.is_paused() else Starting.RollingOut
+    # An operator that chooses OnDelete deletes the pods itself.
+    if rollout.on_delete and not owner_key(controller):
+        cause, evidence = NotReady.AwaitingPodDeletion, (*evidence, "Its update strategy is OnDelete.")
+    return superseded, Problem(cause, max(changes), evidence)
+
+
+def has_every_pod(cluster: ClusterIndex, controller: Controller) -> bool:
+    """A file may hold only some of the pods, and then the controller's own count speaks for the rest."""
+    return cluster.snapshot.declared and cluster.snapshot.has(Pod) and not controller.runs_elsewhere()
 
 
 def failed_controller_problem(cluster: ClusterIndex, controller: Controller) -> Problem | str | None:

@@ -4,19 +4,28 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from conformance.classifier.index import ClusterIndex, belongs_to_job, owner_of
+from conformance.classifier.index import ClusterIndex, belongs_to_job, name_prefix, owner_key, owner_of
 from conformance.classifier.model import causes
-from conformance.classifier.model.causes import Crashing, Escalation, NotReady, RunFailed, Scheduling
+from conformance.classifier.model.causes import (
+    Crashing,
+    Escalation,
+    NotReady,
+    RunFailed,
+    Scheduling,
+    Starting,
+)
 from conformance.classifier.model.diagnosis import Code, Until
 from conformance.classifier.model.objects import LONG_AGO, Container, ContainerStatus, Object, Pod, Probe
+from conformance.classifier.model.patterns import lazy_pattern
 from conformance.classifier.policy import PROBE_SLACK, RESTART_MARGIN, SHORT_RUN, STABLE_RUN, Problem
-from conformance.classifier.stages.controllers import available_at, failed_controller_problem
+from conformance.classifier.stages.controllers import available_at, failed_controller_problem, has_every_pod
 from conformance.classifier.stages.crashes import exit_evidence
 from conformance.classifier.stages.failed import as_terminal, is_newest_of_workload, last_problem_of
 from conformance.classifier.stages.kubelet import containers_of, has_started
-from conformance.classifier.workloads import WORKLOADS, Controller, CustomWorkload, Key, controller_type
+from conformance.classifier.workloads import WORKLOADS, Controller, Key, UnknownWorkload, controller_type
 from conformance.durations import format_duration
 
+_SCHEDULED_RUN = lazy_pattern(r"-\d{8}$")
 # The last thing that the Job controller says about a Job, which outlives the Job.
 _JOB_FAILURES = (
     "BackoffLimitExceeded",
@@ -85,7 +94,7 @@ def _on_probation(cluster: ClusterIndex, pod: Pod) -> list[Problem]:
         if last and last.length < SHORT_RUN and uptime < last.length + RESTART_MARGIN:
             evidence = f"Container {status.name} has just restarted, and has yet to outlive its last run."
         elif least and uptime < least:
-            evidence = f"Container {status.name} has no readiness probe, so it must run for {format_duration(least)}."
+            evidence = f"With no readiness probe, container {status.name} must run {format_duration(least)}."
         else:
             continue
         return [Problem(NotReady.WarmingUp, run.started_at, (evidence, *_last_exit(status)))]
@@ -151,11 +160,21 @@ def ended_pod_problem(cluster: ClusterIndex, pod: Pod) -> Problem | None:
         return None
     if owner_of(pod) is None:
         return failed_pod(cluster, pod)
-    return (
-        replace(failed_pod(cluster, pod), override=Escalation.STUCK)
-        if is_newest_of_workload(cluster, pod)
-        else None
-    )
+    if not is_newest_of_workload(cluster, pod) or _has_a_later_run(cluster, pod):
+        return None
+    return replace(failed_pod(cluster, pod), override=Escalation.STUCK)
+
+
+def _schedule_of(pod: Pod) -> Key | None:
+    """Going by its Job's name, which a schedule ends with the minutes since 1970."""
+    job = owner_key(pod) if belongs_to_job(pod) else None
+    return name_prefix(job) if job and _SCHEDULED_RUN.search(job.name) else None
+
+
+def _has_a_later_run(cluster: ClusterIndex, pod: Pod) -> bool:
+    if (schedule := _schedule_of(pod)) is None:
+        return False
+    return any(other.created > pod.created for other in cluster.snapshot.index(Pod, _schedule_of)[schedule])
 
 
 def failed_pod(cluster: ClusterIndex, pod: Pod) -> Problem:
@@ -188,6 +207,16 @@ def failed_run(cluster: ClusterIndex, controller: Controller) -> Problem | None:
     if newest := max(failed, key=lambda pod: pod.created, default=None):
         return replace(problem, pod=newest, evidence=(*problem.evidence, *_how_it_failed(newest)))
     return problem
+
+
+def unstarted_run(cluster: ClusterIndex, controller: Controller) -> Problem | None:
+    """A Job that has failed for good, where something shows that it never started."""
+    if not controller.failure() or controller.deleting or not is_latest_run(cluster, controller):
+        return None
+    found = failed_controller_problem(cluster, controller)
+    if not isinstance(found, Problem):
+        return None
+    return None if found.cause is Starting.Unrecognized and any(controller.ended_pods()) else found
 
 
 def retry_loop(cluster: ClusterIndex, controller: Controller) -> Problem | None:
@@ -241,6 +270,9 @@ def is_latest_run(cluster: ClusterIndex, controller: Controller) -> bool:
     owner = cluster.owner(controller)
     if owner is None:
         return True
+    # A later run may be gone already.
+    if (schedule := owner.schedule()) and (schedule.last_run or LONG_AGO) > controller.created > LONG_AGO:
+        return controller.name == schedule.last_run_name
 
     def latest() -> datetime:
         return max(run.created for run in cluster.children(owner.key, type(controller), owner.metadata.uid))
@@ -259,17 +291,11 @@ def controller_problem(cluster: ClusterIndex, controller: Controller) -> Problem
         evidence = f"The {controller.key.kind} has not ended. It has {counted} ready pods."
         return Problem(NotReady.StillRunning, since, (evidence,), None if counted else Escalation.TRANSIENT)
     ready = sum(pod.live and pod.ready for pod in pods)
-    # A file may hold only some of the pods, and then the controller's own count speaks for the rest.
-    has_every_pod = (
-        cluster.snapshot.declared and cluster.snapshot.has(Pod) and not controller.runs_elsewhere()
-    )
-    ready = ready if has_every_pod else max(ready, counted)
+    ready = ready if has_every_pod(cluster, controller) else max(ready, counted)
     if ready < wanted:
         return Problem(NotReady.WarmingUp, since, (f"It wants {wanted} pods, and {ready} are ready.",))
-    if isinstance(controller, CustomWorkload) and (unready := controller.unready()):
-        said = f"{unready.type}={unready.status} {unready.reason} {unready.message}"
-        evidence = f"Its status says: {said}".rstrip()
-        return Problem(NotReady.WarmingUp, max(controller.created, unready.changed), (evidence,))
+    if isinstance(controller, UnknownWorkload) and (stated := _stated_problem(cluster, controller, since)):
+        return stated
     if (available := controller.available()) is not None and available < wanted:
         evidence = f"{available} of its {wanted} pods have been ready for its minReadySeconds."
         since = max(since, min(available_at(controller, pods), cluster.now))
@@ -277,10 +303,28 @@ def controller_problem(cluster: ClusterIndex, controller: Controller) -> Problem
     return None
 
 
+def _stated_problem(cluster: ClusterIndex, workload: UnknownWorkload, since: datetime) -> Problem | None:
+    """What a custom resource's own status holds against it. Healthy pods do not outvote that."""
+    if workload.is_behind():
+        # Nothing records when it was changed.
+        return Problem(Starting.RollingOut, cluster.read_at, ("Its controller has not yet seen the change.",))
+    if failing := workload.failing():
+        return Problem(NotReady.Unrecognized, failing.since, (f"Its status says: {failing.message}",))
+    pods = [pod for pod in cluster.pods_under(workload.key) if pod.live]
+    if unready := workload.shortfall(pods if has_every_pod(cluster, workload) else ()):
+        return Problem(NotReady.WarmingUp, max(since, unready.since), (unready.message,))
+    if cluster.policy.until is Until.COMPLETED and workload.may_yet_end(pods):
+        evidence = f"The {workload.kind} is Running, and nothing shows that it has ended or is a service."
+        return Problem(NotReady.StillRunning, since, (evidence,), Escalation.TRANSIENT)
+    return None
+
+
 def ending_of_deleted(cluster: ClusterIndex, key: Key) -> list[Problem] | None:
     """The problems of a Job that is gone, going by its last event. None if that is not its ending."""
     ends = controller_type(WORKLOADS.get((key.group, key.kind))).ends
-    for last in cluster.events_about(key)[-1:] if ends else ():
+    events = cluster.events_about(key) if ends else ()
+    # Times are in whole seconds, so several events can be the last.
+    for last in (event for event in events if event.last_seen == events[-1].last_seen):
         if last.reason == "Completed":
             return []
         if last.reason in _JOB_FAILURES:

@@ -8,7 +8,7 @@ from functools import partial
 
 from conformance.classifier.model.objects import Kind
 from conformance.classifier.workloads import argo, built_in, jobset, ray, tekton, volcano
-from conformance.classifier.workloads.base import Controller, Rollout, pod_specs
+from conformance.classifier.workloads.base import Controller, Rollout, Schedule, pod_specs
 from conformance.classifier.workloads.custom import CustomWorkload, UnknownWorkload
 from conformance.classifier.workloads.names import (
     POD,
@@ -35,6 +35,7 @@ __all__ = [
     "CustomWorkload",
     "Key",
     "Rollout",
+    "Schedule",
     "Target",
     "UnknownWorkload",
     "controller_type",

@@ -23,6 +23,22 @@ class Rollout(NamedTuple):
     # Asked of each pod, or of each delegate where the kind has them.
     is_old: Callable[[Object], bool] = lambda _child: False
     replaces_broken_pods: bool = True
+    # Whether an old pod is replaced only when someone deletes it.
+    on_delete: bool = False
+
+
+class Schedule(NamedTuple):
+    """What a workload that makes runs on a schedule records of them."""
+
+    run_type: type["Controller"]
+    last_run: datetime | None
+    last_run_name: str
+    last_success: datetime | None
+    # Whether it believes that a run is under way.
+    is_active: bool
+    deletes_failed_runs: bool
+    # Whether a run can be deleted before its success is recorded.
+    may_miss_success: bool
 
 
 class Controller(Object):
@@ -52,7 +68,10 @@ class Controller(Object):
     def replicas(self, pods: Sequence[Pod]) -> Replicas:
         return Replicas(0, 0, 0)
 
-    def rollout(self) -> Rollout | None:
+    def rollout(self, pods: Sequence[Pod] = ()) -> Rollout | None:
+        return None
+
+    def schedule(self) -> Schedule | None:
         return None
 
     def began(self) -> datetime:

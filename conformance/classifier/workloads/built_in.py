@@ -1,5 +1,6 @@
 """The workloads of the batch and apps groups."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import ClassVar
@@ -17,9 +18,10 @@ from conformance.classifier.model.objects import (
     bounded_seconds,
 )
 from conformance.classifier.model.patterns import lazy_pattern
-from conformance.classifier.workloads.base import Controller, Replicas, Rollout
+from conformance.classifier.workloads.base import Controller, Replicas, Rollout, Schedule
 
 _INDEXES = lazy_pattern(r"(\d{1,9})(?:-(\d{1,9}))?")
+_REVISION_HASH = "controller-revision-hash"
 
 
 class JobSpec(View):
@@ -96,12 +98,23 @@ class Job(Controller):
         return self.status.succeeded, self.status.failed
 
 
+class JobTemplate(View):
+    class Spec(View):
+        ttl_seconds_after_finished: int | None = None
+
+    spec: Spec = Spec()
+
+
 class CronJobSpec(View):
     suspend: bool = False
+    failed_jobs_history_limit: int = 1
+    job_template: JobTemplate = JobTemplate()
 
 
 class CronJobStatus(Status):
     last_schedule_time: Time = None
+    last_successful_time: Time = None
+    active: tuple[View, ...] = ()
 
 
 class CronJobManifest(Manifest):
@@ -121,6 +134,18 @@ class CronJob(Controller):
 
     def last_run(self) -> datetime | None:
         return None if self.spec.suspend else self.status.last_schedule_time or LONG_AGO
+
+    def schedule(self) -> Schedule:
+        last, ttl = self.status.last_schedule_time, self.spec.job_template.spec.ttl_seconds_after_finished
+        return Schedule(
+            run_type=Job,
+            last_run=last,
+            last_run_name=f"{self.name}-{((last or LONG_AGO) - LONG_AGO) // timedelta(minutes=1)}",
+            last_success=self.status.last_successful_time,
+            is_active=bool(self.status.active),
+            deletes_failed_runs=ttl is not None or self.spec.failed_jobs_history_limit == 0,
+            may_miss_success=ttl == 0,
+        )
 
 
 class RollingUpdate(View):
@@ -185,7 +210,7 @@ class ReplicaSet(Replicated):
 class Deployment(Replicated):
     delegate: ClassVar = ReplicaSet
 
-    def rollout(self) -> Rollout:
+    def rollout(self, pods: Sequence[Pod] = ()) -> Rollout:
         def is_old(child: Object) -> bool:
             return child.metadata.annotations.revision != self.metadata.annotations.revision
 
@@ -199,15 +224,15 @@ class Deployment(Replicated):
 
 
 class StatefulSet(Replicated):
-    def rollout(self) -> Rollout:
-        if self.spec.update_strategy.type == "OnDelete":
-            return Rollout(_is_observed(self))
+    def rollout(self, pods: Sequence[Pod] = ()) -> Rollout:
+        on_delete = self.spec.update_strategy.type == "OnDelete"
         return Rollout(
             _is_observed(self),
             self.spec.replicas - self.spec.update_strategy.rolling_update.partition,
             self.status.updated_replicas,
-            _label_differs("controller-revision-hash", self.status.update_revision),
-            replaces_broken_pods=not self.starts_in_order(),
+            _label_differs(_REVISION_HASH, self.status.update_revision),
+            replaces_broken_pods=not (on_delete or self.starts_in_order()),
+            on_delete=on_delete,
         )
 
     def starts_in_order(self) -> bool:
@@ -251,12 +276,30 @@ class DaemonSet(Controller):
     def waits_for_leaving_pods(self) -> bool:
         return True
 
-    def rollout(self) -> Rollout:
-        if self.spec.update_strategy.type == "OnDelete":
-            return Rollout(_is_observed(self))
-        is_old = _label_differs("pod-template-generation", self.metadata.annotations.template_generation)
-        wanted, updated = self.status.desired_number_scheduled, self.status.updated_number_scheduled
-        return Rollout(_is_observed(self), wanted, updated, is_old)
+    def rollout(self, pods: Sequence[Pod] = ()) -> Rollout:
+        is_earlier = _label_differs("pod-template-generation", self.metadata.annotations.template_generation)
+        current = self._current_hashes(pods, is_earlier)
+        on_delete = self.spec.update_strategy.type == "OnDelete"
+        return Rollout(
+            _is_observed(self),
+            self.status.desired_number_scheduled,
+            self.status.updated_number_scheduled,
+            lambda pod: is_earlier(pod) and pod.metadata.labels.get(_REVISION_HASH) not in current,
+            replaces_broken_pods=not on_delete,
+            on_delete=on_delete,
+        )
+
+    def _current_hashes(self, pods: Sequence[Pod], is_earlier: Callable[[Object], bool]) -> set[str]:
+        """A rollback keeps the pods of an earlier generation whose template's hash is the same.
+
+        The DaemonSet does not state its hash. A new pod shows it, and so does the count of updated pods.
+        """
+        hashes = {pod: found for pod in pods if (found := pod.metadata.labels.get(_REVISION_HASH))}
+        if shown := {found for pod, found in hashes.items() if not is_earlier(pod)}:
+            return shown
+        counts = Counter(found for pod, found in hashes.items() if pod.live)
+        fitting = {found for found, count in counts.items() if count == self.status.updated_number_scheduled}
+        return fitting if len(fitting) == 1 else set()
 
 
 def _is_observed(item: Replicated | DaemonSet) -> bool:

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from conformance.classifier.model.objects import Condition, Event, Object, Pod, Status, View, group_of
+from conformance.classifier.model.objects import (
+    LONG_AGO,
+    Condition,
+    Event,
+    Object,
+    Pod,
+    Status,
+    View,
+    group_of,
+)
 from conformance.classifier.model.patterns import lazy_pattern
 from conformance.classifier.workloads.base import Controller, Replicas, pod_specs
 from conformance.classifier.workloads.names import Key
@@ -22,8 +31,15 @@ _OWN_GROUPS = lazy_pattern(
     r"|coordination|discovery|events|\w+\.apiserver|(\w+\.)?metrics|networking|node|resource|scheduling"
     r"|storage|storagemigration)\.k8s\.io"
 )
-_UP = ("Ready", "Available", "Running")
+_OPERATIONS = lazy_pattern(r"(Backup|Restore|Migration|Build|Task)$")
+_READY = ("Ready", "Available", "Healthy")
+_UP = (*_READY, "Running")
 _DONE = ("Succeeded", "Complete", "Completed", "Successful", "Finished")
+_BAD = ("Failed", "Failure", "Error", "Degraded", "Stalled", "Unhealthy")
+# Phases that are not good news, whatever a condition says.
+_UNDER_WAY = ("Pending", "Creating", "Initializing", "Provisioning", "Progressing", "Updating", "Upgrading")
+# Phases that hold nothing against pods which are ready.
+_SETTLED = (*_UP, *_DONE, "Active", "Deployed", "Installed", "Created", "Reconciled", "Online", "Ok")
 
 
 class Statement(NamedTuple):
@@ -59,10 +75,6 @@ class CustomWorkload(Controller):
         """Whether this part only prepares for the work, so that its starting shows nothing."""
         return False
 
-    def unready(self) -> Condition | None:
-        """Its own word that it is not ready, whatever its pods are."""
-        return None
-
     def complaints(self) -> list[Statement]:
         """Where its status may relay the API server's refusal of something that it still wants."""
         return []
@@ -81,7 +93,7 @@ class CustomWorkload(Controller):
     def state(self) -> str:
         """Its status in a few words, as evidence."""
         latest = max(self.status.conditions, key=lambda condition: condition.changed, default=None)
-        return f"{latest.type}={latest.status} {latest.reason} {latest.message}".strip() if latest else ""
+        return _in_words(latest) if latest else ""
 
 
 def first_true(status: Status, *types: str) -> Condition | None:
@@ -108,11 +120,22 @@ class ApplicationState(View):
     state: str = ""
 
 
+class UnknownCondition(Condition):
+    observed_generation: int | str = 0
+
+
 class UnknownStatus(Status):
+    conditions: tuple[UnknownCondition, ...] = ()
+    # Some operators write it as text.
+    observed_generation: int | str = 0
     phase: str = ""
     state: str = ""
     application_state: ApplicationState = ApplicationState()
-    ready_replicas: int = 0
+    ready_replicas: int | None = None
+    available_replicas: int | None = None
+    updated_replicas: int | None = None
+    # Some operators list them, or map their names.
+    replicas: int | str | tuple[View | str, ...] | View | None = None
 
     @property
     def stage(self) -> str:
@@ -133,12 +156,20 @@ class UnknownWorkload(CustomWorkload):
         return Key(self.namespace, self.kind, self.name, group_of(self.api_version))
 
     def replicas(self, pods: Sequence[Pod]) -> Replicas:
-        return Replicas(0, 0, self.status.ready_replicas)
+        return Replicas(0, 0, self.status.ready_replicas or 0)
+
+    @property
+    def has_status(self) -> bool:
+        """Whether it states anything that can be judged."""
+        return bool(self.status.conditions or self.status.stage) or self.status.ready_replicas is not None
+
+    @property
+    def _wants_none(self) -> bool:
+        return self.spec.replicas == 0 or self.spec.is_scheduled
 
     def has_begun(self) -> bool:
-        wants_none = self.spec.replicas == 0 or self.spec.is_scheduled
         is_up = first_true(self.status, *_UP) or self.status.ready_replicas or self.status.stage in _UP
-        return wants_none or bool(is_up) or self._has_succeeded()
+        return self._wants_none or bool(is_up) or self._has_succeeded()
 
     def _has_succeeded(self) -> bool:
         return bool(first_true(self.status, *_DONE)) or self.status.stage in _DONE
@@ -150,8 +181,61 @@ class UnknownWorkload(CustomWorkload):
         return [Statement(c.message, max(c.changed, self.created)) for c in current if c.message]
 
     def unready(self) -> Condition | None:
-        stated = filter(None, map(self.status.condition, ("Ready", "Available")))
+        stated = filter(None, map(self.status.condition, _READY))
         return next((condition for condition in stated if condition.status != "True"), None)
+
+    def is_behind(self) -> bool:
+        """Whether its status is of an earlier spec."""
+        of_readiness = (c.observed_generation for c in self.status.conditions if c.type in _READY)
+        stated = map(str, (self.status.observed_generation, *of_readiness))
+        return any(
+            one.isdecimal() and len(one) < 20 and 0 < int(one) < self.metadata.generation for one in stated
+        )
+
+    def failing(self) -> Statement | None:
+        """Some operators keep their conditions as a history, so a later Ready retracts a failure."""
+        ready = first_true(self.status, "Ready")
+        bad = first_true(self.status, *_BAD)
+        if bad and not (ready and ready.changed > bad.changed > LONG_AGO):
+            return Statement(_in_words(bad), max(self.created, bad.changed))
+        return Statement(self.status.stage, self.created) if self.status.stage in _BAD else None
+
+    def shortfall(self, pods: Sequence[Pod]) -> Statement | None:
+        """Why it is not ready yet. `pods` are its live ones, if all of those were read."""
+        status = self.status
+        if said := self.unready():
+            return Statement(f"Its status says: {_in_words(said)}", max(self.created, said.changed))
+        since = max([self.created, *(condition.changed for condition in status.conditions)])
+        says_ready = first_true(status, *_READY) is not None
+        is_unsettled = status.stage and status.stage not in _SETTLED and not (says_ready or self._wants_none)
+        if is_unsettled or status.stage in _UNDER_WAY:
+            return Statement(f"Its status says: {status.stage}", since)
+        wanted = status.replicas if self.spec.replicas is None else self.spec.replicas
+        counts = {
+            "ready": len(pods)
+            if status.ready_replicas is None and pods and not says_ready
+            else status.ready_replicas,
+            "available": status.available_replicas,
+            "updated": status.updated_replicas,
+        }
+        for word, count in counts.items():
+            if isinstance(wanted, int) and count is not None and count < wanted:
+                return Statement(f"It wants {wanted} replicas, and has {count} {word}.", since)
+        return None
+
+    def may_yet_end(self, pods: Sequence[Pod]) -> bool:
+        """Both services and one-off operations call themselves Running."""
+        is_running = self.status.stage == "Running" or first_true(self.status, "Running")
+        if not is_running or self._has_succeeded() or self._wants_none:
+            return False
+        is_service = (
+            _SERVICES.search(self.kind)
+            or first_true(self.status, *_READY)
+            or self.spec.replicas
+            or self.status.ready_replicas
+            or any(not pod.spec.ends for pod in pods)
+        )
+        return bool(_OPERATIONS.search(self.kind)) or not is_service
 
     def runs_to_completion(self) -> bool:
         return bool(_RUNS.search(self.kind)) and not self.spec.is_scheduled
@@ -172,6 +256,10 @@ class UnknownWorkload(CustomWorkload):
 
     def state(self) -> str:
         return super().state() or self.status.stage
+
+
+def _in_words(condition: Condition) -> str:
+    return f"{condition.type}={condition.status} {condition.reason} {condition.message}".strip()
 
 
 def is_custom_group(group: str) -> bool:

@@ -143,6 +143,11 @@ class NotReady(Stage, code=Code.NOT_READY, summary="This workload has started, b
         Escalation.UNKNOWN,
     )
     WarmingUp = Cause("This workload has started, and is getting ready.", NOTHING, Escalation.TRANSIENT)
+    AwaitingPodDeletion = Cause(
+        "This workload has a new version, which replaces a running copy only when that copy is removed.",
+        "Remove the old copies, one at a time, when the new version should run.",
+        Escalation.HOLD,
+    )
     StillRunning = Cause("This workload has started, and has not finished yet.", NOTHING, Escalation.HOLD)
 
 
@@ -187,6 +192,11 @@ class Starting(Stage, code=Code.STARTING, summary="This workload has not started
         "The system that runs this workload gave up on it before it started.",
         "Correct what the details name, and submit it again.",
         Escalation.TERMINAL,
+    )
+    AwaitingSchedule = Cause(
+        "This workload runs at set times, and its next run has not begun.",
+        "Wait for its time, or start a run by hand.",
+        Escalation.HOLD,
     )
     RollingOut = Cause(
         "The new version of this workload is still replacing the old one.",
