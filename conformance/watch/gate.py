@@ -8,11 +8,13 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from conformance.classifier import Code, Diagnosis, Finding, Policy, Snapshot, Verdict, Workload
-from conformance.classifier.workloads import Key
+from conformance.classifier.workloads import Key, UnknownWorkload
 from conformance.errors import TargetNotFoundError
 from conformance.kube.client import Api
 from conformance.kube.hooks import HookFailure, HookWatcher
 from conformance.kube.logs import ContainerLog, failing_logs
+from conformance.kube.served import unknown_kinds
+from conformance.kube.snapshots import read_snapshot
 from conformance.watch.changes import Change
 from conformance.watch.installer import Destination, Installer
 from conformance.watch.installing import Installation
@@ -63,7 +65,7 @@ class Gate:
             others = self._rest_of_release(reader, is_installed=installed_at is not None)
             if absent and not others:
                 raise absent
-            for selection in others:
+            for selection in (*others, *self._with_a_status(reader)):
                 passed.append(self._wait(Reader(api, selection), installed_at))
                 if passed[-1].verdict is not Verdict.OK:
                     break
@@ -77,6 +79,17 @@ class Gate:
         if found is None:
             self.notify("Not read: other namespaces, where a chart can put workloads too.")
         return [Selection(targets, namespace=namespace) for namespace, targets in (found or {}).items()]
+
+    def _with_a_status(self, reader: Reader) -> list[Selection]:
+        """The manifest's other custom resources, as far as they say anything of themselves."""
+        if not (resources := self.selection.resources):
+            return []
+        snapshot = read_snapshot(reader.api, reader.namespace, also=unknown_kinds(reader.api, resources))
+        stated = [item.key for item in snapshot.all(UnknownWorkload) if item.has_status]
+        judged = [one for one in resources if any(one.matches(k.kind, k.name, k.group) for k in stated)]
+        if rest := [str(one) for one in resources if one not in judged]:
+            self.notify(f"Not judged, with no status in namespace '{reader.namespace}': {', '.join(rest)}.")
+        return [Selection(judged, namespace=reader.namespace)] if judged else []
 
     def _wait(self, reader: Reader, installed_at: datetime | None) -> Diagnosis:
         ending = wait_for(

@@ -21,6 +21,7 @@ from conformance.classifier.model.objects import (
 )
 from conformance.classifier.stages.readiness import hook_of
 from conformance.classifier.workloads import WORKLOADS, Key, pod_specs
+from conformance.classifier.workloads.custom import is_custom_group
 from conformance.errors import InputError
 
 _KEY, _VALUE = r"\s*([A-Za-z0-9][\w./-]*)\s*", r"[\w.-]*"
@@ -61,6 +62,8 @@ class Selection:
     # A manifest's hooks, which come and go.
     optional: list[Target] = field(default_factory=list)
     claims: list[str] = field(default_factory=list)
+    # A manifest's custom resources that hold no pod spec, and may have no status either.
+    resources: list[Target] = field(default_factory=list)
     selector: str | None = None
     release: str | None = None
     everything: bool = False
@@ -101,7 +104,10 @@ class Selection:
         # The pod specs of other built-in kinds, such as a PodTemplate's, make no pods.
         is_custom = "." in group_of(api_version) and name != "CustomResourceDefinition"
         is_workload = kind in WORKLOADS.values() or name == "ReplicationController"
+        target = Target(name, metadata.name, group_of(api_version) or None)
         if not (is_workload or kind is CLAIM or (is_custom and any(pod_specs(manifest)))):
+            if is_custom_group(group_of(api_version)) and not metadata.annotations.helm_hook:
+                self.resources.append(target)
             return
         if metadata.namespace and self.namespace not in (None, metadata.namespace):
             raise InputError(
@@ -109,7 +115,6 @@ class Selection:
                 " Wait for one namespace at a time."
             )
         self.namespace = metadata.namespace or self.namespace
-        target = Target(name, metadata.name, group_of(api_version) or None)
         if hook := metadata.annotations.helm_hook:
             self.optional += [target] if _runs_with_the_release(hook) else []
         elif not metadata.name:

@@ -1,10 +1,12 @@
 """Operators' workloads on a real API server, with its own discovery and RBAC. No operator runs."""
 
+import json
+
 import pytest
 
 from conformance.suite.timeouts import wait_until
 from tests.checkout import ROOT
-from tests.manifests import definition
+from tests.manifests import definition, deployment
 
 REFUSAL = 'FailedCreateHeadPod\nadmission webhook "policy.test" denied the request: no'
 
@@ -67,3 +69,16 @@ def test_one_with_no_pod_is_judged_where_it_may_be_listed_and_unread_elsewhere(
     simulation = {"apiVersion": "example.test/v1", "kind": "Simulation", "metadata": {"name": "x"}}
     sh(f"kubectl -n {ns} create -f -", simulation)
     assert doctor("simulation/x", codes=(4,))["findings"][0]["kind"] == "Simulation"
+
+
+def test_a_manifest_s_custom_resource_is_judged_or_named(sh, ns, define, tmp_path):
+    define("Vault", "example.test")
+    vault = {"apiVersion": "example.test/v1", "kind": "Vault", "metadata": {"name": "keys"}}
+    (file := tmp_path / "all.json").write_text(
+        json.dumps({"kind": "List", "apiVersion": "v1", "items": [deployment("web"), vault]})
+    )
+    sh(f"kubectl -n {ns} apply -f {file}")
+    assert "Not judged" in sh(f"conformance wait -n {ns} -f {file}").stderr
+    patch = f"kubectl -n {ns} patch vault keys --subresource=status --type=merge --patch-file=/dev/stdin"
+    sh(patch, {"status": {"conditions": [{"type": "Ready", "status": "False", "reason": "Sealed"}]}})
+    assert "Sealed" in sh(f"conformance wait -n {ns} -f {file} --grace 0s", codes=(2,)).stdout
