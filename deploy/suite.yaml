@@ -1,5 +1,50 @@
 # An account for `conformance run --cluster existing` and `conformance sweep`. Apply doctor.yaml too.
-# The suite makes its own namespaces, so RBAC can only grant these writes everywhere: fence.yaml confines them.
+# The suite makes its own namespaces, so RBAC can only grant these writes everywhere, and the fence confines them.
+# That needs Kubernetes 1.30. The fence comes first, and the right to write comes last.
+---
+# The fence makes the API server refuse any write by the suite's account to what is not the suite's.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: pending-conformance-fence}
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: ["*"], apiVersions: ["*"], operations: [CREATE, UPDATE, DELETE], resources: ["*"]}
+  matchConditions:
+    - name: is-the-suite
+      expression: request.userInfo.username == 'system:serviceaccount:pending-conformance:suite'
+    # RBAC alone decides whether it may change nodes, or ask what it may do.
+    - name: has-an-owner
+      expression: >-
+        !(request.resource.resource in ['nodes', 'csinodes']) && request.resource.group != 'authorization.k8s.io'
+    # `run --dry-run` and `conformance profile` make no namespace, so they try their pods in one that exists.
+    - name: is-no-trial
+      expression: >-
+        !(request.?dryRun.orValue(false) && request.operation == 'CREATE' && request.resource.resource != 'namespaces')
+  variables:
+    - name: isNamespace
+      expression: request.resource.resource == 'namespaces'
+    - name: isInNamespace
+      expression: "!variables.isNamespace && has(request.namespace) && request.namespace != ''"
+    - name: owner
+      expression: >-
+        variables.isInNamespace ? dyn(namespaceObject) : request.operation == 'CREATE' ? object : oldObject
+  validations:
+    - expression: >-
+        has(variables.owner.metadata.labels) && 'conformance.test/run' in variables.owner.metadata.labels
+        && (!variables.isNamespace && !variables.isInNamespace || variables.owner.metadata.name.startsWith('conformance-'))
+      message: The suite may write only to its own objects and namespaces.
+    - expression: >-
+        !variables.isNamespace || request.operation == 'DELETE'
+        || object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') == 'restricted'
+        || authorizer.group('').resource('nodes').check('patch').allowed()
+      message: Without the disruptive role, the suite's namespaces must enforce the restricted level.
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: pending-conformance-fence}
+spec: {policyName: pending-conformance-fence, validationActions: [Deny]}
+---
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -43,6 +88,10 @@ rules:
   - apiGroups: [""]
     resources: [secrets, serviceaccounts, limitranges]
     verbs: [create]
+  # service-and-dns lets its own pods through a default-deny.
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [create]
   # A new namespace takes pods once these two exist.
   - apiGroups: [""]
     resources: [serviceaccounts, configmaps]
@@ -73,12 +122,17 @@ rules:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
-metadata: {name: pending-conformance-suite}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: pending-conformance-suite}
-subjects: [{kind: ServiceAccount, name: suite, namespace: pending-conformance}]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
 metadata: {name: pending-conformance-suite-reads}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: pending-conformance-doctor}
 subjects: [{kind: ServiceAccount, name: suite, namespace: pending-conformance}]
+---
+# kubectl goes on after an object that it cannot apply, but passes over a whole list whose kind is not served.
+# So in a list of the fence's kind, this binding is not made on a cluster that can have no fence.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBindingList
+items:
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRoleBinding
+    metadata: {name: pending-conformance-suite}
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: pending-conformance-suite}
+    subjects: [{kind: ServiceAccount, name: suite, namespace: pending-conformance}]

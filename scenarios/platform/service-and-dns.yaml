@@ -3,6 +3,20 @@ tags: [platform, pool]
 vars: {giveUpAfter: 30s}
 steps:
   - apply:
+      # Policies add up, so this one lets the two pods through a default-deny.
+      - apiVersion: networking.k8s.io/v1
+        kind: NetworkPolicy
+        metadata: {name: own-traffic}
+        spec:
+          podSelector: {}
+          policyTypes: [Ingress, Egress]
+          ingress:
+            - from: [{podSelector: {}}]
+          egress:
+            # The server, DNS pods on whatever port, and the control plane of a mesh's sidecar.
+            - to: [{namespaceSelector: {}}]
+            # A DNS cache on the node is no pod.
+            - ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}]
       - apiVersion: v1
         kind: Service
         metadata: {name: web}

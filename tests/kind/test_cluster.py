@@ -152,7 +152,7 @@ def test_the_dockerfile_builds_and_its_cronjob_passes(cluster, sh, engine):
         importing = node.command("ctr", "--namespace=k8s.io", "images", "import", "--local", "-")
         subprocess.run(importing, input=archive, check=True)
         node.shell(f"cd {REGISTRY_HOSTS_DIR}; cp -r {HOST} docker.io")
-    sh(f"cd {ROOT}/deploy && kubectl apply -f doctor.yaml -f suite.yaml -f fence.yaml -f cronjob.yaml")
+    sh(f"cd {ROOT}/deploy && kubectl apply -f doctor.yaml -f suite.yaml -f cronjob.yaml")
 
     kubectl = "kubectl -n pending-conformance"
     sh(f"{kubectl} create job tonight --from=cronjob/pending-conformance")

@@ -149,7 +149,7 @@ class Governed(Standalone):
             taints = [{"key": "dedicated", "value": pool, "effect": "NoSchedule"}]
             changes = {"metadata": {"labels": {"pool": pool}}, "spec": {"taints": taints}}
             writer.patch(Address("v1", "nodes", None, node), changes)
-        self.offer_devices(1)
+        self.offer_devices(2)
         self._stamp_namespaces()
         runtime = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "handler": "runc"}
         runtime |= {"metadata": {"name": "accelerated"}, "scheduling": {"nodeSelector": {"pool": "gpu"}}}
@@ -163,7 +163,7 @@ class Governed(Standalone):
             "kind": "Namespace",
             "metadata": {"name": "tenant", "labels": {"team": "shop"}},
         }
-        sh(f"cd {ROOT}/deploy && kubectl apply -f doctor.yaml -f suite.yaml -f fence.yaml")
+        sh(f"cd {ROOT}/deploy && kubectl apply -f doctor.yaml -f suite.yaml")
         sh("kubectl -n tenant apply -f -", listed([tenant, runtime, secret, _TENANT, *_POLICIES]))
         self.login = sh.kubeconfig_with(
             self.folder / "suite", token=sh.token_of("pending-conformance", "suite")
