@@ -49,7 +49,7 @@ FLAGS = (
     Flag("workload-image", "existing: a static busybox that the nodes can pull.", "IMAGE"),
     Flag("large-image", "existing: an image that takes a while to pull.", "IMAGE"),
     Flag("registry-address", "existing: where the nodes reach the suite's registry.", "HOST[:PORT]"),
-    Flag("registry-listen", "existing: where that registry listens, if elsewhere.", "HOST:PORT"),
+    Flag("registry-listen", "existing: where that registry listens, if not there.", "HOST:PORT"),
     Flag("cleanup-timeout", "existing: how long the cleanup may take. The default is 3m.", "DURATION"),
 )
 PYTEST_FLAGS = (

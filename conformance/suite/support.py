@@ -9,9 +9,11 @@ from conformance.classifier.model.quantity import Quantity
 from conformance.kube.client import Api
 from conformance.kube.discovery import is_allowed
 from conformance.kube.writing import Manifest, NotServedError, Writer
-from conformance.suite.providers.base import HOSTNAME, ClusterInfo
-from conformance.suite.providers.existing.nodes import architecture_of
+from conformance.suite.providers.base import HOSTNAME, ClusterInfo, measure
+from conformance.suite.providers.existing.devices import why_not_spared
+from conformance.suite.providers.existing.nodes import architecture_of, linux_nodes, nodes_of
 from conformance.suite.registry import Behaviour
+from conformance.suite.scenario.format import Each
 from conformance.suite.scenario.model import PLATFORM, Scenario
 from conformance.suite.steps.base import Need
 from conformance.suite.steps.registry import Serve
@@ -90,6 +92,8 @@ def _why_no_nodes(scenario: Scenario, cluster: ClusterInfo) -> str | None:
                 return f"It selects nodes with {key}={own[key]}, and so cannot run in the pool {pool}."
     if cluster.in_pool(pool).nodes:
         return None
+    if not pool and cluster.tenancy:
+        return "It is for no pool, and no node for such pods is ready and can take them."
     if not pool:
         return "No node has the labels of the profile's pod.nodeSelector."
     # A pool that has lost its nodes is what a platform scenario is there to find.
@@ -98,6 +102,19 @@ def _why_no_nodes(scenario: Scenario, cluster: ClusterInfo) -> str | None:
             return None
         return f"It would make the autoscaler add a node to the pool {pool}, so it needs --allow-disruptive."
     return f"The pool {pool} has no node that is ready and can take its pods."
+
+
+def why_no_device(scenario: Scenario, cluster: ClusterInfo, api: Api) -> str:
+    """Asked when the scenario's turn comes, since tenants may have taken devices since the run began."""
+    if not cluster.tenancy or scenario.for_each is not Each.DEVICE:
+        return ""
+    mappings = list(_mappings(scenario))
+    containers = sum("${suite.each}" in str(one.get("limits")) for one in mappings)
+    counts = (one.get(key) for one in mappings for key in ("replicas", "parallelism"))
+    wanted = containers * max((count for count in counts if isinstance(count, int)), default=1)
+    nodes = nodes_of(linux_nodes(api), cluster.profile, scenario.pool or cluster.pool)
+    free = {room.name: room.free for room in measure(api, nodes)}
+    return why_not_spared(str(scenario.subject), nodes, free, cluster.tenancy.allow_disruptive, wanted)
 
 
 def _processors(cluster: ClusterInfo) -> set[str]:
@@ -123,9 +140,10 @@ def takes_room(scenario: Scenario) -> bool:
 
 
 def must_run_alone(scenario: Scenario, cluster: ClusterInfo) -> bool:
-    """Our own kubelets pull side by side, and most others do not."""
+    """Our own kubelets pull side by side, and most others do not. Devices are counted for one at a time."""
     blocks_pulls = _holds_a_pull(scenario) or Need.LARGE_IMAGE in scenario.needs
-    return scenario.runs_alone or (blocks_pulls and cluster.tenancy is not None)
+    takes_turns = blocks_pulls or (scenario.for_each is Each.DEVICE and bool(scenario.subject))
+    return scenario.runs_alone or (takes_turns and cluster.tenancy is not None)
 
 
 def uses_the_host(scenario: Scenario) -> bool:
@@ -166,5 +184,5 @@ def _is_harmless(resource: str, amount: str) -> bool:
     with suppress(KeyError, ValueError):
         small, absurd = (Quantity(text).milli for text in _HARMLESS[resource])
         return not small < Quantity(amount).milli < absurd
-    # A platform scenario takes one device, and only if one is free.
+    # A platform scenario takes one device, and never the last that is free.
     return resource == "${suite.resource}" or (resource, amount) == ("${suite.each}", "1")

@@ -87,9 +87,13 @@ class ClusterInfo:
     # The pool that `nodes` are of, and whether the scenario asked for it or has nowhere else to go.
     pool: str | None = None
     is_pool_asked: bool = False
+    # Whether that pool serves only the run's first checks, since the nodes for all other pods are closed.
+    is_pool_borrowed: bool = False
 
     def in_pool(self, pool: str | None) -> "ClusterInfo":
         """As a scenario in that pool, or in none, sees it."""
+        if self.is_pool_borrowed and not pool:
+            return replace(self, nodes=(), pool=None, is_pool_asked=False)
         if self.tenancy:
             nodes = self.pools[pool] if pool else self.nodes
         else:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from conformance.classifier.capacity.requests import ONE, allocatable
 from conformance.classifier.model.objects import Node
 from conformance.kube import connected
 from conformance.kube.client import ApiError
@@ -13,7 +12,8 @@ from conformance.kube.listing import list_raw
 from conformance.kube.writing import Manifest
 from conformance.suite.providers.addons import DEFAULT_STORAGE_CLASS
 from conformance.suite.providers.base import measure
-from conformance.suite.providers.existing.nodes import is_open, linux_nodes, nodes_of
+from conformance.suite.providers.existing.devices import why_not_spared
+from conformance.suite.providers.existing.nodes import linux_nodes, nodes_of
 from conformance.suite.providers.options import ExistingOptions
 from conformance.suite.providers.profile import Profile
 from conformance.suite.scenario.format import Each
@@ -66,14 +66,15 @@ def expand(scenario: Scenario, profile: Profile, existing: ExistingOptions | Non
 def _subjects(each: Each, profile: Profile, pool: str | None, flags: ExistingOptions | None) -> list[Subject]:
     if not flags:
         return [Subject(DEFAULT_STORAGE_CLASS)] * (each is Each.STORAGE_CLASS)
-    cluster = _cluster(flags.kubeconfig, flags.context)
+    cluster = _cluster(flags.kubeconfig, flags.context, flags.allow_disruptive)
     return list(_FINDERS[each](cluster, profile, pool))
 
 
 class _Cluster:
     """Read once in a process, so that its selection and its catalogue agree."""
 
-    def __init__(self, kubeconfig: str | None, context: str | None) -> None:
+    def __init__(self, kubeconfig: str | None, context: str | None, allow_disruptive: bool) -> None:
+        self.allow_disruptive = allow_disruptive
         self._where = (kubeconfig, context)
         self.listed = cache(self._list)
 
@@ -123,13 +124,10 @@ def _runtime_classes(cluster: _Cluster, profile: Profile, pool: str | None) -> I
 
 
 def _devices(cluster: _Cluster, profile: Profile, pool: str | None) -> Iterator[Subject]:
-    """A plugin that has died leaves its resource at zero, which is a failure. Busy devices are none."""
     nodes = cluster.in_pool(profile, pool)
     names = {name for node in nodes for name in node.status.capacity if "/" in name}
     for name in sorted(name for name in names if not name.startswith(_NO_DEVICES)):
-        offering = [node for node in nodes if is_open(node) and allocatable(node)[name] >= ONE]
-        is_busy = offering and all(cluster.free[node.name][name] < ONE for node in offering)
-        yield Subject(name, f"Every {name} is in use." * bool(is_busy))
+        yield Subject(name, why_not_spared(name, nodes, cluster.free, cluster.allow_disruptive))
 
 
 def _autoscaling_pools(cluster: _Cluster, profile: Profile, pool: str | None) -> Iterator[Subject]:

@@ -18,7 +18,7 @@ from conformance.kube.writing import Address, Writer
 from conformance.suite.providers.base import Cluster, ClusterInfo, Tenancy
 from conformance.suite.providers.existing.cleanup import remove_runs
 from conformance.suite.providers.existing.lease import RunLease
-from conformance.suite.providers.existing.nodes import choose_nodes
+from conformance.suite.providers.existing.nodes import choose_nodes, default_pool, linux_nodes
 from conformance.suite.providers.existing.obstacles import Trial, describe
 from conformance.suite.providers.existing.preflight import PRIORITY_CLASSES, Preflight
 from conformance.suite.providers.existing.survey import survey
@@ -95,12 +95,15 @@ def _listen(flags: ExistingOptions) -> socket.socket:
     text = flags.registry_listen or flags.registry_address
     try:
         address = urlsplit(f"//{text}")
-        host = (address.hostname or "") if flags.registry_listen else ""
+        host = address.hostname or ""
+        if not host and not flags.registry_listen:
+            raise ValueError("it names no host")
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, address.port or PORT), family=family, backlog=128)
     except (ValueError, OSError) as error:
         raise InputError(
-            f"The registry cannot listen for '{text}': {error}. Give a free HOST:PORT with --registry-listen."
+            f"The registry cannot listen for '{text}': {error}."
+            " Give an address of this machine and a free port with --registry-listen HOST:PORT."
         ) from None
 
 
@@ -116,9 +119,9 @@ def inspect_cluster(api: Api, options: ClusterOptions, run_id: str) -> ClusterIn
         raise ClusterError(
             f"These credentials may not {', '.join(lacking)}. The role in deploy/suite.yaml grants that."
         )
-    chosen = choose_nodes(api, options.profile)
-    # Where only the pools have tolerations, the scenarios that are for none go to the first.
-    pool = next((name for name, nodes in chosen.items() if nodes), None)
+    nodes = linux_nodes(api)
+    chosen, default = choose_nodes(api, nodes, options.profile), default_pool(nodes, options.profile)
+    pool = next((name for name in (default, *chosen) if chosen[name]), default)
     rooms = chosen[pool]
     cold = [room for room in rooms if flags.large_image and not _holds(api, room.name, flags.large_image)]
     classes = list_raw(api, PRIORITY_CLASSES, {"fieldSelector": f"metadata.name={PRIORITY_CLASS}"})
@@ -139,8 +142,9 @@ def inspect_cluster(api: Api, options: ClusterOptions, run_id: str) -> ClusterIn
         patience=options.patience,
         profile=options.profile,
         as_written=options.as_written,
-        pools={name: nodes for name, nodes in chosen.items() if name},
+        pools={name: own for name, own in chosen.items() if name},
         pool=pool,
+        is_pool_borrowed=pool != default,
     )
 
 

@@ -1,5 +1,6 @@
 """Which of a cluster's nodes a run uses, for the scenarios of each pool and for those of none."""
 
+import re
 from collections.abc import Sequence
 
 import msgspec
@@ -15,6 +16,11 @@ from conformance.suite.providers.profile import Profile
 
 _MOST_NODES = 5
 _ARCHITECTURE = "kubernetes.io/arch"
+# These say what state a node is in, and not what it is for.
+PASSING_TAINTS = re.compile(
+    r"node\.(cloudprovider\.)?kubernetes\.io/|ToBeDeleted|DeletionCandidate|karpenter\.sh/(disrupt|unreg)"
+    r"|conformance\.test/|.*/agent-not-ready"
+)
 
 
 def linux_nodes(api: Api) -> list[Node]:
@@ -24,6 +30,10 @@ def linux_nodes(api: Api) -> list[Node]:
 
 def is_open(node: Node) -> bool:
     return bool(node.status.condition("Ready", "True")) and not node.spec.unschedulable
+
+
+def has_devices(node: Node) -> bool:
+    return any("/" in name for name in node.status.capacity)
 
 
 def nodes_of(nodes: Sequence[Node], profile: Profile, pool: str | None) -> list[Node]:
@@ -39,9 +49,27 @@ def nodes_of(nodes: Sequence[Node], profile: Profile, pool: str | None) -> list[
     ]
 
 
-def choose_nodes(api: Api, profile: Profile) -> dict[str | None, tuple[NodeRoom, ...]]:
+def default_pool(nodes: Sequence[Node], profile: Profile) -> str | None:
+    """Where only the pools have tolerations, the scenarios that are for none go to the first without devices.
+
+    That rests on what the nodes are for, and never on which of them are open today.
+    """
+    if profile.pod.node_selector or profile.pod.tolerations:
+        return None
+    is_every_node_dedicated = all(
+        any(
+            one.effect != "PreferNoSchedule" and not PASSING_TAINTS.match(one.key) for one in node.spec.taints
+        )
+        for node in nodes
+    )
+    if is_every_node_dedicated and all(pool.tolerations for pool in profile.pools.values()):
+        with_devices = {profile.pool_of(dict(node.metadata.labels)) for node in nodes if has_devices(node)}
+        return min(profile.pools, key=lambda name: name in with_devices, default=None)
+    return None
+
+
+def choose_nodes(api: Api, nodes: list[Node], profile: Profile) -> dict[str | None, tuple[NodeRoom, ...]]:
     """The few roomiest of each."""
-    nodes = linux_nodes(api)
     rooms = [room for room in measure(api, nodes) if room.hostname and room.free.get("pods", 0) >= ONE]
     chosen = {}
     for pool in (None, *profile.pools):

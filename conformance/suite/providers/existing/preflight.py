@@ -43,7 +43,8 @@ _LOGIN = (
     "If its registry needs a login, give the profile a Docker config.json that has one:\n  pullSecret: FILE"
 )
 _OTHER_REGISTRY = (
-    "The nodes must reach --registry-address and trust it. Or leave it out, and fewer scenarios run."
+    "The nodes must reach --registry-address and trust it. If it leads to another interface of this machine,"
+    " name that with --registry-listen. Or leave it out, and fewer scenarios run."
 )
 
 

@@ -11,7 +11,7 @@ from conformance.kube.listing import list_raw
 from conformance.kube.writing import Manifest
 from conformance.suite.providers.base import HOSTNAME, ClusterInfo
 from conformance.suite.providers.existing.guesses import Guesses, images_of
-from conformance.suite.providers.existing.nodes import is_open, linux_nodes
+from conformance.suite.providers.existing.nodes import PASSING_TAINTS, has_devices, is_open, linux_nodes
 from conformance.suite.providers.existing.obstacles import Obstacle, Trial
 from conformance.suite.providers.existing.stand_in import StandIn, choose_stand_in
 from conformance.suite.providers.images import registry_of
@@ -20,11 +20,6 @@ from conformance.suite.providers.profile import LABEL_VALUE, Setting
 _POOL_LABEL = re.compile(r"(pool|node-?group|instancegroup|machineset)(-name)?$")
 _KARPENTER = "karpenter.sh/nodepool"
 _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
-# These say what state a node is in, and not what it is for.
-_PASSING_TAINTS = re.compile(
-    r"node\.(cloudprovider\.)?kubernetes\.io/|ToBeDeleted|DeletionCandidate|karpenter\.sh/(disrupt|unreg)"
-    r"|conformance\.test/|.*/agent-not-ready"
-)
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,7 @@ def _node_obstacles(api: Api, cluster: ClusterInfo) -> Iterator[Obstacle]:
     # The plainest nodes: no control plane, no devices, and the fewest taints.
     tainted = sorted(
         (node for node in nodes if _tolerations([node])),
-        key=lambda node: (_is_control_plane(node), _has_devices(node), len(_tolerations([node])), node.name),
+        key=lambda node: (_is_control_plane(node), has_devices(node), len(_tolerations([node])), node.name),
     )
     if tainted and len(tainted) == len(nodes):
         tolerations = _tolerations(tainted[:1])
@@ -145,7 +140,7 @@ def _tolerations(nodes: Sequence[Node]) -> list[Manifest]:
         (taint.key, taint.value, taint.effect)
         for node in nodes
         for taint in node.spec.taints
-        if taint.effect != "PreferNoSchedule" and not _PASSING_TAINTS.match(taint.key)
+        if taint.effect != "PreferNoSchedule" and not PASSING_TAINTS.match(taint.key)
     }
     return [
         {"key": key, **({"value": value} if value else {"operator": "Exists"}), "effect": effect}
@@ -155,7 +150,3 @@ def _tolerations(nodes: Sequence[Node]) -> list[Manifest]:
 
 def _is_control_plane(node: Node) -> bool:
     return any(taint.key in _CONTROL_PLANE for taint in node.spec.taints)
-
-
-def _has_devices(node: Node) -> bool:
-    return any("/" in name for name in node.status.capacity)
