@@ -124,12 +124,22 @@ def test_pytest_kinds_kubeconfig_chooses_the_existing_cluster(tmp_path, workers)
     assert (current.paths, staging.paths[:1]) == ([], ["/version"])
 
 
+@pytest.mark.parametrize("name", ["staging", ""])
+def test_collecting_the_platform_scenarios_never_reads_the_current_context(tmp_path, name):
+    with fake_server() as current, fake_server() as staging:
+        for file, server in (("current", current), ("staging", staging)):
+            (tmp_path / file).write_text(kubeconfig(server.url))
+        flags = ("--cluster=existing", f"--kubeconfig={name and tmp_path / name}", "--tag=platform")
+        done = run_pytest(ROOT, "checks", "--collect-only", *flags, KUBECONFIG=str(tmp_path / "current"))
+    assert current.paths == []
+    assert any("runtimeclasses" in path for path in staging.paths) if name else "is empty" in done.stdout
+
+
 @pytest.mark.parametrize(
     ("flags", "hint"),
     [
         ("--kubeconfig=x", "is for --cluster existing"),
         ("--conformance-cluster=existing --kubeconfig=x --conformance-kubeconfig=y", "differ"),
-        ("--conformance-cluster=existing --kubeconfig=", "is empty"),
         ("--conformance-cluster=embedded --kind-image=x", "--cluster kind"),
         ("--keep-cluster", "--conformance-keep"),
         ("--cluster-name=x", "a name of its own"),

@@ -202,7 +202,11 @@ class Settings:
 
 
 def settings_of(config: pytest.Config) -> Settings:
-    return Settings.parse(given_flags(config))
+    """Collecting reads an existing cluster, so pytest-kind's --kubeconfig must count from the start."""
+    texts, kubeconfig = given_flags(config), config.getoption("--kubeconfig", None)
+    if texts.get("cluster") == "existing" and kubeconfig is not None:
+        texts.setdefault("kubeconfig", kubeconfig)
+    return Settings.parse(texts)
 
 
 def settings_with_kind_flags(config: pytest.Config, uses_pytest_kind: bool) -> Settings:
