@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from conformance.errors import COULD_NOT_RUN, InputError
+from conformance.errors import COULD_NOT_RUN
 
 if TYPE_CHECKING:
     from conformance.report.results import Report
@@ -28,17 +28,21 @@ max_slowdown_flag = click.option(
 )
 
 
-def show_comparison(before: Report, after: Report, max_slowdown: float | None, folder: Path | None) -> int:
+def show_comparison(
+    before: Report, after: Report, max_slowdown: float | None, folder: Path | None, lead: str = ""
+) -> int:
     """Writes the later run's reports to the folder, with the comparison in them. Returns the exit code."""
     from msgspec.structs import replace
 
     from conformance.report.diff import compare, describe
     from conformance.report.files import write_reports
+    from conformance.report.results import partial_if_subset
 
     baseline = compare(before, after, max_slowdown)
-    click.echo(describe(before, after, baseline))
+    # The files first, since a terminal that has hung up takes no output.
     if folder:
-        write_reports(replace(after, baseline=baseline), {}, folder)
+        write_reports(replace(partial_if_subset(after), baseline=baseline), {}, folder)
+    click.echo(lead + describe(before, after, baseline))
     return 1 if baseline.is_worse else COULD_NOT_RUN if baseline.inconclusive else 0
 
 
@@ -58,9 +62,9 @@ def diff(before: Path, after: Path, max_slowdown: float | None, report_dir: Path
     Each is a report.json, or the folder that holds one. Exits 1 on a regression or lost coverage, and 3 if
     the runs prove nothing, as when nothing passed.
     """
-    from conformance.report.files import read_report, report_file
+    from conformance.report.files import read_report, refuse_to_overwrite
 
     old, new = read_report(before), read_report(after)
-    if report_dir and (report_dir / "report.json").resolve() == report_file(before).resolve():
-        raise InputError(f"--report-dir {report_dir} holds the earlier run. Choose another folder.")
+    if report_dir:
+        refuse_to_overwrite(before, report_dir)
     return show_comparison(old, new, max_slowdown, report_dir)

@@ -9,7 +9,9 @@ from conformance.formatting import printable
 from conformance.kube import connected
 from conformance.kube.client import Api
 from conformance.kube.writing import Writer
+from conformance.report.results import Outcome, ScenarioResult
 from conformance.suite.house_rules import HouseRules, exemptions
+from conformance.suite.plugin.pools import unproven_pools
 from conformance.suite.plugin.settings import Settings
 from conformance.suite.plugin.waivers import has_expired
 from conformance.suite.providers.base import ClusterInfo
@@ -40,7 +42,7 @@ def print_plan(settings: Settings, scenarios: list[Scenario]) -> None:
         }
     runnable = [one for one in scenarios if not reasons[one.id]]
     lines = [
-        f"Kubernetes {cluster.version}. Pods would run on: {_node_names(cluster)}.",
+        f"Kubernetes {cluster.version}. Pods would run on: {_node_names(cluster.in_pool(None))}.",
         *(f"In the pool {pool}: {_node_names(cluster.in_pool(pool))}." for pool in cluster.pools),
         "",
         f"The run would create a namespace conformance-<random>, with pods that try {cluster.image}.",
@@ -70,6 +72,13 @@ def print_plan(settings: Settings, scenarios: list[Scenario]) -> None:
         )
     if not runnable:
         raise ClusterError("No scenario would run. The reasons are above.")
+    at_best = {
+        name: ScenarioResult(name, Outcome.UNSUPPORTED if why else Outcome.PASSED, message=why or "")
+        for name, why in reasons.items()
+    }
+    pools = unproven_pools(scenarios, at_best, cluster, settings)
+    if messages := [pool.message for pool, waiver in pools if not waiver]:
+        raise ClusterError("\n".join(["The run would fail with this:", *messages]))
 
 
 def _node_names(cluster: ClusterInfo) -> str:

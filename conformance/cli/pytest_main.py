@@ -75,7 +75,8 @@ def run_pytest(
     if status in (pytest.ExitCode.OK, INTERRUPTED):
         return int(status), result.report
     # xdist reports a stop at the first failure (-x) as an interruption.
-    failed = result.saw_a_failure and status in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.INTERRUPTED)
+    has_cause = result.saw_a_failure or (result.report and result.report.unproven_pools)
+    failed = has_cause and status in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.INTERRUPTED)
     return 1 if failed else COULD_NOT_RUN, result.report
 
 

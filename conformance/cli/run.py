@@ -100,7 +100,7 @@ def _run_each(
     texts: dict[str, Any],
 ) -> int:
     """Each has a folder in --report-dir, and is compared with the baseline's folder of that name, if any."""
-    from conformance.report.files import read_report
+    from conformance.report.files import read_report, refuse_to_overwrite
     from conformance.report.versions import version_table
     from conformance.suite.plugin.settings import Settings
 
@@ -114,6 +114,8 @@ def _run_each(
     for version, path in baselines.items():
         if path:
             read_report(path)
+            for other in versions if texts["report_dir"] else ():
+                refuse_to_overwrite(path, Path(texts["report_dir"], other))
         Settings.parse(texts | {"kubernetes_version": version}).provider()
     reports: dict[str, Report | None] = dict.fromkeys(versions)
     worst = 0
@@ -135,8 +137,9 @@ def _run_once(
     texts: dict[str, Any],
 ) -> tuple[int, Report | None]:
     from conformance.cli.pytest_main import run_pytest
-    from conformance.report.files import read_report
+    from conformance.report.files import read_report, refuse_to_overwrite
     from conformance.suite.plugin.settings import Settings
+    from conformance.suite.providers.processes import stops_as_interrupts
     from conformance.suite.scenario.loading import rehearse
 
     # The plugin checks all this too, but only once the workers have started.
@@ -144,12 +147,15 @@ def _run_once(
     scenarios = settings.select(paths)
     settings.external_classifier()
     before = read_report(baseline) if baseline else None
+    if baseline and settings.report_dir:
+        refuse_to_overwrite(baseline, settings.report_dir)
     if dry_run and settings.cluster != "existing":
         raise InputError(
             "--dry-run is for --cluster existing. `conformance list` shows what any other would run."
         )
     provider = settings.provider().provider
-    rehearse(scenarios)
+    with stops_as_interrupts():
+        rehearse(scenarios)
     if dry_run:
         from conformance.cli.dry_run import print_plan
 
@@ -160,10 +166,9 @@ def _run_once(
     chosen = {"cluster": settings.cluster if settings.reuse else provider, "scenarios": paths}
     passed_on = click.get_current_context().meta[_PYTEST_ARGUMENTS]
     code, report = run_pytest(scenarios, workers, texts | chosen, passed_on)
-    if before and report and code in (0, 1):
-        click.echo()
+    if before and report and report.cluster.version:
         before = _without_unselected(before, report, settings)
-        compared = show_comparison(before, report, max_slowdown, settings.report_dir)
+        compared = show_comparison(before, report, max_slowdown, settings.report_dir, lead="\n")
         return code or compared, report
     return code, report
 

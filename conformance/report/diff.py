@@ -39,10 +39,16 @@ def compare(before: Report, after: Report, max_slowdown: float | None = None) ->
         for rewording in _rewordings(was, now) if was and now else ():
             reworded[rewording].append(name)
     baseline.rewordings = [Rewording(*rewording, tuple(names)) for rewording, names in reworded.items()]
-    if not after.count(Outcome.PASSED):
+    unproven = {one.pool for one in before.unproven_pools}
+    newly_unproven = [one.message for one in after.unproven_pools if one.pool not in unproven]
+    if left := after.count(Outcome.NOT_RUN):
+        baseline.inconclusive = f"The later run was stopped with {left} not run. Run it to its end."
+    elif not after.count(Outcome.PASSED):
         baseline.inconclusive = (
             "Nothing passed in the later run, so this proves nothing. Mend that run first."
         )
+    elif newly_unproven:
+        baseline.inconclusive = newly_unproven[0]
     elif baseline.still_failing and not before.count(Outcome.PASSED):
         baseline.inconclusive = "Nothing passed in the earlier run, so it is no baseline. Make another."
     elif max_slowdown and not timing.has_enough_samples:
@@ -53,7 +59,9 @@ def compare(before: Report, after: Report, max_slowdown: float | None = None) ->
 
 
 def _group(baseline: Baseline, was: Outcome | None, now: Outcome | None) -> list[Change] | None:
-    ran_before = was not in (None, Outcome.UNSUPPORTED)
+    if now is Outcome.NOT_RUN:
+        return None
+    ran_before = was not in (None, Outcome.UNSUPPORTED, Outcome.NOT_RUN)
     failed_before = ran_before and was is not Outcome.PASSED
     if now is Outcome.WAIVED:
         return None if was is now else baseline.waived

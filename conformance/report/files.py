@@ -1,9 +1,11 @@
 """The files of --report-dir. Text from a cluster or a scenario stays text in each of them."""
 
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,12 +16,14 @@ from conformance.errors import InputError
 from conformance.files.reading import load_json, plain_causes, read_text
 from conformance.formatting import first_few, printable, printable_lines
 from conformance.report.page import Page
-from conformance.report.results import FORMAT_VERSION, Outcome, Report
+from conformance.report.results import FORMAT_VERSION, Outcome, Report, ScenarioResult
 
 _LARGEST_REPORT = 128 << 20
+_FILES = ("report.json", "junit.xml", "summary.md", "report.html")
 _JUNIT_TAGS = {
     Outcome.FAILED: "failure",
     Outcome.ERROR: "error",
+    Outcome.NOT_RUN: "skipped",
     Outcome.WAIVED: "skipped",
     Outcome.UNSUPPORTED: "skipped",
 }
@@ -51,6 +55,18 @@ def report_file(path: Path) -> Path:
     return path / "report.json" if path.is_dir() else path
 
 
+def refuse_to_overwrite(baseline: Path, folder: Path) -> None:
+    """By whatever name or link the earlier run is reached."""
+    earlier, real = report_file(baseline), Path(os.path.realpath(folder))
+    for file in (*(real / name for name in _FILES), *real.glob("snapshots/*.json")):
+        with suppress(OSError):
+            if file.samefile(earlier):
+                raise InputError(
+                    f"--report-dir {folder} holds the earlier run, which would be overwritten."
+                    " Choose another folder."
+                )
+
+
 def read_report(path: Path) -> Report:
     file = report_file(path)
     try:
@@ -68,11 +84,16 @@ def read_report(path: Path) -> Report:
 
 def _junit(report: Report) -> str:
     suites = ElementTree.Element("testsuites")
-    tags = Counter(_JUNIT_TAGS.get(scenario.outcome) for scenario in report.scenarios)
+    cases = [
+        ScenarioResult(f"a pod starts[{one.pool or 'no pool'}]", Outcome.FAILED, message=one.message)
+        for one in report.unproven_pools
+    ]
+    cases += report.scenarios
+    tags = Counter(_JUNIT_TAGS.get(scenario.outcome) for scenario in cases)
     counts = {"failures": str(tags["failure"]), "errors": str(tags["error"]), "skipped": str(tags["skipped"])}
     name = printable(f"pending-conformance on {report.subject}")
-    suite = ElementTree.SubElement(suites, "testsuite", counts, name=name, tests=str(len(report.scenarios)))
-    for scenario in report.scenarios:
+    suite = ElementTree.SubElement(suites, "testsuite", counts, name=name, tests=str(len(cases)))
+    for scenario in cases:
         case = ElementTree.SubElement(
             suite,
             "testcase",

@@ -102,6 +102,10 @@ class Page:
         groups = group_by(scenarios, lambda one: one.first_line)
         return _largest_first(Group(reason, "", scenarios) for reason, scenarios in groups.items())
 
+    @property
+    def not_run(self) -> int:
+        return self.report.count(Outcome.NOT_RUN)
+
     @cached_property
     def pools(self) -> list[str]:
         return sorted({one.pool for one in self.scenarios if one.pool})

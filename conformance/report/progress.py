@@ -17,6 +17,7 @@ _STYLES = {
     Outcome.PASSED: "green",
     Outcome.FAILED: "red",
     Outcome.ERROR: "red",
+    Outcome.NOT_RUN: "yellow",
     Outcome.WAIVED: "yellow",
     Outcome.UNSUPPORTED: "yellow",
 }
@@ -65,6 +66,8 @@ class Progress:
         if self._owns_screen:
             has_reason = result.outcome in (Outcome.UNSUPPORTED, Outcome.WAIVED)
             detail = self._reason(result) if has_reason else f"{result.seconds:.1f}s"
+            if result.judged and result.outcome is Outcome.PASSED:
+                detail += f", judged {first_few(result.judged, most=8)}"
             outcome = (f"{result.outcome:<12} ", _STYLES[result.outcome])
             self._console.print(
                 Text.assemble(outcome, printable(result.id), (f"  {printable(detail)}", "dim"))
@@ -98,3 +101,4 @@ def closing_notes(report: Report) -> Iterator[str]:
     for waiver in report.waivers:
         if waiver.state in (WaiverState.CAN_GO, WaiverState.EXPIRED):
             yield f"The waiver of {waiver.scenario}: {waiver.note}"
+    yield from (one.message for one in report.unproven_pools)

@@ -18,6 +18,7 @@ FORMAT_VERSION = 1
 class Outcome(Ranked):
     FAILED = "failed"
     ERROR = "error"
+    NOT_RUN = "not run"
     WAIVED = "waived"
     UNSUPPORTED = "unsupported"
     PASSED = "passed"
@@ -100,6 +101,8 @@ class ScenarioResult(msgspec.Struct, frozen=True):
     pull_seconds: tuple[Seconds, ...] = ()
     # What the suite added to its manifests and its namespace.
     additions: tuple[str, ...] = ()
+    # What an `expect` of ok that names no workload covered, as in Deployment/web.
+    judged: tuple[str, ...] = ()
 
     @property
     def why(self) -> str:
@@ -182,6 +185,16 @@ class WaiverResult(msgspec.Struct, frozen=True):
             WaiverState.EXPIRED: f"It expired on {self.expires}, and waives nothing.",
             WaiverState.NOT_RUN: f"Its scenario was not tried in full{until}.",
         }[self.state]
+
+
+class UnprovenPool(msgspec.Struct, frozen=True):
+    """No pod was shown to start there, which fails the run."""
+
+    # None for the nodes of the scenarios that are for no pool.
+    pool: str | None
+    # The unsupported scenario that would have shown it.
+    scenario: str
+    message: str
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -275,6 +288,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     # None in a report of an earlier release.
     run: Run | None = None
     waivers: tuple[WaiverResult, ...] = ()
+    unproven_pools: tuple[UnprovenPool, ...] = ()
     baseline: Baseline | None = None
     scenarios: tuple[ScenarioResult, ...]
 
@@ -296,7 +310,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
         """The result, for people. A part of the catalogue cannot show that a cluster conforms."""
         if not self.subset:
             return self.result
-        return f"{'passed' if self.result is Result.CONFORMANT else self.result} ({self.subset})"
+        all_passed = self.result is not Result.FAILED and self.count(Outcome.PASSED) == len(self.scenarios)
+        return f"{'passed' if all_passed else self.result} ({self.subset})"
 
     @property
     def tally(self) -> str:
@@ -310,14 +325,22 @@ def summarize(
 ) -> Report:
     """A run in which nothing passed or was waived has proved nothing, and is never `partial`."""
     outcomes = {scenario.outcome for scenario in scenarios}
-    if outcomes <= {Outcome.UNSUPPORTED} or any(outcome.fails_the_run for outcome in outcomes):
+    has_failed = more.get("unproven_pools") or any(outcome.fails_the_run for outcome in outcomes)
+    if has_failed or Outcome.NOT_RUN in outcomes or outcomes <= {Outcome.UNSUPPORTED}:
         result = Result.FAILED
     else:
         result = Result.CONFORMANT if outcomes == {Outcome.PASSED} else Result.PARTIAL
-    return Report(
+    report = Report(
         result=result,
         cluster=cluster,
         classifier=classifier or msgspec.UNSET,
         scenarios=tuple(sorted(scenarios, key=lambda s: s.id)),
         **more,
     )
+    return partial_if_subset(report)
+
+
+def partial_if_subset(report: Report) -> Report:
+    if report.subset and report.result is Result.CONFORMANT:
+        return msgspec.structs.replace(report, result=Result.PARTIAL)
+    return report

@@ -55,7 +55,7 @@ def login(sh, tmp_path_factory):
     for manifest in (deployment("shop", 2, priorityClassName="spare"), job("report")):
         sh("kubectl -n tenant apply -f -", manifest)
     sh("kubectl -n tenant create secret generic login --from-literal=password=hunter2")
-    sh(f"cd {ROOT}/deploy && kubectl apply -f doctor.yaml -f suite.yaml -f fence.yaml")
+    sh(f"cd {ROOT}/deploy && kubectl apply -f doctor.yaml -f suite.yaml")
     sh("kubectl -n tenant wait --for=condition=Available deploy/shop --timeout=120s")
     sh("kubectl -n tenant wait --for=jsonpath={.status.ready}=1 job/report --timeout=120s")
     path = sh.kubeconfig_with(
@@ -236,8 +236,8 @@ def test_the_cronjobs_pod_is_admitted_and_its_command_finds_the_cluster_from_ins
 def test_a_baseline_shows_what_a_stopped_scheduler_breaks(sh, cluster, run, tmp_path):
     quick = bundled("healthy-job").read_text().replace("grace: 5m", "grace: 5m, within: 15s")
     (tmp_path / "healthy-job.yaml").write_text(quick)
-    command = f"{run} {tmp_path}/healthy-job.yaml {bundled('rejected-by-node')} --report-dir {tmp_path}/out"
-    sh(command)
+    command = f"{run} {tmp_path}/healthy-job.yaml {bundled('rejected-by-node')}"
+    sh(f"{command} --report-dir {tmp_path}/out")
     with cluster.frozen("kube-scheduler"):
         out = sh(f"{command} --baseline {tmp_path}/out", codes=[1]).stdout
     assert "Regressions (1):\n  healthy-job (passed -> failed)" in out

@@ -119,6 +119,55 @@ def test_with_the_draft_it_passes_and_leaves_nothing(sh, run, tmp_path, tags, le
     assert is_as(before, sh)
 
 
+def test_a_pool_in_which_no_pod_starts_fails_the_run_unless_it_is_waived(governed, sh, profile, tmp_path):
+    """The general pool is cordoned, as if scaled to nothing, and the other has one free device."""
+    rules = yaml.safe_load(profile.read_text()) | {"pullSecret": str(governed.pull_secret)}
+    rules["pools"]["general"]["autoscales"] = True
+    path = tmp_path / "profile.yaml"
+    path.write_text(yaml.safe_dump(rules))
+    names = " ".join(str(bundled(name)) for name in ("pod-starts", "service-and-dns", "device"))
+    mine = scenarios(tmp_path / "mine", anywhere=starts(workload("Deployment")))
+    command = f"{governed.run} --profile {path} {names} --report-dir {tmp_path}"
+    sh("kubectl cordon node1")
+    governed.offer_devices(1)
+    try:
+        said = sh(f"{command} {mine}", codes=[1]).stdout
+        first = results(tmp_path)
+        governed.offer_devices(2)
+        path.write_text(
+            yaml.safe_dump(rules | {"waivers": [{"scenario": "pod-starts[general]", "reason": "Idle"}]})
+        )
+        sh(f"{command} -- -k 'not dns'")
+    finally:
+        sh("kubectl uncordon node1")
+        governed.offer_devices(2)
+    assert "No pod was shown to start in the pool general." in said
+    assert {name for name, one in first.items() if one["outcome"] != "unsupported"} == {
+        "pod-starts[gpu]",
+        "service-and-dns[gpu]",
+    }
+    assert "the last free" in first[f"device[{DEVICE}][gpu]"]["message"]
+    assert outcomes(tmp_path) == {
+        "pod-starts[general]": "waived",
+        "pod-starts[gpu]": "passed",
+        f"device[{DEVICE}][gpu]": "passed",
+    }
+
+
+def test_a_cluster_that_cannot_have_the_fence_gives_the_account_no_right_to_write(sh):
+    """To this cluster, a made-up kind is what the fence's kinds are to one before 1.30."""
+    text = (ROOT / "deploy/suite.yaml").read_text()
+    apply = "kubectl apply --dry-run=server -f -"
+    binding = "clusterrolebinding.rbac.authorization.k8s.io/pending-conformance-suite "
+    applied = sh(apply, text).stdout.splitlines()
+    assert (applied[0].startswith("validatingadmissionpolicy."), applied[-1].startswith(binding)) == (
+        True,
+        True,
+    )
+    older = sh(apply, text.replace("ValidatingAdmissionPolicy", "LaterPolicy"), codes=[1]).stdout
+    assert ("serviceaccount/suite" in older, binding in older) == (True, False)
+
+
 @pytest.fixture
 def stricter(governed, sh):
     """As Autopilot and OpenShift are, with a stamped LimitRange, a small quota and a careless mirror."""
@@ -189,7 +238,7 @@ def test_each_platform_failure_carries_its_cause(governed, sh, run, tmp_path):
     governed.offer_devices(0)
     with governed.pool_cannot_pull("general"), governed.storage_stops_provisioning():
         sh(f"{run} {names} {limits} --report-dir {tmp_path}", codes=[1])
-    governed.offer_devices(1)
+    governed.offer_devices(2)
     causes = {name: one.get("cause") for name, one in results(tmp_path).items()}
     # Which it is depends on the node's age.
     assert causes.pop(f"device[{DEVICE}][gpu]") in ("ScaleUpInProgress", "ResourceNotOffered")

@@ -1,5 +1,6 @@
 """However a run ends, nothing of it is left."""
 
+import json
 import signal
 
 import psutil
@@ -18,8 +19,25 @@ def test_ctrl_c(host):
     run.signal(signal.SIGINT)
     run.signal(signal.SIGINT)
     assert run.wait() == 130
-    assert [scenario["outcome"] for scenario in run.report["scenarios"]] == ["error"]
+    assert [scenario["outcome"] for scenario in run.report["scenarios"]] == ["not run"]
     assert host.leftovers() == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_to_the_group_ends_a_script_and_the_reports_tell_what_ran(host, number):
+    script = host.scenario("script", "title: a\nsteps: [run: [sleep, '50']]")
+    broken = host.scenario("broken", "title: a\nsteps: [run: [sh, -c, 'echo wrong; exit 1']]")
+    earlier = [{"id": name, "outcome": "passed"} for name in ("script", "broken")]
+    baseline = {"result": "conformant", "cluster": {"provider": "kind", "version": "v1.33.0"}}
+    (host.folder / "before.json").write_text(json.dumps(baseline | {"scenarios": earlier}))
+    run = host.start(script, broken, f"--baseline={host.folder}/before.json")
+    run.until(lambda: run.named("sleep") and "failed " in run.output, "one script to fail and one to run")
+    run.signal(number)
+    assert run.wait() == 130
+    assert host.leftovers() == []
+    assert [one["outcome"] for one in run.report["scenarios"]] == ["failed", "not run"]
+    assert [one["id"] for one in run.report["baseline"]["regressions"]] == ["broken"]
+    assert ("wrong" in run.output, ": 1 not run, 1 failed" in run.output) == (True, True)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -64,5 +82,5 @@ def test_after_sigkill_no_process_is_left_and_the_next_run_sweeps_up(host):
 
     run = host.start(HEALTHY)
     assert run.wait() == 0
-    assert run.report["result"] == "conformant"
+    assert run.report["result"] == "partial"
     assert host.leftovers() == []

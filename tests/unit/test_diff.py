@@ -1,5 +1,6 @@
 """The difference between two runs."""
 
+import os
 import re
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from conformance.report.files import read_report, write_reports
 from conformance.report.results import ClusterSummary, Outcome, ScenarioResult, Stage, summarize
 from conformance.suite.record import wordings
-from tests.checkout import SAVED
+from tests.checkout import SAVED, bundled
 from tests.objects import bound, event, live, node, snapshot_of
 
 STEADY = ScenarioResult("steady", Outcome.PASSED)
@@ -147,6 +148,49 @@ def test_the_page_leads_with_what_changed_and_the_earlier_run_is_never_overwritt
     ]
     assert diff(*sides, flags=[f"--report-dir={tmp_path}/before"]).code == 3
     assert read_report(tmp_path / "before").result == "conformant"
+
+
+@pytest.mark.parametrize(
+    ("baseline", "folder"),
+    [
+        ("before", "before"),
+        ("before/report.json", "before"),
+        ("before", "link"),
+        ("link/report.json", "before/absent/.."),
+        ("before", "linked-file"),
+        ("before", "hard-linked-file"),
+    ],
+)
+@pytest.mark.parametrize(
+    "command", ["diff {} after", "run --cluster=existing --kubeconfig=absent --baseline {}"]
+)
+def test_no_name_of_its_folder_gets_the_baseline_overwritten(
+    diff, cli, tmp_path, monkeypatch, command, baseline, folder
+):
+    diff([], [ScenarioResult("a", Outcome.PASSED)])
+    monkeypatch.chdir(tmp_path)
+    earlier = tmp_path / "before/report.json"
+    saved = earlier.read_bytes()
+    (tmp_path / "link").symlink_to("before")
+    for name, link in (("linked-file", os.symlink), ("hard-linked-file", os.link)):
+        (tmp_path / name).mkdir()
+        link(earlier, tmp_path / name / "report.json")
+    own = [bundled("healthy-job")] if command.startswith("run") else []
+    ran = cli(*command.format(baseline).split(), *own, "--report-dir", folder)
+    assert (ran.code, "holds the earlier run" in ran.err, earlier.read_bytes()) == (3, True, saved)
+
+
+def test_no_version_of_several_overwrites_the_baseline_of_another(cli, tmp_path):
+    write_reports(summarize(ClusterSummary("kind", "v1.34.3"), [STEADY]), {}, tmp_path / "1.34")
+    ran = cli(
+        "run", "--kubernetes-version=1.33,1.34", f"--baseline={tmp_path}/1.34", f"--report-dir={tmp_path}"
+    )
+    assert (ran.code, "holds the earlier run" in ran.err, ran.out) == (3, True, "")
+
+
+def test_a_run_that_was_stopped_has_no_regression_and_proves_nothing(diff):
+    ran = diff([ScenarioResult("a", Outcome.PASSED)], [ScenarioResult("a", Outcome.NOT_RUN)])
+    assert (ran.code, "Regressions" in ran.out, "stopped with 1 not run" in ran.out) == (3, False, True)
 
 
 def test_a_report_of_the_first_format_is_a_baseline(cli, tmp_path):

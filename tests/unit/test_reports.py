@@ -20,6 +20,7 @@ from conformance.report.results import (
     Outcome,
     Run,
     ScenarioResult,
+    UnprovenPool,
     WaiverResult,
     WaiverState,
     summarize,
@@ -62,7 +63,7 @@ def written(folder, text):
         ]
         return summarize(cluster, results, text, run=run_of(text), waivers=waivers)
 
-    before, after = report([Outcome.PASSED] * 5, 1, "old"), report(Outcome, 9, "new")
+    before, after = report([Outcome.PASSED] * len(Outcome), 1, "old"), report(Outcome, 9, "new")
     write_reports(msgspec.structs.replace(after, baseline=compare(before, after)), {}, folder)
     return {path.name: path.read_text() for path in folder.iterdir()}
 
@@ -76,18 +77,18 @@ def test_text_from_the_cluster_stays_text_in_every_report(tmp_path):
     assert not any("\x1b" in text for text in hostile.values())
 
     suite = ElementTree.fromstring(hostile["junit.xml"]).find("testsuite")
-    assert [suite.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["5", "1", "1", "2"]
+    assert [suite.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["6", "1", "1", "3"]
     assert suite.find("testcase/failure").text.endswith("# <script>&amp;")
 
 
 def test_a_report_of_the_first_format_opens_whole():
     saved = SAVED / "report-1.json"
     written_again = json.loads(msgspec.json.encode(read_report(saved)))
-    for added in ("run", "waivers", "baseline"):
+    for added in ("run", "waivers", "unproven_pools", "baseline"):
         assert not written_again.pop(added)
     assert not written_again["cluster"].pop("nodes")
     for scenario in written_again["scenarios"]:
-        for added in ("pool", "code", "cause", "summary", "latency", "pull_seconds", "additions"):
+        for added in ("pool", "code", "cause", "summary", "latency", "pull_seconds", "additions", "judged"):
             assert not scenario.pop(added)
     assert written_again == json.loads(saved.read_text())
 
@@ -115,7 +116,27 @@ def test_a_subset_never_reads_as_conformant(tmp_path):
     for name in ("summary.md", "report.html"):
         shown = re.sub("(?s)<style>.*</style>|<[^>]*>", "", (tmp_path / name).read_text())
         assert ("passed (a subset, 3 of 97)" in shown, "conformant" in shown) == (True, False)
+    assert json.loads((tmp_path / "report.json").read_text())["result"] == "partial"
     assert report_of(*passed, run=run_of(selected=3, catalogue=3)).headline == "conformant"
+
+
+def test_what_did_not_run_is_no_failure_and_no_pass(tmp_path):
+    stopped = report_of(ScenarioResult("a", Outcome.NOT_RUN), ScenarioResult("b", Outcome.FAILED))
+    assert [one.id for group in Page(stopped).failures for one in group.scenarios] == ["b"]
+    assert stopped.tally == "1 not run, 1 failed"
+    assert (
+        report_of(ScenarioResult("a", Outcome.NOT_RUN), ScenarioResult("b", Outcome.PASSED)).result
+        == "failed"
+    )
+
+
+def test_a_pool_in_which_no_pod_started_fails_every_report(tmp_path):
+    pools = (UnprovenPool("gpu", "pod-starts[gpu]", "No pod in <gpu>"),)
+    write_reports(report_of(ScenarioResult("a", Outcome.PASSED), unproven_pools=pools), {}, tmp_path)
+    assert read_report(tmp_path).result == "failed"
+    assert ElementTree.parse(tmp_path / "junit.xml").find(".//failure").text == "No pod in <gpu>"
+    assert "No pod in &lt;gpu&gt;" in (tmp_path / "report.html").read_text()
+    assert r"No pod in \<gpu\>" in (tmp_path / "summary.md").read_text()
 
 
 def test_failures_are_grouped_by_cause_and_pools_are_set_against_scenarios():
@@ -153,4 +174,5 @@ def test_the_command_in_a_report_holds_no_secret():
         "--var=API_TOKEN=t",
         "--var=tag=v1",
     ]
+    assert command_line(["c", "--var=db=pg://me:hunter2@db/x"]) == "c '--var=db=pg://***@db/x'"
     assert command_line(typed) == "conformance run --var 'dbPassword=***' '--var=API_TOKEN=***' --var=tag=v1"

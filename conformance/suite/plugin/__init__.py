@@ -19,12 +19,12 @@ from conformance.suite.plugin.sandbox import Sandbox
 from conformance.suite.plugin.settings import settings_of
 from conformance.suite.plugin.waivers import Waivers
 from conformance.suite.providers.base import ClusterInfo
-from conformance.suite.providers.processes import block_stops
+from conformance.suite.providers.processes import block_stops, stops_as_interrupts
 from conformance.suite.record import ERRORED
 from conformance.suite.runner import Runner
 from conformance.suite.scenario.model import Scenario
 from conformance.suite.steps.base import Need, UnsupportedError
-from conformance.suite.support import Support, must_run_alone
+from conformance.suite.support import Support, must_run_alone, why_no_device
 from pytest_conformance.plugin import CHANNEL
 
 _FAILED = pytest.StashKey[bool]()
@@ -41,7 +41,12 @@ class Plugin:
         config.pluginmanager.register(self, "conformance-tests")
         config.pluginmanager.register(self.collection, "conformance-collection")
         config.pluginmanager.register(Waivers(config), "conformance-waivers")
-        if not self._worker:
+        if self._worker:
+            # A signal to the whole process group would otherwise end a worker with no clean-up.
+            handlers = ExitStack()
+            handlers.enter_context(stops_as_interrupts())
+            config.add_cleanup(handlers.close)
+        else:
             from conformance.suite.plugin.controller import Controller  # Slow to import, for every worker.
 
             self.controller = Controller(config)
@@ -101,6 +106,8 @@ class Plugin:
             alone, place = must_run_alone(scenario, self._cluster), test.session.items.index(test)
             number = manager.acquire_nodes(worker, alone, place)
             stack.callback(manager.release_nodes, worker)
+            if reason := why_no_device(scenario, self._cluster, api):
+                pytest.skip(reason)
             control = self._control(number)
             cluster = control.cluster_info()
             api = stack.enter_context(closing(cluster.open_api())) if number else api

@@ -66,6 +66,7 @@ class Controller:
         self._endpoint: rpc.Endpoint | None = None
         self._cleanup = ExitStack()
         self._left_behind: str | None = None
+        self._was_signalled = False
         self.output_error: OutputError | None = None
 
     @property
@@ -123,7 +124,9 @@ class Controller:
             self.manager.error = self.manager.error or STOPPED
             # pytest and xdist stop a run with subclasses, and a signal is the plain thing.
             if type(stop) is KeyboardInterrupt:
-                pytest.exit("stopped by a signal", INTERRUPTED)
+                self._was_signalled = True
+                # With our own exit code this early, pytest would show neither the failures nor our summary.
+                pytest.exit("stopped by a signal")
             raise
         finally:
             self._close_progress()
@@ -156,6 +159,8 @@ class Controller:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         """After xdist's, so that no worker is still creating objects."""
+        if self._was_signalled:
+            session.exitstatus = INTERRUPTED
         try:
             if self._settings and self.reporting.tests:
                 self.reporting.finish(self._settings)
@@ -164,10 +169,11 @@ class Controller:
             if not self.manager.kept or session.exitstatus == INTERRUPTED:
                 self.manager.kept.clear()
                 self._stop()
-        scenarios = self.request.scenarios if self.request and self._settings else ()
-        nothing_ran = scenarios and all(
-            self.reporting.result(one).outcome is Outcome.UNSUPPORTED for one in scenarios
-        )
+        outcomes = {one.id: one.outcome for one in self.report.scenarios} if self.report else {}
+        scenarios = self.request.scenarios.values() if self.request else ()
+        nothing_ran = {outcomes.get(name) for name, _ in scenarios} == {Outcome.UNSUPPORTED}
+        if self.report and self.report.unproven_pools and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
         left_behind = self._left_behind and session.exitstatus == pytest.ExitCode.OK
         if nothing_ran or left_behind or self.manager.error not in (None, STOPPED):
             session.exitstatus = COULD_NOT_RUN

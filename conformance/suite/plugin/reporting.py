@@ -24,11 +24,13 @@ from conformance.report.results import (
     Report,
     Run,
     ScenarioResult,
+    UnprovenPool,
     summarize,
 )
 from conformance.suite.inventory import read_nodes
 from conformance.suite.latency import gather
 from conformance.suite.plugin.manager import ClusterManager
+from conformance.suite.plugin.pools import unproven_pools
 from conformance.suite.plugin.settings import Settings
 from conformance.suite.plugin.waivers import skip_reason, waiver_results
 from conformance.suite.record import ERRORED, REQUIRED, WAIVED, Record
@@ -37,6 +39,7 @@ from conformance.suite.scenario.model import Scenario
 STOPPED = "The run was stopped before this scenario ended."
 # A report is passed around, so the command in it has no value whose name suggests a secret.
 _SECRET = re.compile(r"(?is)((?:pass|secret|token|key|credential|auth)[\w.-]*=).+")
+_LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]+@")
 
 
 class Reporting:
@@ -78,7 +81,9 @@ class Reporting:
 
     def result(self, test: str) -> ScenarioResult:
         (name, title), record = self.tests[test], self._record(test)
-        outcome, message = self._outcomes.get(test, (Outcome.ERROR, self._manager.error or STOPPED))
+        why = self._manager.error or STOPPED
+        unfinished = Outcome.NOT_RUN if why == STOPPED else Outcome.ERROR
+        outcome, message = self._outcomes.get(test, (unfinished, why))
         # A plain test's id is a path, with its parameters.
         file = f"snapshots/{re.sub(r'[/:]+', '-', name)[:200]}.json"
         finding = record.finding
@@ -97,6 +102,7 @@ class Reporting:
             cause=finding.cause if finding else None,
             summary=finding.summary if finding else None,
             additions=tuple(record.additions),
+            judged=tuple(record.judged),
         )
 
     def finish(self, settings: Settings) -> None:
@@ -106,10 +112,12 @@ class Reporting:
         name = info.tenancy.name if info and info.tenancy else msgspec.UNSET
         gates = settings.options.feature_gates or msgspec.UNSET
         cluster = ClusterSummary(manager.provider, info.version if info else None, name, gates, self._nodes)
-        results = list(folded.values())
+        results, unproven = self._judge_pools(settings, {one.id: one for one in folded.values()})
         waivers = waiver_results(settings.profile.waivers, self._catalogue, results)
         run = self._run(settings, {result.id for result in results})
-        self.report = summarize(cluster, results, settings.classifier, run=run, waivers=waivers)
+        self.report = summarize(
+            cluster, results, settings.classifier, run=run, waivers=waivers, unproven_pools=unproven
+        )
         if settings.report_dir:
             snapshots = {
                 one.snapshot: self._record(test).snapshot for test, one in folded.items() if one.snapshot
@@ -118,6 +126,24 @@ class Reporting:
                 write_reports(self.report, snapshots, settings.report_dir)
             except InputError as error:
                 manager.error = str(error)
+
+    def _judge_pools(
+        self, settings: Settings, results: dict[str, ScenarioResult]
+    ) -> tuple[list[ScenarioResult], tuple[UnprovenPool, ...]]:
+        """Where a waiver accepts a pool, the scenario that would have proved it is `waived`."""
+        info, unproven = self._manager.info, []
+        if info and info.tenancy:
+            selected = [one for name, one in self._catalogue.items() if name in results]
+            for pool, waiver in list(unproven_pools(selected, results, info, settings)):
+                if waiver:
+                    result = results[pool.scenario]
+                    message = f"{waiver.reason}\n\n{result.message}"
+                    results[result.id] = msgspec.structs.replace(
+                        result, outcome=Outcome.WAIVED, message=message
+                    )
+                else:
+                    unproven.append(pool)
+        return list(results.values()), tuple(unproven)
 
     def _run(self, settings: Settings, selected: set[str]) -> Run:
         # Plain tests alone are no subset of the scenarios.
@@ -152,7 +178,8 @@ class Reporting:
 def command_line(arguments: Sequence[str]) -> str:
     program = Path(arguments[0])
     name = program.parent.name if program.stem == "__main__" else program.name
-    return shlex.join([name, *(_SECRET.sub(r"\1***", argument) for argument in arguments[1:])])
+    masked = (_LOGIN_IN_URL.sub("***@", _SECRET.sub(r"\1***", argument)) for argument in arguments[1:])
+    return shlex.join([name, *masked])
 
 
 def _now() -> datetime:
