@@ -13,18 +13,12 @@ if TYPE_CHECKING:
 
 
 def connect(
-    kubeconfig: str | Path | None = None,
-    context: str | None = None,
-    scratch: Path | None = None,
-    deadline: float = math.inf,
+    kubeconfig: str | Path | None = None, context: str | None = None, *, deadline: float = math.inf
 ) -> Connection:
-    """Finds the cluster as kubectl does: this file, else KUBECONFIG, ~/.kube/config or the pod's account.
-
-    The client writes inline certificates to files. They go in `scratch`, or else the temporary folder.
-    """
+    """Finds the cluster as kubectl does: this file, else KUBECONFIG, ~/.kube/config or the pod's account."""
     from conformance.kube.kubeconfig import log_in  # The client is slow to import.
 
-    return log_in(kubeconfig, context, scratch, deadline)
+    return log_in(kubeconfig, context, deadline)
 
 
 def connected(kubeconfig: str | Path | None, context: str | None, deadline: float = math.inf) -> closing[Api]:

@@ -21,7 +21,7 @@ import tenacity
 import urllib3
 
 from conformance.errors import InputError
-from conformance.kube.credentials import Credential, Credentials
+from conformance.kube.credentials import Credential, Credentials, read_pem
 from conformance.kube.replies import TRANSPORT_ERRORS, Stream, check_values, read_body
 from conformance.kube.replies import ApiError as ApiError
 from conformance.kube.threads import in_background
@@ -41,7 +41,7 @@ class TokenLogin:
     def connect(self) -> Connection:
         credentials = Credentials(lambda: Credential(f"Bearer {self.token}"))
         # Each watch shakes hands anew, and a host may prefer a curve that takes three times as long.
-        route = Route(str(self.authority), curve="prime256v1")
+        route = Route(self.authority, curve="prime256v1")
         return Connection(self.server, "default", route, credentials)
 
 
@@ -96,7 +96,7 @@ class Api:
     def kubeconfig_for(self, token: str, namespace: str) -> dict[str, Any]:
         """One that reaches this server by the same route, and holds none of our own credentials."""
         route, name = self._connection.route, "conformance"
-        authority = Path(route.authority).read_bytes() if route.authority and route.verify else b""
+        authority = read_pem(route.authority) if route.authority and route.verify else b""
         cluster = {
             "server": self._connection.server,
             "certificate-authority-data": base64.b64encode(authority).decode(),

@@ -20,6 +20,12 @@ from conformance.formatting import printable
 _REREAD_AFTER = timedelta(minutes=1)
 # poll() takes no more than 24 days.
 _LONGEST_TIMEOUT_SECONDS = 86400
+# Certificates or a key: the text itself, or the file that holds it.
+Pem = bytes | Path
+
+
+def read_pem(source: Pem) -> bytes:
+    return source.read_bytes() if isinstance(source, Path) else source
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,7 @@ class CredentialFiles:
     """A token or certificate on disk, which the kubelet or a login tool replaces from time to time."""
 
     token: Path | None
-    certificate_and_key: tuple[Path, ...] = ()
+    certificate_and_key: tuple[Pem, ...] = field(default=(), repr=False)
     # The Authorization header where there is no token file.
     otherwise: Callable[[], str] = str
     _last: tuple[str, bytes] | None = field(default=None, repr=False)
@@ -79,10 +85,10 @@ class CredentialFiles:
         return token, b"\n".join(map(_content, self.certificate_and_key))
 
 
-def _content(path: Path) -> bytes:
-    if content := path.read_bytes().strip():
+def _content(source: Path | bytes) -> bytes:
+    if content := read_pem(source).strip():
         return content
-    raise ValueError(f"{path} is empty")
+    raise ValueError(f"{source if isinstance(source, Path) else 'a certificate or key'} is empty")
 
 
 class _Variable(msgspec.Struct):

@@ -14,7 +14,7 @@ from kubernetes.config import incluster_config, kube_config
 
 from conformance.errors import ClusterError, suggest
 from conformance.formatting import printable
-from conformance.kube.credentials import CredentialFiles, Credentials, ExecPlugin
+from conformance.kube.credentials import CredentialFiles, Credentials, ExecPlugin, Pem, read_pem
 from conformance.kube.transport import Connection, Route, proxy_from_environment
 
 _EXEC_EXTENSION = "client.authentication.k8s.io/exec"
@@ -49,13 +49,11 @@ def kubeconfig_paths(kubeconfig: str | Path | None) -> str:
     return str(kubeconfig or os.environ.get("KUBECONFIG") or Path.home() / ".kube" / "config")
 
 
-def log_in(
-    kubeconfig: str | Path | None, context: str | None, scratch: Path | None, deadline: float
-) -> Connection:
+def log_in(kubeconfig: str | Path | None, context: str | None, deadline: float) -> Connection:
     paths = kubeconfig_paths(kubeconfig)
     try:
         if any(Path(path).expanduser().exists() for path in paths.split(os.pathsep) if path):
-            return _from_kubeconfig(paths, context, scratch, deadline)
+            return _from_kubeconfig(paths, context, deadline)
         if not kubeconfig and not context and "KUBERNETES_SERVICE_HOST" in os.environ:
             return _from_service_account()
     except ClusterError:
@@ -79,15 +77,13 @@ def _from_service_account() -> Connection:
     return Connection(
         configuration.host,
         token.with_name("namespace").read_text().strip(),
-        Route(configuration.ssl_ca_cert, proxy=proxy_from_environment(configuration.host)),
+        Route(_path(configuration.ssl_ca_cert), proxy=proxy_from_environment(configuration.host)),
         Credentials(CredentialFiles(token)),
         compression=True,
     )
 
 
-def _from_kubeconfig(
-    paths: str, context_name: str | None, scratch: Path | None, deadline: float
-) -> Connection:
+def _from_kubeconfig(paths: str, context_name: str | None, deadline: float) -> Connection:
     merger = kube_config.KubeConfigMerger(paths)
     name = _choose_context(merger, paths, context_name)
     context = merger.config["contexts"].get_with_name(name)["context"].value
@@ -99,30 +95,46 @@ def _from_kubeconfig(
     # Hidden from the loader, which would run the one and read the other, and never again.
     for key in ("exec", "tokenFile"):
         fields.pop(key, None)
+    authority = _take_inline(cluster, "certificate-authority")
+    certificate, private_key = _take_inline(fields, "client-certificate"), _take_inline(fields, "client-key")
 
     configuration = client.Configuration()
-    kube_config.KubeConfigLoader(
-        merger.config, active_context=name, config_base_path=None, temp_file_path=scratch
-    ).load_and_set(configuration)
+    kube_config.KubeConfigLoader(merger.config, active_context=name, config_base_path=None).load_and_set(
+        configuration
+    )
     if not configuration.verify_ssl:
         urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+    authority = authority or _path(configuration.ssl_ca_cert)
+    pair = (certificate or _path(configuration.cert_file), private_key or _path(configuration.key_file))
     route = Route(
-        configuration.ssl_ca_cert,
+        authority,
         configuration.verify_ssl,
         cluster.get("tls-server-name") or None,
         cluster.get("proxy-url") or proxy_from_environment(configuration.host),
-        scratch,
     )
     folder = Path(entry.path if entry else "").absolute().parent
+    told = _told_to_plugins(cluster, authority)
     return Connection(
         configuration.host.rstrip("/"),
         str(context.get("namespace") or "default"),
         route,
-        _credentials(user, folder, configuration, cluster, deadline),
+        _credentials(user, folder, configuration, tuple(filter(None, pair)), told, deadline),
         name,
         impersonation,
         compression=not cluster.get("disable-compression"),
     )
+
+
+def _take_inline(fields: dict[str, Any], name: str) -> Pem | None:
+    """Hidden from the loader, which would write it to a file that outlives a killed process."""
+    if not (data := fields.pop(f"{name}-data", None)):
+        return None
+    fields.pop(name, None)
+    return base64.b64decode(data)
+
+
+def _path(name: str | None) -> Path | None:
+    return Path(name) if name else None
 
 
 def _choose_context(merger: Any, paths: str, asked: str | None) -> str:
@@ -138,16 +150,20 @@ def _choose_context(merger: Any, paths: str, asked: str | None) -> str:
 
 
 def _credentials(
-    user: _User, folder: Path, configuration: Any, cluster: dict[str, Any], deadline: float
+    user: _User,
+    folder: Path,
+    configuration: Any,
+    pair: tuple[Pem, ...],
+    told: dict[str, object],
+    deadline: float,
 ) -> Credentials:
     """As in kubectl, a plugin runs only where there is no other way to log in."""
-    pair = tuple(Path(name) for name in (configuration.cert_file, configuration.key_file) if name)
     if not user.exec or user.token_file or pair or configuration.api_key:
         token_file = folder / user.token_file if user.token_file else None
         return Credentials(CredentialFiles(token_file, pair, partial(_authorization, configuration)))
     if os.sep in user.exec.command:
         user.exec.command = str(folder / user.exec.command)
-    return Credentials(partial(user.exec.run, _told_to_plugins(cluster, configuration.ssl_ca_cert), deadline))
+    return Credentials(partial(user.exec.run, told, deadline))
 
 
 def _authorization(configuration: Any) -> str:
@@ -161,12 +177,12 @@ def _authorization(configuration: Any) -> str:
         ) from None
 
 
-def _told_to_plugins(cluster: dict[str, Any], authority: str | None) -> dict[str, object]:
+def _told_to_plugins(cluster: dict[str, Any], authority: Pem | None) -> dict[str, object]:
     told = {
         key: value for key, value in cluster.items() if key not in ("extensions", "certificate-authority")
     }
     if authority:
-        told["certificate-authority-data"] = base64.b64encode(Path(authority).read_bytes()).decode()
+        told["certificate-authority-data"] = base64.b64encode(read_pem(authority)).decode()
     for extension in cluster.get("extensions") or ():
         if extension["name"] == _EXEC_EXTENSION:
             told["config"] = extension["extension"]

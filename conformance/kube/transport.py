@@ -2,19 +2,18 @@
 
 import ipaddress
 import ssl
-import tempfile
 import threading
 import urllib.request
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import urllib3
 
 from conformance.errors import ClusterError
-from conformance.kube.credentials import Credential, Credentials
+from conformance.kube.credentials import Credential, Credentials, Pem, read_pem
+from conformance.kube.private_key import load_client_certificate
 
 # Each watch keeps a connection to itself.
 _POOL_SIZE = 32
@@ -44,12 +43,10 @@ class Route:
     """How a server is reached and recognised."""
 
     # None trusts the system's authorities.
-    authority: str | None = None
+    authority: Pem | None = None
     verify: bool = True
     server_name: str | None = None
     proxy: str | None = field(default=None, repr=False)
-    # Where a client's key lies for the moment that it takes to load it.
-    scratch: Path | None = None
     # For the key exchange. None leaves it to the host's settings.
     curve: str | None = None
 
@@ -96,19 +93,16 @@ class Route:
             context.set_ecdh_curve(self.curve)
         try:
             if self.authority:
-                context.load_verify_locations(self.authority)
+                context.load_verify_locations(cadata=read_pem(self.authority).decode("ascii", "ignore"))
             else:
                 context.load_default_certs()
-        except OSError as error:
+        except (OSError, ValueError) as error:
             raise ClusterError(
                 f"Cannot use the cluster's certificate authority: {error}. Fetch the kubeconfig again."
             ) from None
         if certificate:
             try:
-                with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
-                    Path(folder, "client.pem").write_bytes(certificate)
-                    # With no password given, OpenSSL would ask for one on the terminal.
-                    context.load_cert_chain(Path(folder, "client.pem"), password="")
+                load_client_certificate(context, certificate)
             except OSError as error:
                 raise ClusterError(
                     f"Cannot use the client certificate and its key: {error}. Log in again."

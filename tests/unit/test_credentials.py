@@ -1,8 +1,10 @@
 """We are who the kubeconfig says, and credentials are renewed when client-go would renew them."""
 
+import base64
 import json
 import ssl
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -203,6 +205,24 @@ def test_a_plugins_new_certificate_gets_new_connections(secure, log_in, plugin, 
         secure.welcome = welcome
         api.get("/version")
     assert secure.clients == seen
+
+
+@pytest.mark.parametrize("source", ["kubeconfig", "plugin"])
+def test_a_private_key_is_never_written_to_disk(secure, log_in, plugin, tmp_path, monkeypatch, source):
+    def inline(text):
+        return base64.b64encode(text.encode()).decode()
+
+    certificate, key = secure.issue("first")
+    # More than a pipe holds.
+    certificate = "# A comment\n" * 10_000 + certificate
+    plugin.gives(clientCertificateData=certificate, clientKeyData=key)
+    user = {"client-certificate-data": inline(certificate), "client-key-data": inline(key)}
+    cluster = {"certificate-authority-data": inline("# Zoë's\n" + (tmp_path / "ca.crt").read_text())}
+    # Any temporary file, however brief, would fail.
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    with log_in(secure, plugin.user if source == "plugin" else user, **cluster) as api:
+        api.get("/version")
+    assert secure.clients == ["first"]
 
 
 def test_a_certificate_on_disk_is_read_again(secure, log_in, tmp_path):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.objects import service
+from tests.objects import ready
 from tests.unit.fake_server import kubeconfig, page
 
 
@@ -13,7 +13,7 @@ def test_the_first_kubeconfig_sets_the_current_context_as_it_does_for_kubectl(
 ):
     (tmp_path / "second").write_text(kubeconfig(f"{server.url}/wrong", current="two"))
     monkeypatch.setenv("KUBECONFIG", f"{tmp_path}/config:{tmp_path}/second")
-    server.replies.append(page(service()))
+    server.replies.append(page(ready()))
     assert cli("doctor").code == 0
     assert not [path for path in server.paths if path.startswith("/wrong")]
     assert "Did you mean 'two'" in cli("doctor", "--context", "twoo").err

@@ -114,7 +114,7 @@ class ClusterInfo:
             return Api(self.login.connect())
         if self.tenancy:
             return Api(connect(self.kubeconfig if self.context else None, self.context))
-        return Api(connect(self.kubeconfig, scratch=self.kubeconfig.parent))
+        return Api(connect(self.kubeconfig))
 
 
 T = TypeVar("T")
@@ -258,7 +258,7 @@ HOSTNAME = "kubernetes.io/hostname"
 
 
 def open_api(kubeconfig: Path) -> Api:
-    return Api(connect(kubeconfig, scratch=kubeconfig.parent))
+    return Api(connect(kubeconfig))
 
 
 def answers(api: Api, path: str) -> bool:

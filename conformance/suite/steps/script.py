@@ -102,7 +102,7 @@ def _log_in(context: StepContext, kubeconfig: Path, everywhere: bool, seconds: f
     token = namespace.api.decode(namespace.api.request("POST", path, body=request), dict)["status"]["token"]
     kubeconfig.touch(0o600)
     kubeconfig.write_text(json.dumps(namespace.api.kubeconfig_for(token, namespace.name)))
-    with closing(Api(connect(kubeconfig, scratch=kubeconfig.parent))) as api:
+    with closing(Api(connect(kubeconfig))) as api:
         may_write = Permission("create", "configmaps", namespace=namespace.name)
         namespace.wait_until(lambda: is_allowed(api, may_write), "the script's role to take effect")
 

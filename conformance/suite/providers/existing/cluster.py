@@ -49,7 +49,7 @@ class ExistingCluster(Cluster):
 
     @cached_property
     def _api(self) -> Api:
-        api = Api(connect(self._flags.kubeconfig, self._flags.context, self.folder))
+        api = Api(connect(self._flags.kubeconfig, self._flags.context))
         return self.cleanup.enter_context(closing(api))
 
     @property
