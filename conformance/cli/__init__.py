@@ -11,7 +11,7 @@ from typing import Any, NoReturn, cast
 
 import click
 
-from conformance.cli.settings import blame, project_defaults
+from conformance.cli.settings import announcing, blame, project_defaults
 from conformance.cli.streams import guard_streams
 from conformance.errors import COULD_NOT_RUN, INTERRUPTED, ConformanceError, InputError
 from conformance.formatting import printable, printable_lines
@@ -96,8 +96,9 @@ def invoke(command: click.Command, name: str, arguments: list[str] | None = None
     defaults = {}
     try:
         defaults = project_defaults(conformance)
+        by_command = announcing(conformance, defaults)
         settings: dict[str, Any] = _SETTINGS | {
-            "default_map": defaults if command is conformance else defaults.get(str(command.name))
+            "default_map": by_command if command is conformance else by_command.get(str(command.name))
         }
         return int(command.main(arguments, prog_name=name, standalone_mode=False, **settings) or 0)
     except click.ClickException as error:

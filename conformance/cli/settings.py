@@ -1,20 +1,30 @@
 """Defaults for flags, from the working folder's pyproject.toml: one table a command, one key a flag."""
 
+import json
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from conformance.errors import InputError, suggest
+from conformance.formatting import printable
 
 _FILE = Path("pyproject.toml")
 # A file that came with a repository must not choose a real cluster, or what may be done to one.
 _ONLY_AS_FLAGS = ("kubeconfig", "context", "allow-disruptive", "allow-run", "as-written", "surface")
+# With one of these, a command would pass without having looked at the cluster as it is.
+_IN_PLACE_OF_THE_CLUSTER = ("from", "now", "dry-run")
+# These choose what is asked about, so a command that takes one from the file says so.
+_ANNOUNCED = {
+    "namespace", "all-namespaces", "filename", "requests", "selector", "release", "all", "until",
+    "paths", "tag", "shard", "reuse", "classifier",
+}  # fmt: skip
 
 
 def project_defaults(group: click.Group) -> dict[str, dict[str, object]]:
-    """As click's `default_map` takes them."""
+    """By command, and then by parameter."""
     tables = _read()
     for name, table in tables.items():
         if name not in group.commands or not isinstance(table, dict):
@@ -24,6 +34,22 @@ def project_defaults(group: click.Group) -> dict[str, dict[str, object]]:
                 group.commands,
             )
     return {name: _defaults(group.commands[name], table) for name, table in tables.items()}
+
+
+def announcing(group: click.Group, defaults: dict[str, dict[str, object]]) -> dict[str, dict[str, object]]:
+    """As click's `default_map`. click calls a default only where no flag has beaten it."""
+    found = {command: dict(table) for command, table in defaults.items()}
+    for command, table in found.items():
+        for key, parameter in _by_key(group.commands[command]).items():
+            if key in _ANNOUNCED and (name := str(parameter.name)) in table:
+                table[name] = partial(_announce, key, table[name])
+    return found
+
+
+def _announce(key: str, value: object) -> object:
+    if not click.get_current_context().resilient_parsing:
+        click.echo(printable(f"Using {key} = {json.dumps(value)} from {_FILE}."), err=True)
+    return value
 
 
 def blame(message: str, defaults: dict[str, dict[str, object]]) -> str | None:
@@ -54,18 +80,26 @@ def _read() -> dict[str, Any]:
     return tables
 
 
-def _defaults(command: click.Command, table: dict[str, object]) -> dict[str, object]:
-    by_key = {
+def _by_key(command: click.Command) -> dict[str, click.Parameter]:
+    return {
         max(parameter.opts, key=len).lstrip("-"): parameter
         for parameter in command.params
         if isinstance(parameter, click.Option) or parameter.name == "paths"
     }
+
+
+def _defaults(command: click.Command, table: dict[str, object]) -> dict[str, object]:
+    by_key = _by_key(command)
     found: dict[str, object] = {}
     for key, value in table.items():
         if key not in by_key:
             raise _mistake(f"`{command.name}` has no setting '{key}'.", key, by_key)
         if key in _ONLY_AS_FLAGS or (key, value) == ("cluster", "existing"):
             raise InputError(f"{_FILE}: '{key}' concerns a real cluster, so give it as the flag --{key}.")
+        if key in _IN_PLACE_OF_THE_CLUSTER:
+            raise InputError(
+                f"{_FILE}: '{key}' would hide the cluster's present state, so give it as the flag --{key}."
+            )
         found[str(by_key[key].name)] = _checked(by_key[key], key, value)
     return found
 

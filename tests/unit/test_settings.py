@@ -26,6 +26,14 @@ def test_settings_give_defaults_and_a_flag_beats_them(cli, project):
     assert len(cli("list").out.splitlines()) == 3
 
 
+def test_a_setting_that_chooses_what_is_asked_about_is_announced_where_it_is_used(cli, project):
+    project(
+        '[tool.conformance.doctor]\nnamespace = "team"\ngrace = "1s"\n[tool.conformance.wait]\nall = true'
+    )
+    assert cli("doctor", "--from", "pod.json").err == 'Using namespace = "team" from pyproject.toml.\n'
+    assert cli("doctor", "--from", "pod.json", "-n", "team").err == ""
+
+
 def test_settings_choose_the_scenarios(cli, project):
     project(f'[tool.conformance.lint]\npaths = ["{bundled("bad-image")}"]')
     assert cli("lint").out == "No mistake in 1 scenario.\n"
@@ -39,6 +47,9 @@ def test_settings_choose_the_scenarios(cli, project):
         ("[tool.conformance.run]\nkubernetes-version = 1.30", "text in quotes"),
         ('[tool.conformance.run]\ncluster = "existing"', "as the flag --cluster"),
         ('[tool.conformance.doctor]\nkubeconfig = "theirs"', "as the flag --kubeconfig"),
+        ('[tool.conformance.doctor]\nfrom = "pod.json"', "as the flag --from"),
+        ('[tool.conformance.fit]\nnow = "2020-01-01T00:00:00Z"', "as the flag --now"),
+        ("[tool.conformance.run]\ndry-run = true", "as the flag --dry-run"),
         ("[tool.conformance.run", "not valid TOML"),
     ],
 )
