@@ -12,8 +12,11 @@ from contextlib import suppress
 import pytest
 import trustme
 
+from conformance.errors import ClusterError
 from conformance.suite.providers.cache import CACHE_VARIABLE, cached
 from conformance.suite.providers.lifecycle import Workspace
+from conformance.suite.providers.options import ClusterOptions
+from conformance.suite.providers.reused import ReusedCluster
 
 
 def test_an_interrupted_fetch_is_done_again_from_nothing(tmp_path, monkeypatch):
@@ -47,14 +50,15 @@ def test_clearing_the_cache_spares_other_files_and_a_run_that_is_going(cli, tmp_
     monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     ours = cached("kind-1", lambda folder: (folder / "kind").write_bytes(bytes(3_000_000)))
-    theirs = [tmp_path / name for name in ("downloads/film", "kind-notes/plan", "poetry/x")]
+    names = ("downloads/packages/a", "kind-notes/plan", "kind-notes.lock", "test-data/x", "test-data.lock")
+    theirs = [tmp_path / name for name in (*names, "pytest/.pytest_cache/CACHEDIR.TAG")]
     for path in theirs:
-        path.parent.mkdir()
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
-    (tmp_path / "poetry.lock").touch()
     assert cli("cache").out.split()[1:] == ["3", "MB", "kind-1", "3", "MB"]
 
     going = Workspace.create()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "test-data"))
     assert "is going" in cli("cache", "clear").err
     going.remove()
     assert cli("cache", "clear").code == 0
@@ -93,8 +97,44 @@ def test_a_download_goes_through_a_proxy_that_has_a_ca_of_its_own(tmp_path, is_t
 def test_pytests_cache_is_shown_and_cleared_and_no_namesake(cli, tmp_path, monkeypatch, is_pytests):
     monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    (tmp_path / "pytest").mkdir()
-    (tmp_path / "pytest" / ("CACHEDIR.TAG" if is_pytests else "README.rst")).touch()
-    assert ("pytest" in cli("cache").out.split()) == is_pytests
+    folder = "pytest/0123456789abcdef"
+    (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / folder / ("CACHEDIR.TAG" if is_pytests else "README.rst")).touch()
+    assert (folder in cli("cache").out.split()) == is_pytests
     cli("cache", "clear")
     assert (tmp_path / "pytest").exists() != is_pytests
+
+
+def test_a_fetch_does_not_replace_a_folder_that_is_not_ours(tmp_path, monkeypatch):
+    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
+    notes = tmp_path / "tool-helm/notes"
+    notes.parent.mkdir()
+    notes.touch()
+    for _ in range(2):
+        with pytest.raises(ClusterError, match="tool-helm, which holds files that it did not put there"):
+            cached("tool-helm", lambda _folder: None)
+    assert notes.exists()
+
+
+def test_reuse_finds_the_one_cluster_that_is_up_under_any_tmpdir(tmp_path, monkeypatch):
+    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path / "cache"))
+
+    def move_to(name):
+        (tmp_path / name).mkdir(exist_ok=True)
+        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / name))
+
+    held = []
+    for name in ("a", "b"):
+        move_to(name)
+        held.append(Workspace.create())
+        (held[-1].path / "endpoint").touch()
+    ReusedCluster.check(ClusterOptions())
+    move_to("c")
+    with pytest.raises(ClusterError, match=r"Set TMPDIR to .*/a or .*/b"):
+        ReusedCluster.check(ClusterOptions())
+    held.pop().remove()
+    ReusedCluster.check(ClusterOptions())
+    held.pop().remove()
+    with pytest.raises(ClusterError, match="no cluster to reuse"):
+        ReusedCluster.check(ClusterOptions())
+    assert not list((tmp_path / "cache").iterdir())

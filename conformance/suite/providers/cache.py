@@ -20,8 +20,10 @@ NEEDS_THE_NETWORK = (
     "The first run needs the network. Behind a proxy, set HTTP_PROXY, HTTPS_PROXY and SSL_CERT_FILE."
 )
 _COMPLETE = ".complete"
-_OUR_NAMES = re.compile(r"(kubernetes|kubectl|kind|runtime|test|tool)-")
-_DOWNLOADS = ("downloads/index", "downloads/packages")
+# In each folder that we make. The cache may share its folder with a user's own files.
+_OURS = ".pending-conformance"
+_OUR_NAMES = re.compile(r"(kubernetes|kubectl|kind|runtime|tool)-")
+_DOWNLOADS = "conda-downloads"
 # Where `conformance run` keeps pytest's own cache.
 PYTEST_CACHE = "pytest"
 
@@ -40,7 +42,7 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
         return folder
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder.with_name(f"{name}.lock"))
+        lock = FileLock(_lock_of(folder))
         try:
             lock.acquire(blocking=False)
         except Timeout:
@@ -48,8 +50,7 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
             lock.acquire()
         try:
             if not complete.exists():
-                shutil.rmtree(folder, ignore_errors=True)
-                folder.mkdir()
+                _empty(_claim(folder))
                 fill(folder)
                 complete.touch()
         finally:
@@ -62,14 +63,46 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
     return folder
 
 
+def _claim(folder: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    if any(folder.iterdir()) and not (folder / _OURS).exists():
+        raise ClusterError(
+            f"The cache needs the folder {folder}, which holds files that it did not put there."
+            f" Move or delete it, or set {CACHE_VARIABLE} to another folder."
+        )
+    (folder / _OURS).touch()
+    return folder
+
+
+def _empty(folder: Path) -> None:
+    """However early it is interrupted, what is left is known to be ours, and is not taken to be whole."""
+    (folder / _OURS).touch()
+    (folder / _COMPLETE).unlink(missing_ok=True)
+    for path in folder.iterdir():
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        elif path.name != _OURS:
+            path.unlink()
+
+
+def _lock_of(folder: Path) -> Path:
+    return folder.with_name(f"{folder.name}.lock")
+
+
+def _is_ours(folder: Path) -> bool:
+    """A folder that an earlier release filled has no mark, and is still in use."""
+    signs = (folder / _COMPLETE, _lock_of(folder))
+    is_earlier = bool(_OUR_NAMES.match(folder.name)) and all(map(os.path.exists, signs))
+    return is_earlier or os.path.exists(folder / _OURS)  # noqa: PTH110 - another's folder may be unreadable.
+
+
 def entries() -> list[Path]:
-    """The folder may be one that holds other things, so ours are known by their names and their locks."""
     root = cache_dir()
-    locks = sorted(lock for lock in root.glob("*.lock") if _OUR_NAMES.match(lock.name))
-    paths = [*(lock.with_suffix("") for lock in locks), *(root / name for name in _DOWNLOADS)]
-    # pytest tags its cache. A folder of that name with no tag is somebody else's.
-    paths += [root / PYTEST_CACHE] if any((root / PYTEST_CACHE).glob("**/CACHEDIR.TAG")) else []
-    return [path for path in paths if path.is_dir()]
+    # One for each working folder, which pytest tags.
+    of_pytest = (
+        one for one in root.glob(f"{PYTEST_CACHE}/{'[0-9a-f]' * 16}") if any(one.rglob("CACHEDIR.TAG"))
+    )
+    return sorted(one for one in (*filter(_is_ours, root.glob("*")), *of_pytest) if not one.is_symlink())
 
 
 def sizes(folders: Sequence[Path]) -> dict[Path, int]:
@@ -87,10 +120,11 @@ def sizes(folders: Sequence[Path]) -> dict[Path, int]:
 def clear_cache() -> None:
     try:
         for folder in entries():
-            # Unmarked first, so that a folder that is only half deleted is never taken for a whole one.
-            (folder / _COMPLETE).unlink(missing_ok=True)
+            _empty(folder)
             shutil.rmtree(folder)
-            folder.with_name(f"{folder.name}.lock").unlink(missing_ok=True)
+            _lock_of(folder).unlink(missing_ok=True)
+            if folder.parent != cache_dir() and not any(folder.parent.iterdir()):
+                folder.parent.rmdir()
     except OSError as error:
         raise ClusterError(f"Cannot delete {error.filename}: {error.strerror}. Check who owns it.") from None
 
@@ -102,8 +136,9 @@ def conda_packages(name: str, specs: Sequence[str], used_at: str | None = None) 
     """
 
     def fill(prefix: Path) -> None:
+        downloads = _claim(cache_dir() / _DOWNLOADS)
         try:
-            asyncio.run(_install(name, specs, prefix, used_at))
+            asyncio.run(_install(name, specs, prefix, used_at, downloads))
         # rattler's errors have no common base.
         except Exception as error:
             raise ClusterError(
@@ -140,16 +175,17 @@ class _Downloads:
         self._progress.update(self._task, completed=self._total)
 
 
-async def _install(name: str, specs: Sequence[str], prefix: Path, used_at: str | None) -> None:
+async def _install(
+    name: str, specs: Sequence[str], prefix: Path, used_at: str | None, downloads: Path
+) -> None:
     import rattler  # Slow to import, and needed on first use alone.
 
-    index, packages = (cache_dir() / name for name in _DOWNLOADS)
     with download_progress() as progress:
         looking = progress.add_task(f"Looking up {name}", total=None)
         records = await rattler.solve(
             ["conda-forge"],
             specs,
-            gateway=rattler.Gateway(cache_dir=index),
+            gateway=rattler.Gateway(cache_dir=downloads / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         progress.remove_task(looking)
@@ -157,7 +193,7 @@ async def _install(name: str, specs: Sequence[str], prefix: Path, used_at: str |
         await rattler.install(
             records,
             prefix,
-            cache_dir=packages,
+            cache_dir=downloads / "packages",
             alternative_target_prefix=used_at,
             execute_link_scripts=False,
             show_progress=False,

@@ -16,11 +16,13 @@ from filelock import FileLock, Timeout
 
 from conformance.errors import ClusterError, InputError
 from conformance.suite.providers.base import Cluster
+from conformance.suite.providers.cache import cache_dir
 from conformance.suite.providers.images import check_source
 from conformance.suite.providers.options import PROVIDER_TABLE, ClusterOptions
 from conformance.suite.providers.processes import uninterrupted
 
 _PREFIX = "pending-conformance-"
+_NAMES = _PREFIX + "[0-9a-f]" * 8
 # A folder is made a moment before it is locked, so one with no lock file may be brand new.
 _UNLOCKED_SECONDS = 60
 
@@ -42,12 +44,23 @@ class Workspace:
         workspace.path.mkdir(mode=0o700)
         workspace._lock.acquire()
         (workspace.path / "locked").touch()
+        # A cache may be read-only.
+        with suppress(OSError):
+            workspace._link_from_cache()
         return workspace
+
+    def _link_from_cache(self) -> None:
+        """So that a command with another TMPDIR finds it."""
+        cache_dir().mkdir(parents=True, exist_ok=True)
+        (cache_dir() / self.path.name).symlink_to(self.path)
+        for link in cache_dir().glob(_NAMES):
+            if link.is_symlink() and not link.exists():
+                link.unlink(missing_ok=True)
 
     @classmethod
     def abandoned(cls) -> Iterator[Self]:
         """This user's workspaces whose runs are gone. Each is locked, so two sweeps never meet in one."""
-        for workspace in cls._of_this_user():
+        for workspace in cls._of_this_user(anywhere=False):
             path = workspace.path
             with suppress(OSError, Timeout):
                 if (path / "locked").exists() or time.time() - path.lstat().st_mtime > _UNLOCKED_SECONDS:
@@ -56,8 +69,9 @@ class Workspace:
                 yield workspace
 
     @classmethod
-    def in_use(cls) -> Iterator[Self]:
-        for workspace in cls._of_this_user():
+    def in_use(cls, anywhere: bool = True) -> Iterator[Self]:
+        """`anywhere` includes those under another TMPDIR."""
+        for workspace in cls._of_this_user(anywhere):
             try:
                 if (workspace.path / "locked").exists():
                     workspace._lock.acquire(blocking=False)
@@ -66,9 +80,11 @@ class Workspace:
                 yield workspace
 
     @classmethod
-    def _of_this_user(cls) -> list[Self]:
-        found = []
-        for path in Path(tempfile.gettempdir()).resolve().glob(_PREFIX + "[0-9a-f]" * 8):
+    def _of_this_user(cls, anywhere: bool) -> list[Self]:
+        paths, found = set(Path(tempfile.gettempdir()).resolve().glob(_NAMES)), []
+        if anywhere:
+            paths.update(link.resolve() for link in cache_dir().glob(_NAMES))
+        for path in sorted(paths):
             with suppress(OSError):
                 if not path.is_symlink() and (
                     not hasattr(os, "getuid") or path.lstat().st_uid == os.getuid()
@@ -82,6 +98,8 @@ class Workspace:
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
+        with suppress(OSError):
+            (cache_dir() / self.path.name).unlink()
         self.release()
 
 

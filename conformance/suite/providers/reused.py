@@ -62,9 +62,9 @@ class Offer:
             self._tell(str(error))
 
 
-def offered() -> Path | None:
-    """The folder of the `conformance up` that is running."""
-    return next((one.path for one in Workspace.in_use() if (one.path / _ENDPOINT).exists()), None)
+def offered(anywhere: bool = False) -> list[Path]:
+    """The folder of each `conformance up` that is running, under this TMPDIR or any."""
+    return [one.path for one in Workspace.in_use(anywhere) if (one.path / _ENDPOINT).exists()]
 
 
 class ReusedCluster(Cluster):
@@ -80,9 +80,13 @@ class ReusedCluster(Cluster):
 
     @staticmethod
     def _folder() -> Path:
-        if folder := offered():
-            return folder
-        raise ClusterError("There is no cluster to reuse. Start `conformance up` in another terminal.")
+        folders = offered() or offered(anywhere=True)
+        if not folders:
+            raise ClusterError("There is no cluster to reuse. Start `conformance up` in another terminal.")
+        if len(folders) > 1:
+            choices = " or ".join(str(folder.parent) for folder in folders)
+            raise ClusterError(f"Several of `conformance up` are running. Set TMPDIR to {choices}.")
+        return folders[0]
 
     def start(self) -> None:
         folder = self._folder()
