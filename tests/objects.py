@@ -94,17 +94,19 @@ def ended(began="1h", end="1h", code=1, reason="Error"):
 
 
 def service(name="web", cpu="3", **fields):
-    return bound(name, running(), cpu, **fields)
-
-
-def ready(name="web", cpu="0", **fields):
-    pod = bound(name, running(), cpu, more={"ready": True}, **fields)
-    pod["status"]["conditions"].append(condition("Ready", "True"))
+    """It is ready, unless its own conditions are given."""
+    pod = bound(name, running(), cpu, **{"more": {"ready": True}} | fields)
+    if "conditions" not in fields.get("status", {}):
+        pod["status"]["conditions"].append(condition("Ready", "True", fields.get("age", "1h")))
     return pod
 
 
+def ready(name="web", cpu="0", **fields):
+    return service(name, cpu, **fields)
+
+
 def running_job(name="batch", cpu="3", **fields):
-    return bound(name, running(), cpu, restartPolicy="Never", **fields)
+    return service(name, cpu, restartPolicy="Never", **fields)
 
 
 def wedged(name="work", **fields):

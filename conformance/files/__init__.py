@@ -42,12 +42,13 @@ def load_snapshot(source: str | Path, *, pasted_at: datetime | None = None) -> S
         if members := archive_members(file, stream):
             from conformance.files import bundles  # Its patterns are slow to compile.
 
-            return bundles.read_bundle(members) or bundles.refuse()
-        check_size(size)
-        snapshot = _read_text(text_of(stream), pasted_at or datetime.now(UTC))
+            snapshot = bundles.read_bundle(members) or bundles.refuse()
+        else:
+            check_size(size)
+            snapshot = _read_text(text_of(stream), pasted_at or datetime.now(UTC))
         # Standard input may be a stream in memory, which has no descriptor.
         with suppress(io.UnsupportedOperation):
-            if file.seekable():
+            if file.seekable() and not snapshot.modified_at:
                 snapshot.modified_at = modification_time(os.fstat(file.fileno()).st_mtime)
         return snapshot
 

@@ -186,7 +186,9 @@ class _Bundle:
             gaps=dict.fromkeys(lacking if self.read[POD] else (), f"pods in {first_few(lacking)}"),
         )
         snapshot = SavedSnapshot.in_part(self.objects, scope)
-        snapshot.modified_at = modification_time(self.modified)
+        # A tar that keeps no times says 1970, and a zip 1980.
+        if (modified := modification_time(self.modified)).year > 1980:
+            snapshot.modified_at = modified
         return snapshot
 
 

@@ -141,7 +141,7 @@ def size_of(file: IO[bytes]) -> int:
 
 
 def modification_time(seconds: float) -> datetime:
-    """An archive can claim any time, and nothing was saved in the future."""
+    """A file can claim any time, and nothing was saved in the future."""
     return datetime.fromtimestamp(int(min(seconds, time.time()) if seconds > 0 else 0), UTC)
 
 

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import tarfile
 import zipfile
 
@@ -11,7 +12,7 @@ import yaml
 
 from conformance.classifier.model.kinds import KINDS
 from conformance.files import archives, load_snapshot, reading
-from tests.objects import ago, node, running_job, service, thing, unscheduled, wedged
+from tests.objects import NOW, ago, node, running_job, service, thing, unscheduled, wedged
 
 CONTROLLERS = ("deployments", "replicasets", "statefulsets", "daemonsets", "jobs", "cronjobs")
 NAMESPACES = ("team", "kube-system", "kube-public")
@@ -53,25 +54,28 @@ def must_gather(pods=PODS):
     }
 
 
-def as_tar(files):
+def as_tar(files, modified=None):
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as tar:
         for name, text in files.items():
             member = tarfile.TarInfo(name)
-            member.size = len(text.encode())
+            member.size, member.mtime = len(text.encode()), modified.timestamp() if modified else 0
             tar.addfile(member, io.BytesIO(text.encode()))
     return packed.getvalue()
 
 
-def as_tgz(files):
-    return gzip.compress(as_tar(files))
+def as_tgz(files, modified=None):
+    return gzip.compress(as_tar(files, modified))
 
 
-def as_zip(files):
+def as_zip(files, modified=None):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in files.items():
-            archive.writestr(name, text)
+            member = zipfile.ZipInfo(name)
+            if modified:
+                member.date_time = modified.astimezone().timetuple()[:6]
+            archive.writestr(member, text, zipfile.ZIP_DEFLATED)
     return packed.getvalue()
 
 
@@ -177,6 +181,14 @@ def test_a_custom_resource_with_no_file_is_unread_only_if_it_could_not_be_listed
     assert "localqueues" in " ".join(doctor(as_tar(files))["unread"])
     files[f"{folder}/custom-resources/custom-resources-errors.json"] = '{"rayjobs.ray.io": "forbidden"}'
     assert doctor(as_tar(files))["unread"] == ["rayjobs"]
+
+
+@pytest.mark.parametrize("pack", [as_tar, as_tgz, as_zip])
+@pytest.mark.parametrize(("of_members", "expected"), [(NOW, ago("0s")), (None, ago("-1h"))])
+def test_an_archive_is_judged_at_its_members_time_or_else_its_own(cli, tmp_path, pack, of_members, expected):
+    (tmp_path / "given").write_bytes(pack(support_bundle(), of_members))
+    os.utime(tmp_path / "given", (0, NOW.timestamp() + 3600))
+    assert json.loads(cli("doctor", "--from", tmp_path / "given", "-o", "json").out)["now"] == expected
 
 
 def test_an_archive_in_a_pipe(cli, pipe):

@@ -19,8 +19,8 @@ SPECIMENS = yaml.load((HERE / "specimens/causes.yaml").read_text(), Loader)
 SCENARIOS = load_scenarios()
 PROOFS = {cause: [one.id for one in SCENARIOS if one.proves(cause)] for cause in causes.ALL}
 SENTENCES = {name: text for name, text in vars(causes).items() if name.isupper() and isinstance(text, str)}
-# Only `wait` reports these, and tests/apart/test_wait.py shows them live.
 NAMED = [cause for cause in causes.ALL if cause.name != "Unrecognized"]
+# tests/apart/test_wait.py shows these live.
 ONLY_IN_WAIT = (causes.Starting.RollingOut,)
 JARGON = re.compile(
     r"\b(kube\w*|k8s|pods?|nodes?|containers?|namespaces?|taint\w*|tolerat\w+|affinity|cordon\w*|schedul\w+"
@@ -35,7 +35,7 @@ def label(cause):
 
 @pytest.mark.parametrize("specimen", SPECIMENS, ids=lambda specimen: specimen["name"])
 def test_specimen(specimen):
-    findings = judged(*specimen["objects"]).findings
+    findings = judged(*specimen["objects"], until=specimen.get("until", "started")).findings
     assert [[f.verdict, f.code, f.cause] for f in findings] == [specimen["expect"]]
 
 
@@ -86,9 +86,7 @@ def test_the_docs_have_a_true_row_for_every_cause():
         lines += [f"## `{code}`", "", "| Cause | Meaning | Verdict | Proven live by |", "|---|---|---|---|"]
         for cause in (cause for cause in NAMED if cause.code is code):
             proof = ", ".join(f"`{name}`" for name in PROOFS[cause][:3]) or (
-                "the tests of `wait`, which alone reports it"
-                if cause in ONLY_IN_WAIT
-                else "none: read from source"
+                "the tests of `wait`" if cause in ONLY_IN_WAIT else "none: read from source"
             )
             varies = ", or see above" if cause.summary_if_clearing else ""
             lines.append(f"| `{cause.name}` | {cause.summary} | {cause.escalation.value}{varies} | {proof} |")

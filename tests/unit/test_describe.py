@@ -24,7 +24,8 @@ from tests.unit.pastes import (
     waiting,
 )
 
-WELL = described(container(running(), ready=True), SCHEDULED, status="Running", ready=True)
+UP = container(running(), ready=True)
+WELL = described(UP, SCHEDULED, status="Running", ready=True)
 
 
 @pytest.fixture
@@ -63,7 +64,7 @@ STATES = {
     "well": (WELL, "ok"),
     "done": (described(container(ended(0, "Completed")), status="Succeeded"), "ok"),
     "a sidecar runs on": (
-        described(container(running()), status="Running", init=container(running(), "proxy")),
+        described(UP, status="Running", ready=True, init=container(running(), "proxy", ready=True)),
         "ok",
     ),
     "an old warning": (
@@ -118,7 +119,7 @@ STATES = {
     ),
     "evicted, with no sign that it ran": (
         described(container(), status="Failed", head="Reason: Evicted\nControlled By: ReplicaSet/web-1\n"),
-        "unknown",
+        "stuck PodFailed",
     ),
     "an init container has failed for good": (
         described(INITIALIZING, SCHEDULED, status="Failed", init=container(ended(1), "prepare")),
@@ -167,7 +168,8 @@ def test_states(doctor, state):
 
 def test_what_a_user_wrote_in_a_pod_is_not_taken_for_its_state(doctor):
     script = "Args:\n  State: Waiting\n  Events:\n  Warning Failed 1h kubelet Error: ErrImagePull"
-    assert answer(doctor(described(container(running(), more=script), status="Running"))) == "ok"
+    text = described(container(running(), ready=True, more=script), status="Running", ready=True)
+    assert answer(doctor(text)) == "ok"
 
 
 def test_what_the_text_lacks_is_unread(doctor):
@@ -195,9 +197,8 @@ def test_several_pods_are_told_apart_and_named_by_their_owners(doctor):
 def test_readiness(doctor):
     probe = "Readiness:      http-get http://:80/ delay=5s timeout=1s period=10s #success=1 #failure=3"
     unready = described(container(running(), more=probe), SCHEDULED, status="Running")
-    assert answer(doctor(unready)) == "ok"
-    assert answer(doctor(unready, "--until", "ready")) == "stuck ProbeFailing"
-    assert answer(doctor(WELL, "--until", "ready")) == "ok"
+    assert answer(doctor(unready)) == "stuck ProbeFailing"
+    assert answer(doctor(unready, "--until", "started")) == "ok"
 
 
 DEPLOYMENT = """Name:       web

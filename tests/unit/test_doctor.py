@@ -13,7 +13,6 @@ from tests.objects import (
     ago,
     bound,
     condition,
-    event,
     live,
     node,
     running_job,
@@ -60,6 +59,7 @@ def test_the_json_contract(doctor):
         "until",
         "caveats",
         "now",
+        "started",
     ]
     assert (
         " ".join(diagnosis["findings"][0])
@@ -83,19 +83,12 @@ def test_the_json_contract(doctor):
     assert yaml.safe_load(doctor(objects, "-o", "yaml").out) == diagnosis
 
 
-def test_now_defaults_to_the_newest_time_in_the_file(cli, tmp_path):
-    pod = wedged(age="10m")
-    for last, code in (("9m", 0), ("1m", 2)):
-        (tmp_path / "saved.json").write_text(json.dumps([pod, event(pod, "BackOff", last=last)]))
-        assert cli("doctor", "--from", tmp_path / "saved.json").code == code
-
-
 def test_a_bad_day_fits_one_screen_with_the_worst_first(doctor):
     pods = [wedged(f"bad-{n}") for n in range(200)] + [bound("silent"), bound("a-young-one", age="1s")]
     reasons = ("InvalidImageName", "ErrImageNeverPull", "CreateContainerError", "RunContainerError")
     lines = doctor(pods + [bound(reason.lower(), waiting(reason)) for reason in reasons]).out.splitlines()
     assert len(lines) <= 25
-    assert lines[0] == "stuck (StuckWorkload): 206 workloads have not started: 204 stuck, 1 unknown, 1 wait."
+    assert lines[0] == "stuck (StuckWorkload): 206 workloads are not ready: 204 stuck, 1 unknown, 1 wait."
     assert lines[2].startswith("stuck")
     assert "and 197 more" in lines[2]
     assert "--verbose" in lines[-1]

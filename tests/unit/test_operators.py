@@ -81,6 +81,49 @@ def test_beyond_starting(item, until, expected):
     assert answer(read([item, node(), service()]), item, until) == expected
 
 
+def database(*conditions, kind="Database", replicas=None, **status):
+    spec = {} if replicas is None else {"replicas": replicas}
+    status["conditions"] = conditions
+    return thing(kind, "x", "1m", meta={"generation": 2}, spec=spec, status=status)
+
+
+IS_READY = condition("Ready", "True", "1m")
+
+
+@pytest.mark.parametrize(
+    ("item", "until", "expected"),
+    [
+        (database(replicas=3, readyReplicas=3), "ready", "ok"),
+        (database(replicas=3, readyReplicas=1), "ready", "wait WarmingUp"),
+        (database(IS_READY, replicas=3, availableReplicas=2), "ready", "wait WarmingUp"),
+        (database(IS_READY, replicas=3, readyReplicas=3, updatedReplicas=1), "ready", "wait WarmingUp"),
+        (database(phase="Running"), "ready", "ok"),
+        (database(condition("Ready", "False", "1m"), phase="Running"), "ready", "wait WarmingUp"),
+        (database(IS_READY, phase="Upgrading"), "ready", "wait WarmingUp"),
+        (database(IS_READY, condition("Degraded", "True", "1m")), "ready", "wait Unrecognized"),
+        (database(IS_READY, condition("Failed", "True", "9m")), "ready", "ok"),
+        (database(IS_READY, observedGeneration=2), "ready", "ok"),
+        (database(IS_READY, observedGeneration=1), "ready", "wait RollingOut"),
+        (database(IS_READY, observedGeneration="1"), "ready", "wait RollingOut"),
+        (database(IS_READY, observedGeneration="5c7b9"), "ready", "ok"),
+        (database(IS_READY | {"observedGeneration": 1}), "ready", "wait RollingOut"),
+        (database(kind="Backup", phase="Running"), "completed", "wait StillRunning"),
+        (database(kind="Export", phase="Running"), "completed", "wait StillRunning"),
+        (database(kind="Backup", phase="Completed"), "completed", "ok"),
+        (database(IS_READY, phase="Running"), "completed", "ok"),
+    ],
+)
+def test_an_unknown_kind_is_not_ok_against_its_own_status(item, until, expected):
+    assert answer(read([item]), item, until) == expected
+    assert answer(snapshot_of([dump_snapshot(read([item])).encode()]), item, until) == expected
+
+
+def test_nor_do_its_healthy_pods_or_neighbours_speak_for_it():
+    item = database(replicas=3, readyReplicas=1)
+    for pod in (service(), service(owner=item, age="1m")):
+        assert answer(read([item, pod]), until="ready") == "wait WarmingUp"
+
+
 def test_a_failed_run_is_history_once_it_has_been_submitted_again():
     failed = workflow("Error", {"phase": "Error", "message": DENIED}, name="build-a", age="2h")
     again = workflow("Succeeded", name="build-b")

@@ -2,14 +2,17 @@
 
 import pytest
 
-from conformance.classifier import Policy, Target, diagnose
+from conformance.classifier import Policy, Target, Until, diagnose
 from tests.objects import NOW, answer, condition, deleting, live, node, service, snapshot_of, thing, wedged
 
 
-def newest(workload, *objects):
+def newest(workload, *objects, until=Until.STARTED):
     target = Target(workload["kind"], workload["metadata"]["name"])
     diagnosis = diagnose(
-        snapshot_of([workload, node(), *objects], live()), NOW, Policy(newest_revision=True), target=target
+        snapshot_of([workload, node(), *objects], live()),
+        NOW,
+        Policy(newest_revision=True, until=until),
+        target=target,
     )
     return " ".join([diagnosis.verdict, *(finding.cause for finding in diagnosis.findings)])
 
@@ -68,6 +71,45 @@ def test_a_daemon_set(generation, expected):
     agent = thing("DaemonSet", "agent", meta=meta, status={"desiredNumberScheduled": 1})
     pod = wedged(owner=agent, age="10m", meta={"labels": {"pod-template-generation": generation}})
     assert newest(agent, pod) == expected
+
+
+@pytest.mark.parametrize(
+    ("revisions", "updated", "expected"),
+    [
+        ([("1", "good"), ("1", "good")], 2, "ok"),
+        ([("1", "good"), ("3", "good")], 2, "ok"),
+        ([("2", "bad"), ("3", "good")], 1, "wait RollingOut"),
+        ([("1", "good"), ("2", "bad")], 1, "wait RollingOut"),
+        ([("2", "bad"), ("2", "bad")], 0, "wait RollingOut"),
+    ],
+)
+def test_a_daemon_set_that_is_rolled_back_keeps_the_pods_of_its_template(revisions, updated, expected):
+    meta = {"annotations": {"deprecated.daemonset.template.generation": "3"}}
+    status = {"desiredNumberScheduled": 2, "updatedNumberScheduled": updated}
+    agent = thing("DaemonSet", "agent", meta=meta, status=status)
+    labels = [{"pod-template-generation": one, "controller-revision-hash": two} for one, two in revisions]
+    pods = (service(f"p{n}", owner=agent, age="9m", meta={"labels": one}) for n, one in enumerate(labels))
+    assert newest(agent, *pods, until=Until.READY) == expected
+
+
+@pytest.mark.parametrize(
+    ("revision_of_pod", "owner", "expected"),
+    [("a", None, "wait AwaitingPodDeletion"), ("b", None, "ok"), ("a", thing("Db", "db"), "wait RollingOut")],
+)
+def test_on_delete_is_not_ready_while_a_pod_is_of_the_old_template(revision_of_pod, owner, expected):
+    status = {"updateRevision": "b", "updatedReplicas": int(revision_of_pod == "b")}
+    db = thing("StatefulSet", "db", "9m", owner, spec={"updateStrategy": {"type": "OnDelete"}}, status=status)
+    pod = service(owner=db, age="9m", meta={"labels": {"controller-revision-hash": revision_of_pod}})
+    assert newest(db, pod, until=Until.READY) == expected
+
+
+@pytest.mark.parametrize(("updated", "expected"), [(0, "wait Suspended"), (1, "ok")])
+def test_a_paused_rollout_is_suspended_if_it_holds_a_change_back(updated, expected):
+    web = thing(
+        "Deployment", "web", meta=revision(1), spec={"paused": True}, status={"updatedReplicas": updated}
+    )
+    only = thing("ReplicaSet", "web-a", owner=web, meta=revision(1))
+    assert newest(web, only, service(owner=only), until=Until.READY) == expected
 
 
 DB = thing("StatefulSet", "db", status={"replicas": 1, "readyReplicas": 1})

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 from datetime import UTC, datetime
 
@@ -18,8 +19,9 @@ STUCK_SINCE_THEN = json.dumps({"kind": "List", "items": [wedged()]})
 
 @pytest.fixture
 def saved(tmp_path):
-    def save(text):
+    def save(text, at=FAILED_AT):
         (tmp_path / "saved.json").write_text(text)
+        os.utime(tmp_path / "saved.json", (0, datetime.fromisoformat(at).timestamp()))
         return tmp_path / "saved.json"
 
     return save
@@ -41,7 +43,22 @@ def test_a_file_on_standard_input_is_still_a_file(cli, saved, monkeypatch):
         assert json.loads(cli("doctor", "--from", "-", "-o", "json").out)["now"] == FAILED_AT
 
 
-def test_a_file_is_judged_at_its_newest_time_and_says_when_the_present_is_worse(cli, saved):
+@pytest.mark.parametrize(
+    ("modified", "expected"), [(ago("0s"), ("stuck", ago("0s"))), (ago("2h"), ("wait", FAILED_AT))]
+)
+def test_a_file_is_judged_when_it_was_saved_or_at_a_later_time_in_it(cli, saved, modified, expected):
+    file = saved(STUCK_SINCE_THEN, modified)
+    for source in (file, file.parent):
+        found = json.loads(cli("doctor", "--from", source, "-o", "json").out)
+        assert (found["verdict"], found["now"]) == expected
+
+
+def test_no_file_was_saved_in_the_future(cli, saved):
+    file = saved(STUCK_SINCE_THEN, "2200-01-01T00:00:00Z")
+    assert is_the_present(json.loads(cli("doctor", "--from", file, "-o", "json").out)["now"])
+
+
+def test_a_file_that_was_saved_in_the_grace_says_when_the_present_is_worse(cli, saved):
     file = saved(STUCK_SINCE_THEN)
     found = json.loads(cli("doctor", "--from", file, "-o", "json").out)
     assert (found["verdict"], found["now"]) == ("wait", FAILED_AT)
@@ -70,6 +87,11 @@ def test_our_own_snapshot_keeps_its_time_even_in_a_pipe(cli, pipe):
     pipe(dump_snapshot(snapshot_of([wedged(age="1m")], live())))
     found = json.loads(cli("doctor", "--from", "-", "-o", "json").out)
     assert (found["verdict"], found["now"]) == ("wait", ago("0s"))
+
+
+def test_our_own_snapshot_keeps_its_time_in_a_later_copy(cli, saved):
+    file = saved(dump_snapshot(snapshot_of([wedged(age="1m")], live())), ago("-24h"))
+    assert json.loads(cli("doctor", "--from", file, "-o", "json").out)["now"] == ago("0s")
 
 
 def test_fit_has_the_same_clock(cli, saved):

@@ -92,7 +92,7 @@ def test_a_probe_gets_the_longer_of_the_grace_and_its_own_allowance(fields, expe
     ("main", "last_run", "expected"),
     [
         (PROBE, ("35s", "3s"), "stuck ProbeFailing"),
-        (PROBE, ("35s", "34s"), "wait WarmingUp"),
+        (PROBE, ("35s", "34s"), "wait CrashLoop"),
         ({"startupProbe": {"failureThreshold": 90}}, ("15m", "3s"), "stuck ProbeFailing"),
     ],
 )
@@ -101,7 +101,7 @@ def test_a_restart_does_not_excuse_a_whole_run_that_was_never_ready(main, last_r
 
 
 @pytest.mark.parametrize(
-    ("up", "main", "expected"), [("1s", {}, "wait WarmingUp"), ("15s", {}, "ok"), ("1s", PROBE, "ok")]
+    ("up", "main", "expected"), [("1s", {}, "wait CrashLoop"), ("15s", {}, "ok"), ("1s", PROBE, "ok")]
 )
 def test_with_no_probe_a_restarted_program_must_outlive_its_last_run(up, main, expected):
     assert (
@@ -143,12 +143,21 @@ def test_with_no_probe_a_program_must_run_for_the_least_uptime(item, expected):
         (bound(state=ended("9s", "1s", 7), more={"restartCount": 0}), "0 times"),
     ],
 )
-def test_a_first_crash_shows_its_exit_code(item, restarts):
-    (finding,) = judged(item, until="ready").findings
+def test_a_first_crash_is_named_with_its_exit_code_and_is_not_yet_stuck(item, restarts):
+    (finding,) = judged(item, until="ready", grace="0s").findings
+    assert (finding.verdict, finding.cause) == ("wait", "CrashLoop")
     assert (
         f"Container main has restarted {restarts}. It last ended with exit code 7 (Error)."
         in finding.evidence
     )
+
+
+@pytest.mark.parametrize(
+    "last", [ended("10s", "2s", 0, "Completed"), ended("10s", "2s", 255, "Unknown"), ended("50m", "2s")]
+)
+def test_a_restart_that_is_no_early_crash_is_warming_up(last):
+    item = pod(up="1s", unready="2s", main=PROBE, more={"restartCount": 1, "lastState": last})
+    assert ready(item) == "wait WarmingUp"
 
 
 def test_of_a_probe_only_its_timing_and_port_are_kept():
@@ -261,6 +270,14 @@ def test_only_the_latest_run_of_a_schedule_counts_unless_another_is_named():
     assert ready(nightly, old) == "stuck JobFailed"
     assert ready(nightly, old, new) == "ok"
     assert ready(nightly, old, new, target="job/old") == "stuck JobFailed"
+
+
+@pytest.mark.parametrize("until", ["started", "ready", "completed"])
+def test_a_job_that_met_its_deadline_under_quota_shows_in_its_namespace(until):
+    late = job(condition("Failed", "True", "1m", reason="DeadlineExceeded"))
+    refusal = 'pods "x" is forbidden: exceeded quota: q, requested: cpu=2, used: cpu=0, limited: cpu=1'
+    objects = pod("web", ready=True), late, event(late, "FailedCreate", refusal, "2m")
+    assert ready(*objects, until=until) == "stuck RequestExceedsQuota"
 
 
 def test_a_pod_that_is_being_deleted_is_not_ready():

@@ -97,8 +97,20 @@ def _on_probation(cluster: ClusterIndex, pod: Pod) -> list[Problem]:
             evidence = f"With no readiness probe, container {status.name} must run {format_duration(least)}."
         else:
             continue
-        return [Problem(NotReady.WarmingUp, run.started_at, (evidence, *_last_exit(status)))]
+        return [_warming_up(status, run.started_at, evidence)]
     return []
+
+
+def _warming_up(
+    status: ContainerStatus, since: datetime, evidence: str, least_grace: timedelta = timedelta()
+) -> Problem:
+    """A first crash is named at once, though only a second shows that waiting will not clear it."""
+    problem = Problem(NotReady.WarmingUp, since, (evidence, *_last_exit(status)), least_grace=least_grace)
+    last = status.state.terminated or status.last_state.terminated
+    # A runtime gives the reason Unknown to the containers that a reboot stopped.
+    if last and last.exit_code and "Unknown" not in last.reason and last.length < STABLE_RUN:
+        return replace(problem, cause=Crashing.CrashLoop, override=Escalation.TRANSIENT)
+    return problem
 
 
 def _last_exit(status: ContainerStatus) -> tuple[str, ...]:
@@ -127,27 +139,27 @@ def _container_problem(
     began = (status.state.running and status.state.running.started_at) or unready
     since = max(began, unready)
     if probe is None:
-        not_yet = f"Container {container.name} is not ready yet."
-        return Problem(NotReady.WarmingUp, since, (not_yet, *_last_exit(status)))
+        return _warming_up(status, since, f"Container {container.name} is not ready yet.")
 
     # Nothing records when the start-up probe passed, so all that it allows is allowed.
     first_answer = readiness.time_for(readiness.success_threshold) if readiness else timedelta()
     allowance = _startup_time(startup) + first_answer + PROBE_SLACK
     name = "start-up" if probe is startup else "readiness"
     port = f" on port {probe.port}" if probe.port else ""
-    evidence = (
+    not_passed = (
         f"Container {container.name} has not passed its {name} probe{port}."
-        f" Its probes allow it {format_duration(allowance)} to start.",
-        *_last_exit(status),
+        f" Its probes allow it {format_duration(allowance)} to start."
     )
+    evidence = (not_passed, *_last_exit(status))
     last = status.state.terminated or status.last_state.terminated
     if last and last.started_at and unready <= last.started_at and last.length >= min(allowance, STABLE_RUN):
         # A whole run went by without its being ready, and a restart does not buy it another allowance.
         return Problem(NotReady.ProbeFailing, last.started_at, evidence)
     quiet = _startup_time(startup) if is_starting_up else probe.time_for(1)
-    is_warming_up = not status.state.running or cluster.now - began < quiet
-    cause = NotReady.WarmingUp if is_warming_up else NotReady.ProbeFailing
-    return Problem(cause, since, evidence, least_grace=allowance - (since - began))
+    left = allowance - (since - began)
+    if not status.state.running or cluster.now - began < quiet:
+        return _warming_up(status, since, not_passed, left)
+    return Problem(NotReady.ProbeFailing, since, evidence, least_grace=left)
 
 
 def _startup_time(probe: Probe | None) -> timedelta:

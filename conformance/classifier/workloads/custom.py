@@ -161,7 +161,8 @@ class UnknownWorkload(CustomWorkload):
     @property
     def has_status(self) -> bool:
         """Whether it states anything that can be judged."""
-        return bool(self.status.conditions or self.status.stage) or self.status.ready_replicas is not None
+        counts = (self.status.ready_replicas, self.status.available_replicas)
+        return bool(self.status.conditions or self.status.stage) or counts != (None, None)
 
     @property
     def _wants_none(self) -> bool:
@@ -280,4 +281,6 @@ def looks_like_a_workload(item: UnknownWorkload, spec: object) -> bool:
     has_template = isinstance(spec, dict) and (isinstance(spec.get("image"), str) or any(pod_specs(spec)))
     said = (f"{one.type} {one.reason} {one.message}" for one in item.status.conditions)
     is_down = item.unready() and (_SERVICES.search(item.kind) or item.spec.replicas is not None)
-    return bool(has_template or _RUNS.search(item.kind) or is_down or any(map(_ABOUT_PODS.search, said)))
+    is_short = (ready := item.status.ready_replicas) is not None and ready < (item.spec.replicas or 0)
+    has_signs = has_template or is_down or is_short or any(map(_ABOUT_PODS.search, said))
+    return bool(has_signs or _RUNS.search(item.kind))

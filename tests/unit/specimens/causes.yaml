@@ -360,3 +360,17 @@
       kind: PipelineRun
       metadata: {name: release}
       status: {conditions: [{type: Succeeded, status: "False", reason: CouldntGetTask}]}
+- name: new-template-under-on-delete
+  until: ready
+  expect: [wait, WORKLOAD_NOT_READY, AwaitingPodDeletion]
+  objects:
+    - apiVersion: apps/v1
+      kind: StatefulSet
+      metadata: {name: db}
+      spec: {updateStrategy: {type: OnDelete}}
+      status: {replicas: 1, readyReplicas: 1, updateRevision: db-b}
+- name: cron-job-that-has-never-run
+  until: completed
+  expect: [wait, WORKLOAD_STARTING, AwaitingSchedule]
+  objects:
+    - {apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly}}
