@@ -67,6 +67,8 @@ def _is_worth_judging(item: Object) -> bool:
     """A bundle holds every custom resource, and many that name an image have no pods, and no conditions."""
     if not isinstance(item, UnknownWorkload) or item.kind.endswith(("Job", "Run")):
         return True
+    if not item.makes_pods or item.status.ready_replicas is not None:
+        return True
     return bool(item.status.conditions) or item.status.stage in ("Pending", "Failed")
 
 

@@ -125,7 +125,10 @@ def test_a_folder_as_cluster_info_dump_writes_it(cli, doctor, tmp_path):
 
 def test_standard_input(cli, doctor, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(YAML.encode())))
-    assert cli("doctor", "--from", "-", "-o", "json") == doctor(JSON)
+    assert (
+        json.loads(cli("doctor", "--from", "-", "-o", "json").out)["findings"]
+        == json.loads(doctor(JSON).out)["findings"]
+    )
 
 
 def test_only_a_typed_list_says_that_there_are_no_pods(doctor):

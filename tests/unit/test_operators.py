@@ -99,6 +99,7 @@ IS_READY = condition("Ready", "True", "1m")
         (database(IS_READY, replicas=3, readyReplicas=3, updatedReplicas=1), "ready", "wait WarmingUp"),
         (database(phase="Running"), "ready", "ok"),
         (database(condition("Ready", "False", "1m"), phase="Running"), "ready", "wait WarmingUp"),
+        (database(IS_READY, replicas=3, readyReplicas=1, state={"odd": 1}), "ready", "wait WarmingUp"),
         (database(IS_READY, phase="Upgrading"), "ready", "wait WarmingUp"),
         (database(IS_READY, condition("Degraded", "True", "1m")), "ready", "wait Unrecognized"),
         (database(IS_READY, condition("Failed", "True", "9m")), "ready", "ok"),

@@ -25,7 +25,7 @@ from tests.unit.test_gangs import GANGS, IN_KAI, JOB, OVER_LIMIT, group, members
 from tests.unit.test_scale_up import KARPENTER, node_claim, young
 
 MUCH_LATER = timedelta(days=400)
-DELIBERATE = ("Suspended", "SchedulingGated")
+DELIBERATE = ("Suspended", "SchedulingGated", "AwaitingPodDeletion")
 REMOVALS_PER_OBJECT = 1
 
 

@@ -276,7 +276,8 @@ def test_only_the_latest_run_of_a_schedule_counts_unless_another_is_named():
 def test_a_job_that_met_its_deadline_under_quota_shows_in_its_namespace(until):
     late = job(condition("Failed", "True", "1m", reason="DeadlineExceeded"))
     refusal = 'pods "x" is forbidden: exceeded quota: q, requested: cpu=2, used: cpu=0, limited: cpu=1'
-    objects = pod("web", ready=True), late, event(late, "FailedCreate", refusal, "2m")
+    quota = thing("ResourceQuota", "q", status={"hard": {"cpu": "1"}, "used": {"cpu": "0"}})
+    objects = pod("web", ready=True), quota, late, event(late, "FailedCreate", refusal, "2m")
     assert ready(*objects, until=until) == "stuck RequestExceedsQuota"
 
 

@@ -1,6 +1,5 @@
 """Every kind that the classifier reads, and how its JSON becomes a typed view."""
 
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -82,17 +81,25 @@ def decode_unknown(name: str, api_version: str, data: bytes | msgspec.Raw) -> Un
     item = _by_convention(name, api_version, fields)
     if fields.get("makesPods") or looks_like_a_workload(item, fields.get("spec")):
         return replace(item, makes_pods=True)
-    return item if item.status.conditions else None
+    return item if item.has_status else None
 
 
 def _by_convention(name: str, api_version: str, fields: dict[str, Any]) -> UnknownWorkload:
     known: dict[str, object] = {"apiVersion": api_version, "kind": name}
     for part in ("metadata", "spec", "status"):
-        # No schema binds another project's fields, so a part that breaks the conventions says nothing.
-        with suppress(msgspec.ValidationError):
-            convert({part: fields.get(part)}, UnknownWorkload)
-            known[part] = fields.get(part)
+        # No schema binds another project's fields, so one that breaks the conventions says nothing.
+        if isinstance(whole := fields.get(part), dict):
+            kept = (name for name in whole if _is_conventional({part: {name: whole[name]}}))
+            known[part] = whole if _is_conventional({part: whole}) else {name: whole[name] for name in kept}
     return convert(known, UnknownWorkload)
+
+
+def _is_conventional(fields: object) -> bool:
+    try:
+        convert(fields, UnknownWorkload)
+    except msgspec.ValidationError:
+        return False
+    return True
 
 
 def convert(fields: object, view: type[T]) -> T:

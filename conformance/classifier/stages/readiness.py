@@ -109,7 +109,8 @@ def _warming_up(
     last = status.state.terminated or status.last_state.terminated
     # A runtime gives the reason Unknown to the containers that a reboot stopped.
     if last and last.exit_code and "Unknown" not in last.reason and last.length < STABLE_RUN:
-        return replace(problem, cause=Crashing.CrashLoop, override=Escalation.TRANSIENT)
+        since = max(since, last.finished_at or since)
+        return replace(problem, cause=Crashing.CrashLoop, since=since, override=Escalation.TRANSIENT)
     return problem
 
 

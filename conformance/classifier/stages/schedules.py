@@ -78,9 +78,8 @@ def with_earlier_runs(
     for key in sorted(runs, reverse=True):
         if key in problem.owner_chain or not key.name.rpartition("-")[2].isdigit():
             continue
-        of_pods = cluster.snapshot.index(Event, subject_prefix).get(
-            Key(key.namespace, POD.name, key.name), ()
-        )
+        pods = key._replace(kind=POD.name, group=POD.group)
+        of_pods = cluster.snapshot.index(Event, subject_prefix).get(pods, ())
         began = _first_sign(problem.cause.code, [*runs[key], *of_pods])
         if began is None or began < (schedule.last_success or LONG_AGO):
             break

@@ -164,6 +164,16 @@
       involvedObject: {apiVersion: v1, kind: Pod, name: app, uid: p1}
       reason: FailedScheduling
       message: "Pod not supported on Fargate: fields not supported: HostNetwork"
+- name: no-node-has-the-storage-driver
+  expect: [stuck, WORKLOAD_UNSCHEDULABLE, VolumeDriverMissing]
+  objects:
+    - {<<: *no_nodes, status: {phase: Pending}}
+    - {<<: *unplaced, message: "0/1 nodes are available: 1 disks.test CSI driver is not installed on the node."}
+- name: no-node-declares-a-feature
+  expect: [stuck, WORKLOAD_UNSCHEDULABLE, NodeLacksFeature]
+  objects:
+    - {<<: *no_nodes, status: {phase: Pending}}
+    - {<<: *unplaced, message: "0/1 nodes are available: 1 node(s) didn't match Pod's required features."}
 - name: single-pod-claim-and-its-user-unread
   expect: [stuck, WORKLOAD_UNSCHEDULABLE, ClaimInUse]
   objects:
