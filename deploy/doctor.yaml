@@ -49,6 +49,11 @@ rules:
   - apiGroups: [karpenter.sh]
     resources: [nodeclaims]
     verbs: [list, watch]
+  # To see that one which a message calls missing exists by now. `get` on configmaps and secrets does the
+  # same for those, but would let the holder read their data.
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get]
   # To tell an empty namespace from a misspelt one.
   - apiGroups: [""]
     resources: [namespaces]

@@ -38,6 +38,10 @@ MIN_UPTIME = timedelta(seconds=5)
 PROBE_SLACK = timedelta(seconds=3)
 # Controllers retry at least this often, so failures further apart are separate episodes.
 LONGEST_RETRY = timedelta(minutes=20)
+# A kubelet tries a container's settings again within 15 s, and a volume within 2 min 2 s.
+CONFIG_RETRY, MOUNT_RETRY = timedelta(seconds=30), timedelta(seconds=135)
+# A node hears of a new object late, and its clock may be ahead. So a message may miss one this new.
+CACHE_LAG = timedelta(seconds=30)
 
 
 # It must also do as the `reason` of a condition.
@@ -139,6 +143,8 @@ class Policy:
     until: Until = Until.READY
     # Beyond starting: how long a container with no readiness probe must have run to count as ready.
     min_uptime: timedelta = timedelta()
+    # When a wait began. An earlier message about an object that cannot be looked up may be out of date.
+    waiting_since: datetime | None = None
 
 
 def judge(problem: Problem, now: datetime, policy: Policy) -> Judgement:

@@ -14,6 +14,7 @@ from conformance.errors import ConformanceError
 from conformance.kube.client import Api
 from conformance.kube.informer import Informer
 from conformance.kube.live_snapshot import LiveSnapshot, Update
+from conformance.kube.prerequisites import Lookups
 from conformance.kube.sources import Source, first_sources, scope_of, sources_needed
 
 # A verdict can change with no event, when a time limit runs out.
@@ -44,6 +45,7 @@ class InformerCache:
         self._api, self._namespace, self._alone = api, namespace, alone
         self._informers: dict[Source, Informer] = {}
         self._latest: LiveSnapshot | None = None
+        self.lookups = Lookups(api)
         # Whether each source was refused, when the latest snapshot was made.
         self._refusals: dict[Source, bool] = {}
         self._taken_as_empty = {Source(POD, elsewhere=True)} if alone else set()

@@ -6,7 +6,6 @@ that kubectl writes repeats a Secret's data.
 
 import time
 from collections.abc import Iterator
-from copy import copy
 from datetime import datetime
 from functools import partial
 from http import HTTPStatus
@@ -16,7 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from conformance.classifier.index import ClusterIndex, subject_key
-from conformance.classifier.messages.prerequisites import missing_for, named_as_missing
+from conformance.classifier.messages.prerequisites import NO_PULL_SECRET, missing_for, named_as_missing
 from conformance.classifier.model.objects import Event, Object, Pod, Time, View
 from conformance.classifier.model.prerequisites import KINDS, Lookup, Prerequisite
 from conformance.classifier.model.snapshot import Snapshot
@@ -33,8 +32,11 @@ _METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 # Any more count as unread.
 _MOST_LOOKUPS = 200
 _AT_ONCE = 8
+_WARNINGS = ("FailedMount", NO_PULL_SECRET)
 # A cache asks again after this long, and after longer where that would be over five requests a second.
 _POLL_SECONDS, _SECONDS_A_LOOKUP = 1, 0.2
+# A refusal seldom changes, and each one goes into the cluster's audit log.
+_REFUSED_SECONDS = 60
 
 
 class _KeyNames(View):
@@ -73,8 +75,8 @@ def _in_status(item: Object) -> frozenset[Prerequisite] | None:
     return frozenset(named) or None
 
 
-def _unmounted(event: Event) -> Key | None:
-    return subject_key(event) if event.reason == "FailedMount" else None
+def _warned(event: Event) -> Key | None:
+    return subject_key(event) if event.reason in _WARNINGS else None
 
 
 def _refused(event: Event) -> Key | None:
@@ -87,10 +89,10 @@ def _said_to_be_missing(snapshot: Snapshot, now: datetime) -> Iterator[Prerequis
     for view in (Pod, *(kind.view for kind in (*CONTROLLERS, OTHER))):
         for named in snapshot.index(view, _in_status):
             yield from named
-    for key in snapshot.index(Event, _unmounted):
+    for key in snapshot.index(Event, _warned):
         pod = cluster.get(Pod, key.namespace, key.name)
-        if pod and pod.live and not any(one.state.running for one in pod.status.all_containers):
-            for event in cluster.events(pod, "FailedMount"):
+        if pod and pod.live and not pod.ready:
+            for event in cluster.events(pod, *_WARNINGS):
                 yield from missing_for(pod, event.text)
     for key in snapshot.index(Event, _refused):
         for event in standing_refusals(cluster.events_about(key), cluster.children(key, Pod))[-1:]:
@@ -118,24 +120,24 @@ class Lookups:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._found: dict[Prerequisite, Lookup | None] = {}
-        self._due = 0.0
+        self._due: dict[Prerequisite, float] = {}
 
-    def of(self, snapshot: Snapshot) -> tuple[Lookup, ...]:
+    def _of(self, snapshot: Snapshot) -> tuple[Lookup, ...]:
         named, namespace = set(_said_to_be_missing(snapshot, self._api.now())), snapshot.scope.namespace
         wanted = sorted(one for one in named if namespace in ("", one.namespace))
-        asked, is_due = wanted[:_MOST_LOOKUPS], time.monotonic() >= self._due
-        found = {one: self._found[one] for one in asked if one in self._found and not is_due}
+        asked, now = wanted[:_MOST_LOOKUPS], time.monotonic()
+        self._due = {one: self._due[one] for one in asked if self._due.get(one, now) > now}
+        found = {one: self._found[one] for one in self._due}
         new = [one for one in asked if one not in found]
         for at in range(0, len(new), _AT_ONCE):
             some = new[at : at + _AT_ONCE]
             found.update(zip(some, map_at_once(partial(_look_up, self._api), some), strict=True))
-        if is_due:
-            self._due = time.monotonic() + max(_POLL_SECONDS, _SECONDS_A_LOOKUP * len(asked))
+        pause = max(_POLL_SECONDS, _SECONDS_A_LOOKUP * len(asked))
+        for one in new:
+            is_refused = (lookup := found[one]) and not lookup.exists_since
+            self._due[one] = time.monotonic() + (_REFUSED_SECONDS if is_refused else pause)
         self._found = found
         return tuple(filter(None, (found.get(one, Lookup(*one)) for one in wanted)))
 
-
-def with_lookups(api: Api, snapshot: Snapshot) -> Snapshot:
-    completed = copy(snapshot)
-    completed.scope = replace(snapshot.scope, lookups=Lookups(api).of(snapshot))
-    return completed
+    def add_to(self, snapshot: Snapshot) -> None:
+        snapshot.scope = replace(snapshot.scope, lookups=self._of(snapshot))

@@ -13,6 +13,7 @@ from conformance.classifier.workloads import BUILT_IN
 from conformance.errors import ClusterError, InputError
 from conformance.kube.client import Api, ApiError
 from conformance.kube.listing import Listing, cannot_be_listed, collection_path, list_objects
+from conformance.kube.prerequisites import Lookups
 from conformance.kube.sources import Source, first_sources, scope_of, sources_needed
 from conformance.kube.threads import map_at_once
 
@@ -70,12 +71,14 @@ def read_snapshot(
     all_pods: bool = False,
     absent: Iterable[Kind] = (),
     raw: RawObjects | None = None,
+    look_up: bool = False,
 ) -> Snapshot:
     """A kind that we may not list is left unread. Any other failure is an error.
 
     `also` and `all_pods` ask for what is otherwise read only where a waiting workload needs it.
     The kinds in `absent` are known to have no objects, and are not listed.
     `raw` is filled with every object of the same lists, whole.
+    `look_up` checks whether the objects that messages call missing exist by now.
     """
     reader, asked = _Reader(api, namespace, raw), list(map(Source, also))
     reader.found |= {Source(kind): [] for kind in absent}
@@ -95,6 +98,8 @@ def read_snapshot(
     own = (items for (kind, elsewhere), items in reader.found.items() if kind.namespaced and not elsewhere)
     if namespace and not any(own):
         _check_exists(api, namespace)
+    if look_up:
+        Lookups(api).add_to(snapshot)
     return snapshot
 
 

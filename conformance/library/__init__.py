@@ -98,7 +98,7 @@ def read_workload(
     with connected(kubeconfig, context) as api:
         targets = resolve_targets(api, [Target.parse(workload)] if workload else [])
         scope = None if all_namespaces else namespace or api.default_namespace
-        snapshot = read_snapshot(api, scope, also=[*also, *unknown_kinds(api, targets)])
+        snapshot = read_snapshot(api, scope, also=[*also, *unknown_kinds(api, targets)], look_up=True)
         return snapshot, str(targets[0]) if targets else None
 
 

@@ -112,7 +112,7 @@ class Look:
         self._sums = _Sums()
         if before and isinstance(snapshot, LiveSnapshot) and self.now > before.now - _CLOCK_JITTER:
             updates = snapshot.updates_since(before._version)
-            if updates is not None:
+            if updates is not None and snapshot.scope.lookups == before.snapshot.scope.lookups:
                 self.changed = [item for update in updates if _matters(update) for item in update if item]
                 self._sums = before._sums
                 self._sums.drop_outdated_by(self.changed)
@@ -183,6 +183,7 @@ def looks(
         if snapshot is not None:
             if lost:
                 notify("The cluster answers again.")
+            cache.lookups.add_to(snapshot)
             lost, look = False, Look(snapshot, policy, look, _CATCH_UP_SECONDS * (began >= rested_at))
             yield look
             on_news = time.thread_time() - cpu - look.spent_seconds

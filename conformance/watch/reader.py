@@ -20,7 +20,7 @@ class Reader:
             self.kinds.append(CLAIM)
 
     def read(self) -> Snapshot:
-        return read_snapshot(self.api, self.namespace, also=self.kinds)
+        return read_snapshot(self.api, self.namespace, also=self.kinds, look_up=True)
 
     def read_first(self, may_be_absent: bool) -> Snapshot:
         """`may_be_absent` is for a namespace that is yet to be created."""

@@ -1,5 +1,6 @@
 """Waits until workloads have started, are ready or have completed, or until one of them never will."""
 
+import dataclasses
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -54,6 +55,8 @@ def wait_for(
     """
     waiter = _Waiter(reader.namespace, reader.selection, appear_within, on_change, installed_at)
     first = reader.read_first(may_be_absent=bool(appear_within))
+    # By now the cluster's clock is known.
+    policy = dataclasses.replace(policy, waiting_since=reader.api.now())
     if CLAIM.resource in first.scope.refused:
         notify(f"Not read: {CLAIM.resource}.")
     last = waiter.report(waiter.judge_afresh(first, policy))

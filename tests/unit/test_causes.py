@@ -20,8 +20,8 @@ SCENARIOS = load_scenarios()
 PROOFS = {cause: [one.id for one in SCENARIOS if one.proves(cause)] for cause in causes.ALL}
 SENTENCES = {name: text for name, text in vars(causes).items() if name.isupper() and isinstance(text, str)}
 NAMED = [cause for cause in causes.ALL if cause.name != "Unrecognized"]
-# tests/apart/test_wait.py shows these live.
-ONLY_IN_WAIT = (causes.Starting.RollingOut,)
+# tests/apart shows these live.
+ONLY_IN_WAIT = (causes.Starting.RollingOut, causes.Starting.AwaitingRetry)
 JARGON = re.compile(
     r"\b(kube\w*|k8s|pods?|nodes?|containers?|namespaces?|taint\w*|tolerat\w+|affinity|cordon\w*|schedul\w+"
     r"|config ?maps?|secrets?|pvcs?|volumes?|webhooks?|replicas?|manifests?|evict\w*|preempt\w*|sandbox)\b"

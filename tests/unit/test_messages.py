@@ -4,7 +4,7 @@ import pytest
 
 from conformance.classifier.messages.admission import refusal_cause
 from conformance.classifier.messages.kubelet import pull_cause
-from tests.objects import answer, bound, event, unscheduled, waiting
+from tests.objects import answer, bound, event, judged, unscheduled, waiting
 
 CONTAINERD = 'failed to pull and unpack image "r.test/a:1": failed to resolve reference "r.test/a:1": '
 STATUS = CONTAINERD + "unexpected status from HEAD request to https://r.test/v2/a/manifests/1: "
@@ -199,3 +199,28 @@ def test_setup(expected, warning):
 )
 def test_waiting_reason(reason, message, expected):
     assert answer(bound(state=waiting(reason, message), age="10m")) == expected
+
+
+@pytest.mark.parametrize("prefix", ["SignatureValidationFailed: ", "rpc error: code = Unknown desc = "])
+def test_a_signature_that_crio_rejected_is_the_cause_during_the_back_off(prefix):
+    pod = bound(state=waiting("ImagePullBackOff", 'Back-off pulling image "r.test/a:1"'))
+    error = f'Failed to pull image "r.test/a:1": {prefix}Source image rejected: Required email a not found'
+    assert answer(pod, event(pod, "Failed", error)) == "stuck ImageRejected"
+
+
+@pytest.mark.parametrize(
+    ("limit", "error", "cause"),
+    [
+        ("128m", "no space left on device", "MemoryLimitTooLow"),
+        ("512", "no space left on device", "MemoryLimitTooLow"),
+        ("128Mi", "no space left on device", "MountFailed"),
+        ("0", "no space left on device", "MountFailed"),
+        ("128m", "access denied by server", "MountFailed"),
+    ],
+)
+def test_a_memory_limit_with_the_wrong_unit_is_named(limit, error, cause):
+    pod = bound(containers=[{"name": "main", "resources": {"limits": {"memory": limit}}}])
+    (finding,) = judged(pod, event(pod, "FailedMount", f'SetUp failed for volume "token" : {error}')).findings
+    assert finding.cause == cause
+    if (limit, cause) == ("128m", "MemoryLimitTooLow"):
+        assert finding.evidence[0] == "Container main has a memory limit of 128m, which is 0.128 bytes."

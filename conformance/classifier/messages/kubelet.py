@@ -93,7 +93,11 @@ _BAD_CREDENTIALS = (
 # Order matters: "not found" ends a platform error, and "failed to authorize" wraps network errors.
 _PULL = MessageTable(
     # A verifier's own words follow, and can be any of the others.
-    (r"image verifier \S+ (blocked pull|returned error)|signature validation failed", Image.ImageRejected),
+    (
+        r"image verifier \S+ (blocked pull|returned error)|signature ?validation ?failed"
+        r"|source image rejected",
+        Image.ImageRejected,
+    ),
     (r"Pulling Schema 1 images|no longer supported since containerd", Image.UnsupportedImageFormat),
     (r"no space left on device|disk quota exceeded|not enough space on the disk", Image.NodeDiskFull),
     (
@@ -120,7 +124,7 @@ _PULL = MessageTable(
         r"no such host|dial tcp|connection (refused|reset|timed out)|i/o timeout|handshake timeout|x509: "
         r"|tls: |no route to host|network is unreachable|server misbehaving|name resolution|proxyconnect"
         r"|HTTP response to HTTPS client|while waiting for connection|while awaiting headers"
-        r"|registry is unavailable|\b50[0-4]\b|bad gateway|service unavailable|internal server error",
+        r"|registry ?(is )?unavailable|\b50[0-4]\b|bad gateway|service unavailable|internal server error",
         Image.RegistryUnreachable,
     ),
     (

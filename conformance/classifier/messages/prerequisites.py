@@ -20,7 +20,9 @@ _MISSING = [
         ("RuntimeClass", rf'RuntimeClass "{_NAME}" not found'),
     )
 ]
-_KEY_OF_VOLUME = lazy_pattern(rf"non-existent (?P<source>config|secret) key: {_KEY}")
+_KEY_OF_VOLUME = lazy_pattern(rf"non-existent (?:config|secret) key: {_KEY}")
+_PULL_SECRETS = lazy_pattern(r"Unable to retrieve some image pull secrets \(([a-z0-9][-.a-z0-9, ]*)\)")
+NO_PULL_SECRET = "FailedToRetrieveImagePullSecret"
 
 
 def named_as_missing(message: str, namespace: str) -> list[Prerequisite]:
@@ -32,14 +34,14 @@ def named_as_missing(message: str, namespace: str) -> list[Prerequisite]:
 
 
 def missing_for(pod: Pod, message: str) -> list[Prerequisite]:
-    """A volume's error names the key alone, so the pod says whose key it is."""
     missing = named_as_missing(message, pod.namespace)
-    volumes = [volume for volume in pod.spec.volumes if volume.name == volume_named(message)]
-    for found in _KEY_OF_VOLUME.finditer(message):
-        is_secret, key = found["source"] == "secret", found["key"]
-        for part in (part for volume in volumes for part in (volume, *volume.projected.sources)):
-            source = part.secret if is_secret else part.config_map
-            if source and any(item.key == key for item in source.items):
-                kind = "Secret" if is_secret else "ConfigMap"
-                missing.append(Prerequisite(pod.namespace, kind, source.secret_name or source.name, key))
+    if found := _PULL_SECRETS.search(message):
+        missing += (Prerequisite(pod.namespace, "Secret", name) for name in found[1].split(", "))
+    # A volume's error names the key alone, so the pod says whose key it is.
+    if found := _KEY_OF_VOLUME.search(message):
+        for volume in (one for one in pod.spec.volumes if one.name == volume_named(message)):
+            if volume.secret:
+                missing.append(Prerequisite(pod.namespace, "Secret", volume.secret.secret_name, found["key"]))
+            if volume.config_map:
+                missing.append(Prerequisite(pod.namespace, "ConfigMap", volume.config_map.name, found["key"]))
     return missing

@@ -1,6 +1,5 @@
 """What a failure says is missing, such as a Secret, and what its metadata showed when it was looked up."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from conformance.classifier.model.objects import Kind, Object, Time, View
@@ -29,7 +28,7 @@ class Prerequisite(NamedTuple):
         return f"{self.kind} {self.name}" + (f" with the key {self.key}" if self.key else "")
 
 
-class Lookup(View):
+class Lookup(View, eq=True):
     """Of a prerequisite that exists, or that could not be read. One that is still missing has none."""
 
     namespace: str
@@ -42,8 +41,3 @@ class Lookup(View):
     @property
     def prerequisite(self) -> Prerequisite:
         return Prerequisite(self.namespace, self.kind, self.name, self.key)
-
-
-def unread_prerequisites(lookups: Iterable[Lookup], namespace: str | None) -> list[str]:
-    kinds = {one.kind for one in lookups if not one.exists_since and namespace in (None, one.namespace)}
-    return [kind.plural for name, kind in KINDS.items() if name in kinds]

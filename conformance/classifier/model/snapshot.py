@@ -22,6 +22,7 @@ from conformance.classifier.model.objects import (
     Time,
     View,
 )
+from conformance.classifier.model.prerequisites import Lookup
 from conformance.classifier.workloads import BUILT_IN, CUSTOM, OTHER, Controller
 from conformance.classifier.workloads.custom import reports_a_refusal
 
@@ -47,6 +48,8 @@ class Scope(View):
     everywhere: frozenset[str] = frozenset()
     # By namespace: what a file lacks of the pods there, in words. Nothing in such a namespace is `ok`.
     gaps: Labels = field(default_factory=dict)
+    # Of the objects that messages call missing.
+    lookups: tuple[Lookup, ...] = ()
 
     def gaps_in(self, namespace: str | None) -> list[str]:
         return list(dict.fromkeys(what for place, what in self.gaps.items() if namespace in (None, place)))

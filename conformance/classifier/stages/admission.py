@@ -27,6 +27,7 @@ from conformance.classifier.model.objects import (
 )
 from conformance.classifier.model.quantity import format_amount
 from conformance.classifier.policy import LONGEST_RETRY, Problem
+from conformance.classifier.stages.prerequisites import recheck_refusal
 from conformance.classifier.workloads import WORKLOADS, Controller, CustomWorkload, Key, implied_owner
 from conformance.classifier.workloads.custom import is_custom_group, reports_a_refusal
 
@@ -57,7 +58,12 @@ def latest_refusal(
     if not refusals:
         return None
     since = max(not_before, min(event.first_seen for event in refusals))
-    return _refusal_problem(cluster, namespace, refusals[-1].text, since)
+    latest = refusals[-1]
+    problem = _refusal_problem(cluster, namespace, latest.text, since)
+    # What has failed for good will not try again.
+    if (refused := cluster.controller(subject_key(latest))) and refused.failure():
+        return problem
+    return recheck_refusal(cluster, namespace, problem, latest.last_seen)
 
 
 def controller_refusal(
@@ -69,7 +75,10 @@ def controller_refusal(
         # The condition keeps its first message, so a newer event may know better.
         newer = refusals and refusals[-1].last_seen >= failure.changed
         message = refusals[-1].text if newer else failure.message
-        return _refusal_problem(cluster, namespace, message, max(controller.created, failure.changed))
+        problem = _refusal_problem(cluster, namespace, message, max(controller.created, failure.changed))
+        return recheck_refusal(
+            cluster, namespace, problem, refusals[-1].last_seen if newer else failure.changed
+        )
     if not refusals and cluster.snapshot.has(ResourceQuota):
         # Repeated events are dropped at the source, but a quota shows whether its refusal still stands.
         refusals = [e for e in events if reports_a_refusal(e) and refusal_cause(e.text) is Quota.QuotaFull]
@@ -77,8 +86,10 @@ def controller_refusal(
     problem = latest_refusal(cluster, namespace, [e for e in refusals if e.last_seen >= began], began)
     # A Job that never had a pod has been refused from the start, though its first events may have expired.
     never_had_a_pod = controller.ends and not pods and not any(controller.ended_pods())
-    if problem and never_had_a_pod and problem.override is not Escalation.TRANSIENT:
-        return replace(problem, since=began)
+    if problem and never_had_a_pod and problem.escalation is not Escalation.TRANSIENT:
+        # Its grace, if it has one of its own, still ends when it did.
+        longer = problem.least_grace and problem.least_grace + (problem.since - began)
+        return replace(problem, since=began, least_grace=longer)
     return problem
 
 
@@ -86,7 +97,10 @@ def stated_refusal(cluster: ClusterIndex, workload: CustomWorkload) -> Problem |
     """An operator relays the API server's refusal in its own status."""
     refusals = (one for one in workload.complaints() if is_refusal(one.message))
     problems = (_refusal_problem(cluster, workload.namespace, *one) for one in refusals)
-    return next(filter(None, problems), None)
+    problem = next(filter(None, problems), None)
+    if not problem or workload.failure():
+        return problem
+    return recheck_refusal(cluster, workload.namespace, problem, problem.since)
 
 
 def scheduled_run_refusal(

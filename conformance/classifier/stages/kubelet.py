@@ -28,6 +28,8 @@ from conformance.classifier.model.objects import (
 )
 from conformance.classifier.policy import LONGEST_WAIT, Problem
 from conformance.classifier.stages.crashes import crash_problem, has_run, init_oom_problem
+from conformance.classifier.stages.memory_limit import blame_memory_limit
+from conformance.classifier.stages.prerequisites import recheck_pod
 
 _CONTAINER_PROGRESS = ("Pulling", "Pulled", "Created", "Started")
 _CHANGING_OWNERSHIP = "VolumePermissionChangeInProgress"
@@ -62,7 +64,7 @@ def kubelet_problems(cluster: ClusterIndex, pod: Pod) -> list[Problem]:
         # A container's own warning is current, and newer than any about its surroundings.
         found = found or setup_problems(pod, events, since)
     if failures := [problem for problem in found if problem.cause.code is not Code.STARTING]:
-        return failures
+        return [recheck_pod(cluster, pod, blame_memory_limit(pod, problem)) for problem in failures]
     if started:
         return []
     unready = _readiness(cluster.node(pod.spec.node_name), "False", since)

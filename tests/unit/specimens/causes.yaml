@@ -384,3 +384,14 @@
   expect: [wait, WORKLOAD_STARTING, AwaitingSchedule]
   objects:
     - {apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly}}
+- name: memory-limit-in-thousandths-of-a-byte
+  expect: [stuck, WORKLOAD_CONFIG_INVALID, MemoryLimitTooLow]
+  objects:
+    - apiVersion: v1
+      kind: Pod
+      metadata: {name: web}
+      spec: {nodeName: n1, containers: [{name: main, resources: {limits: {memory: 128m}}}]}
+      status:
+        containerStatuses:
+          - name: main
+            state: {waiting: {reason: RunContainerError, message: "container init was OOM-killed"}}

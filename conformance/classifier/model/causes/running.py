@@ -100,6 +100,10 @@ class Config(Stage, code=Code.CONFIG, summary="This workload's settings cannot b
         "This workload may not run as the administrator, but names no other user by number.",
         "Set a numeric user other than zero, in the workload or in its image.",
     )
+    MemoryLimitTooLow = Cause(
+        "This workload is allowed too little memory for any program to start.",
+        "Check the unit of its memory limit: M or Mi is megabytes, and m is thousandths of a byte.",
+    )
     CreateFailed = Cause(
         "The machine could not prepare this workload from its settings.",
         "Check its command, its folders and its other settings.",
@@ -165,6 +169,11 @@ class Starting(Stage, code=Code.STARTING, summary="This workload has not started
     )
     NodeCatchingUp = Cause(
         "The machine is still fetching the settings that this workload needs.",
+        NOTHING,
+        Escalation.TRANSIENT,
+    )
+    AwaitingRetry = Cause(
+        "What this workload lacked now exists, and the cluster will try again by itself.",
         NOTHING,
         Escalation.TRANSIENT,
     )

@@ -91,7 +91,13 @@ class ClaimSource(View):
     claim_name: str = ""
 
 
+class SecretSource(View):
+    secret_name: str = ""
+
+
 class Volume(Named):
+    config_map: Named | None = None
+    secret: SecretSource | None = None
     persistent_volume_claim: ClaimSource | None = None
     ephemeral: View | None = None
 
