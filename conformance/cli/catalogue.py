@@ -77,6 +77,11 @@ def lint(paths: tuple[Path, ...], var: tuple[str, ...]) -> None:
 
     scenarios = load_scenarios(paths, (), parse_variables(var))
     rehearse(scenarios)
+    unfilled = dict.fromkeys(one for scenario in scenarios for one in scenario.unfilled)
+    for note in (one.message for one in unfilled if one.is_in_a_file):
+        click.echo(printable(f"note: {note}"), err=True)
+    if mistakes := [one.message for one in unfilled if not one.is_in_a_file]:
+        raise InputError(*mistakes)
     count = len(scenarios)
     click.echo(f"No mistake in {count} scenario{'s' * (count != 1)}.")
 

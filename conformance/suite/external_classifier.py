@@ -20,7 +20,7 @@ import msgspec
 from conformance.classifier import Headline, Snapshot, Target, Until, Verdict
 from conformance.errors import ClusterError, InputError, suggest
 from conformance.files import dump_snapshot
-from conformance.suite.observation import NONE, Comparison, Observation, never_said
+from conformance.suite.observation import NONE, Comparison, Observation, never_said, observe
 from conformance.suite.providers.processes import run
 from conformance.suite.scenario.model import Scenario
 from conformance.suite.scenario.source import Source
@@ -31,6 +31,8 @@ FIELDS = ("verdict", "code", "cause", "headline")
 _FUNCTION = re.compile(r"[\w.]+:[\w.]+")
 # A verdict may be an exit code too, as it is for doctor.
 _ANSWERING_CODES = (0, 2, 4)
+# It is asked only about starting, so these headlines say the same.
+_ALL_WELL = {Headline.STARTED, Headline.READY}
 # One word of theirs may stand for several of ours, or for none.
 Words = dict[str, str | list[str] | None]
 
@@ -131,6 +133,8 @@ class ExternalClassifier:
         """Asks it each question once. Its answer counts only in the state that the step is about."""
         if not ours.met:
             return self.judge_never(ours)
+        if not _is_about_starting(ours):
+            return ours
         expect, ask = ours.expect, cache(partial(self._ask, ours))
         comparisons = list(never_said(expect, self._words(*ask(None)))) if expect.never else []
         for field, wanted in self._expected(expect).items():
@@ -138,7 +142,8 @@ class ExternalClassifier:
             said = getattr(answer, field) or None
             meant = self._map.meanings(field, said)
             shown = f"{said} ({' or '.join(map(str, meant))})" if meant != [said] else said or NONE
-            comparisons.append(Comparison(field, wanted or NONE, shown, wanted in meant))
+            is_met = wanted in meant or (wanted in _ALL_WELL and not _ALL_WELL.isdisjoint(meant))
+            comparisons.append(Comparison(field, wanted or NONE, shown, is_met))
         return replace(ours, comparisons=tuple(comparisons), answered_by=self.name)
 
     def judge_never(self, ours: Observation) -> Observation:
@@ -158,7 +163,8 @@ class ExternalClassifier:
 
     def _expected(self, expect: Expect) -> dict[str, str | None]:
         needs_a_clock = expect.grace.length or expect.later.length
-        if expect.until is not Until.STARTED or (needs_a_clock and not self._map.clock):
+        is_beyond = expect.is_beyond_starting or expect.until not in (None, Until.STARTED)
+        if is_beyond or (needs_a_clock and not self._map.clock):
             return {}
         found = {field: str(value) for field in FIELDS if (value := getattr(expect, field))}
         started: dict[str, str | None] = {"code": None} if expect.verdict is Verdict.OK else {}
@@ -182,6 +188,17 @@ class ExternalClassifier:
                 f"The classifier `{self.name}` did not give a diagnosis ({error})."
                 ' It must give a JSON object, as in {"verdict": "stuck", "code": "..."}.'
             ) from None
+
+
+def _is_about_starting(seen: Observation) -> bool:
+    """With no `until`, a step may wait for a state that only readiness tells from `ok`."""
+    if seen.expect.until:
+        return True
+    expect = Expect(
+        seen.expect.workload, grace=seen.expect.grace, later=seen.expect.later, until=Until.STARTED
+    )
+    answers = seen.diagnosis, observe(seen.location, expect, seen.snapshot, seen.objects, {}).diagnosis
+    return len({(one.verdict, one.code) for one in answers if one}) == 1
 
 
 def _texts_in(value: object) -> Iterator[str]:

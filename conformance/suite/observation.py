@@ -1,25 +1,27 @@
 """One look at a cluster, held against one `expect`. The classifier is told the workload, and nothing else."""
 
+import dataclasses
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from conformance.classifier import Diagnosis, Snapshot, Target, Verdict, diagnose
+from conformance.classifier import Diagnosis, Finding, Policy, Snapshot, Target, Verdict, diagnose
 from conformance.classifier.diagnose import Analysis
 from conformance.classifier.findings import SEE_MORE
+from conformance.classifier.index import ClusterIndex
 from conformance.classifier.model.kinds import CLAIM, convert
 from conformance.classifier.model.objects import Event, Pod
 from conformance.classifier.model.quantity import format_amount
-from conformance.classifier.workloads import Key
+from conformance.classifier.policy import MIN_UPTIME
+from conformance.classifier.workloads import Controller, Key
 from conformance.errors import TargetNotFoundError
 from conformance.formatting import aligned, printable
-from conformance.kube.logs import ContainerLog
+from conformance.kube.logs import ContainerLog, Mask
 from conformance.library.rules import policy_with
 from conformance.suite.proofs import ClusterObjects
 from conformance.suite.steps.expect import Expect, ExpectedCondition
@@ -35,7 +37,7 @@ class Comparison(NamedTuple):
     met: bool
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Observation:
     location: str
     expect: Expect
@@ -57,6 +59,44 @@ class Observation:
     output: Sequence[str] = ()
     # Of the failing containers, where it was not met.
     logs: Sequence[ContainerLog] = ()
+    # In a namespace that holds others' workloads too: those that the scenario made.
+    only: tuple[Key, ...] = ()
+    # The same look at the other namespaces that the step covers.
+    beside: tuple["Observation", ...] = ()
+    # The workloads that an `ok` with no `workload` is about.
+    judged: tuple[str, ...] = ()
+    # Set where all that it lacks is something that runs.
+    is_empty: bool = False
+    mask: Mask = str
+
+    @property
+    def parts(self) -> tuple["Observation", ...]:
+        return self, *self.beside
+
+    @cached_property
+    def cluster(self) -> ClusterIndex:
+        return ClusterIndex(self.snapshot, self.snapshot.newest_time(), Policy())
+
+    @cached_property
+    def covered(self) -> list[Pod | Controller]:
+        """The pods and controllers that the step is about."""
+        named = self.diagnosis.workloads if self.diagnosis and self.expect.workload else ()
+        if keys := self.only or [Key(one.namespace, one.kind, one.name, one.group) for one in named]:
+            return [item for key in keys for item in self.cluster.members(key)]
+        items: list[Pod | Controller] = [*self.snapshot.all(Pod), *self.cluster.controllers]
+        return [item for item in items if item.namespace == self.objects.namespace]
+
+    @property
+    def pod_uids(self) -> set[str]:
+        return {item.metadata.uid for item in self.covered if isinstance(item, Pod)}
+
+    def with_findings(self, findings: Sequence[Finding]) -> "Observation":
+        """For failures that no single reading shows. Each replaces the classifier's for its workload."""
+        before, lead = self.of_namespace, findings[0]
+        names = {(one.kind, one.name) for one in findings}
+        kept = (one for one in before.findings if (one.kind, one.name) not in names)
+        after = replace(before, verdict=lead.verdict, code=lead.code, findings=(*findings, *kept))
+        return dataclasses.replace(self, diagnosis=after, diagnose_namespace=lambda: after)
 
     @property
     def of_namespace(self) -> Diagnosis:
@@ -83,8 +123,12 @@ class Observation:
         if self.expect.is_about_a_claim:
             # It has no pods, and its phase is among the comparisons.
             del answers[self.target]
-        oks = (target for target, answer in answers.items() if answer and answer.verdict is Verdict.OK)
-        reasons = (reason for target in oks for reason in self.objects.short_of(self.expect.until, target))
+        oks = [target for target, answer in answers.items() if answer and answer.verdict is Verdict.OK]
+        if self.only and oks:
+            oks = [Target(key.kind, key.name, key.group) for key in self.only]
+            # A Job that has deleted itself, and a custom resource, may have no pod to show.
+            oks = [target for target in oks if self.objects.pods_of(target)]
+        reasons = (reason for target in oks for reason in self.objects.short_of(self.expect.goal, target))
         return list(dict.fromkeys(reasons))
 
     @property
@@ -100,9 +144,11 @@ class Observation:
         ending = f"The verdict is ok, but {' and '.join(self.false_ok)}." if self.false_ok else self.ending
         rows = [("", "", "expected", "observed")]
         rows += [
-            ("" if one.met else "x", one.subject, one.expected, one.observed) for one in self.comparisons
+            ("" if met else "x", self.mask(subject), self.mask(expected), self.mask(observed))
+            for subject, expected, observed, met in self.comparisons
         ]
-        subject = self.expect.workload or "The namespace"
+        namespace = self.snapshot.scope.namespace
+        subject = self.expect.workload or (f"What it made in {namespace}" if self.only else "The namespace")
         what = f"This `{self.failed_step}` failed" if self.failed_step else f"{subject} is not as expected"
         lines = [f"{self.location}: {what}. {ending}".rstrip(), "", *aligned(rows), ""]
         if self.answered_by:
@@ -110,24 +156,31 @@ class Observation:
                 f"The observed answer is that of `{self.answered_by}`. The findings are the reference's.",
                 "",
             ]
-        lines += ["Output:", *(f"  | {line.expandtabs()}" for line in self.output)] if self.output else []
+        if self.output:
+            lines += ["Output:", *(f"  | {self.mask(line).expandtabs()}" for line in self.output)]
         lines.append("Findings:")
         own = self.diagnosis.findings if self.diagnosis else ()
         for finding in dict.fromkeys((*own, *self.of_namespace.findings)):
             lines.append(
                 f"  {finding.kind}/{finding.name}: {finding.verdict}, {finding.code}, {finding.cause}"
             )
-            lines += [f"    {line}" for line in finding.evidence]
-        namespace = self.snapshot.scope.namespace
-        lines += ["Pods:", *(_pod_line(pod) for pod in self.snapshot.all(Pod) if pod.namespace == namespace)]
+            lines += [f"    {self.mask(line)}" for line in finding.evidence]
+        pods = (pod for pod in self.snapshot.all(Pod) if pod.namespace == namespace)
+        lines += ["Pods:", *(_pod_line(pod) for pod in pods if self._is_ours(pod.name))]
         # A snapshot leaves out the events of probes and hooks, which may quote a program's output.
         events = [convert(fields, Event) for fields in self.objects.of_kind("Event")]
+        events = [event for event in events if self._is_ours(event.subject.name)]
         lines.append("Latest events:")
         for event in sorted(events, key=lambda event: event.last_seen)[-_MOST_EVENTS:]:
             about = f"{event.subject.kind}/{event.subject.name}"
-            lines.append(f"  {event.last_seen:%H:%M:%S} {about} {event.reason}: {event.text}")
-        lines += [line for log in self.logs for line in log.describe()]
+            lines.append(f"  {event.last_seen:%H:%M:%S} {about} {event.reason}: {self.mask(event.text)}")
+        for log in self.logs:
+            lines += log._replace(lines=tuple(map(self.mask, log.lines))).describe()
         return "\n".join(map(printable, lines))
+
+    def _is_ours(self, name: str) -> bool:
+        """By name, since an event may be about a pod that has gone."""
+        return not self.only or name.startswith(tuple(key.name for key in self.only))
 
 
 def _pod_line(pod: Pod) -> str:
@@ -137,13 +190,23 @@ def _pod_line(pod: Pod) -> str:
 
 
 def observe(
-    location: str, expect: Expect, snapshot: Snapshot, objects: ClusterObjects, downloaded: Mapping[str, int]
+    location: str,
+    expect: Expect,
+    snapshot: Snapshot,
+    objects: ClusterObjects,
+    downloaded: Mapping[str, int],
+    only: tuple[Key, ...] = (),
 ) -> Observation:
-    now, policy = (
-        snapshot.newest_time() + expect.later.length,
-        policy_with(expect.grace.length, until=expect.until),
-    )
-    of_namespace = cache(lambda: _without_hints(diagnose(snapshot, now, policy)))
+    now = snapshot.newest_time() + expect.later.length
+    policy = policy_with(expect.grace.length, until=expect.goal)
+    if expect.wants_ok:
+        policy = dataclasses.replace(policy, min_uptime=MIN_UPTIME)
+
+    @cache
+    def of_namespace() -> Diagnosis:
+        found = Analysis(snapshot, now, policy).diagnose(only) if only else diagnose(snapshot, now, policy)
+        return _without_hints(found)
+
     diagnosis = None if expect.target else of_namespace()
     if expect.target and expect.is_about_a_claim:
         analysis = Analysis(snapshot, now, policy, None)
@@ -154,7 +217,7 @@ def observe(
             diagnosis = _without_hints(diagnose(snapshot, now, policy, target=expect.target))
     comparisons = (*_of_workload(expect, diagnosis), *_of_namespace(expect, of_namespace, downloaded))
     comparisons += tuple(_of_claim(expect, objects))
-    return Observation(location, expect, snapshot, objects, of_namespace, diagnosis, comparisons)
+    return Observation(location, expect, snapshot, objects, of_namespace, diagnosis, comparisons, only=only)
 
 
 def _without_hints(diagnosis: Diagnosis) -> Diagnosis:

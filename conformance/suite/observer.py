@@ -13,20 +13,23 @@ import tenacity
 from conformance.classifier import Snapshot, Until, Verdict
 from conformance.classifier.model.kinds import CLAIM, POD, QUOTA, Kind
 from conformance.classifier.model.objects import Pod
-from conformance.classifier.workloads import BUILT_IN
+from conformance.classifier.workloads import BUILT_IN, UnknownWorkload
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import ApiError
 from conformance.kube.snapshots import RawObjects, read_snapshot
 from conformance.kube.writing import Address
+from conformance.suite.coverage import Coverage, Reading, with_evidence, worst_of
 from conformance.suite.external_classifier import ExternalClassifier
 from conformance.suite.observation import Comparison, Observation, observe
 from conformance.suite.proofs import ClusterObjects
 from conformance.suite.providers.base import ClusterInfo
+from conformance.suite.restarts import Restarts, is_between_runs, liveness_time_left
 from conformance.suite.scenario.model import Scenario
 from conformance.suite.steps.base import StepContext
 from conformance.suite.steps.expect import Expect, kinds_made
 from conformance.suite.steps.registry import repository
-from conformance.suite.timeouts import RETRY_SECONDS
+from conformance.suite.steps.script import Run
+from conformance.suite.timeouts import EMPTY_SECONDS, RESTART_SECONDS, RETRY_SECONDS
 
 # The cache does not follow other namespaces, so it is not the only one to say when a pod waits for room.
 _REREAD_SECONDS = 5
@@ -35,6 +38,7 @@ _TICK_SECONDS = 1
 # An external classifier may go by an event that comes a moment after the status that ours goes by.
 _SETTLE_SECONDS = 1
 _RESYNC = {"metadata": {"annotations": {"conformance.test/resync": "now"}}}
+_NOTHING_RUNS = "Nothing is wrong, but only because nothing runs. If that is meant, add `allowEmpty: true`."
 Judge = Callable[[Observation], Observation]
 
 
@@ -65,13 +69,19 @@ class Observer:
         self._last_read = time.monotonic()
         self._versions_seen: set[str] = set()
         self._stuck_since: float | None = None
+        self._empty_since: float | None = None
+        self._coverage = Coverage(context.namespace) if expect.wants_ok and not expect.workload else None
 
     def outcome(self) -> Observation:
         expect, external, patience = self._expect, self._external, self._context.cluster.patience
         seconds = expect.within.length.total_seconds() * patience + self.overtime
         on_the_way = external.judge_never if external and expect.never else None
         seen = self._poll(
-            lambda seen: self._gives_up(seen) or seen.met or seen.said_the_forbidden, seconds, on_the_way
+            lambda seen: (
+                self._gives_up(seen) or self._stays_empty(seen) or seen.met or seen.said_the_forbidden
+            ),
+            seconds,
+            on_the_way,
         )
         if seen.said_the_forbidden:
             return replace(seen, ending="The diagnosis said what it never should.")
@@ -80,13 +90,17 @@ class Observer:
                 f"was stuck for {expect.give_up_after.text}" if expect.give_up_after.length else "is stuck"
             )
             return replace(seen, ending=f"It {lasted}, so the wait was given up.")
+        if seen.is_empty:
+            return replace(seen, ending=_NOTHING_RUNS)
         if not seen.met:
             allowed = expect.within.text if patience == 1 else f"{patience} times {expect.within.text}"
             return replace(seen, ending=f"It was not so within {allowed}.")
         if external and not seen.false_ok:
             settled = self._poll(lambda seen: not seen.met, _SETTLE_SECONDS)
             seen = external.judge(settled if settled.met else seen)
-        return self._hold(seen) if expect.holds.length and seen.met and not seen.false_ok else seen
+        if not expect.holds.length or not seen.met or seen.false_ok:
+            return seen
+        return self._hold_ok(seen) if expect.wants_ok else self._hold(seen)
 
     def _gives_up(self, seen: Observation) -> bool:
         limit, now = self._expect.give_up_after, time.monotonic()
@@ -95,6 +109,36 @@ class Observer:
             return False
         self._stuck_since = self._stuck_since or now
         return now - self._stuck_since >= limit.length.total_seconds() * self._context.cluster.patience
+
+    def _stays_empty(self, seen: Observation) -> bool:
+        """What an operator makes, perhaps for a script's custom resource, may take all of `within`."""
+        context, now = self._context, time.monotonic()
+        may_grow = self._coverage and self._coverage.may_grow
+        if not seen.is_empty or may_grow or any(isinstance(step, Run) for step in context.steps):
+            self._empty_since = None
+            return False
+        self._empty_since = self._empty_since or now
+        seconds = max(EMPTY_SECONDS, self._expect.grace.length.total_seconds())
+        return now - self._empty_since >= seconds * context.cluster.patience
+
+    def _hold_ok(self, first: Observation) -> Observation:
+        began, restarts, holds = time.monotonic(), Restarts(first), self._expect.holds
+        judge = self._external.judge if self._external else None
+
+        def is_over(seen: Observation) -> bool:
+            return not seen.met or restarts.crash_in(seen) is not None
+
+        seen = self._poll(is_over, holds.length.total_seconds(), judge)
+        if not is_over(seen) and (left := liveness_time_left(seen)):
+            seen = self._poll(is_over, left.total_seconds(), judge)
+        lasted = time.monotonic() - began
+        if crash := restarts.crash_in(seen):
+            settled = self._poll(lambda seen: not is_between_runs(seen), RESTART_SECONDS)
+            crash = restarts.crash_in(settled) or crash
+            self._on_look(crash)
+            return replace(crash, ending=f"It was so, but a container stopped after {lasted:.1f}s.")
+        ending = f"It was so, but held for {lasted:.1f}s and not {holds.text}."
+        return seen if seen.met else replace(seen, ending=ending)
 
     def _hold(self, first: Observation) -> Observation:
         began, expect = time.monotonic(), self._expect
@@ -126,9 +170,12 @@ class Observer:
             lasted = time.monotonic() - began
             asked = expect.holds.text if lasted < expect.holds.length.total_seconds() + 1 else "past a retry"
             return replace(seen, ending=f"It was so, but held for {lasted:.1f}s and not {asked}.")
-        was_short = expect.verdict is Verdict.STUCK and first.objects.short_of(expect.until, first.target)
-        if was_short and seen.objects.has_reached(expect.until, first.target):
-            did = "started" if expect.until is Until.STARTED else "recovered"
+        # A crash loop is ready for a moment of each run.
+        is_looping = any(retry.what == "restart" for retry in failures)
+        until = Until.STARTED if is_looping or first.objects.unstarted(first.target) else expect.goal
+        was_short = expect.verdict is Verdict.STUCK and first.objects.short_of(until, first.target)
+        if was_short and seen.objects.has_reached(until, first.target):
+            did = "started" if until is Until.STARTED else "recovered"
             moved = Comparison("its pods", "stay put", f"have {did}", met=False)
             return replace(seen, comparisons=(*seen.comparisons, moved), ending=f"It {did} untouched.")
         return seen
@@ -140,18 +187,17 @@ class Observer:
 
         def fresh() -> Observation:
             self._last_read = time.monotonic()
-            raw: RawObjects = {}
-            also = [CLAIM] * self._expect.is_about_a_claim
-            absent = () if self._expect.verdict in (Verdict.OK, None) else self._cache.absent
-            snapshot = read_snapshot(namespace.api, namespace.name, also=also, absent=absent, raw=raw)
-            seen = self._look(snapshot, raw)
+            seen = self._look(self._coverage.read() if self._coverage else [self._read()])
             return judge(seen) if judge else seen
 
         def attempt() -> Observation:
             snapshot = self._cache.snapshot()
-            if snapshot is None or self._expect.is_about_a_claim or self._is_due(snapshot, judge):
+            is_beyond = self._expect.is_about_a_claim or (
+                self._coverage and self._coverage.is_beyond_the_cache
+            )
+            if snapshot is None or is_beyond or self._is_due(snapshot, judge):
                 return fresh()
-            seen = self._look(snapshot, {})
+            seen = self._look([Reading(snapshot, ClusterObjects({}, namespace.name))])
             return fresh() if decisive(seen) else seen
 
         namespace, deadline = self._context.namespace, time.monotonic() + seconds
@@ -177,14 +223,27 @@ class Observer:
         is_up_to_kubelets = bool(pods) and all(pod.spec.node_name for pod in pods)
         return age > 1 if judge else age > _REREAD_SECONDS and not is_up_to_kubelets
 
-    def _look(self, snapshot: Snapshot, raw: RawObjects) -> Observation:
-        context = self._context
-        self._versions_seen = _versions(snapshot)
+    def _read(self) -> Reading:
+        namespace = self._context.namespace
+        raw: RawObjects = {}
+        also = [CLAIM] * self._expect.is_about_a_claim
+        absent = () if self._expect.verdict in (Verdict.OK, None) else self._cache.absent
+        snapshot = read_snapshot(namespace.api, namespace.name, also=also, absent=absent, raw=raw)
+        return Reading(snapshot, ClusterObjects(raw, namespace.name))
+
+    def _look(self, readings: list[Reading]) -> Observation:
+        context, expect = self._context, self._expect
+        self._versions_seen = _versions(readings[0].snapshot)
         sent = {
             name: context.control.bytes_sent(repository(context, name)) for name in self._expect.downloaded
         }
-        objects = ClusterObjects(raw, context.namespace.name)
-        seen = observe(self._location, self._expect, snapshot, objects, sent)
+        parts = [
+            observe(self._location, expect, one.snapshot, one.objects, sent, one.only) for one in readings
+        ]
+        seen = worst_of(parts) if self._coverage else parts[0]
+        if expect.wants_ok:
+            with_status = self._coverage.with_status if self._coverage else ()
+            seen = with_evidence(seen, with_status, context.namespace.name)
         self._on_look(seen)
         return seen
 
@@ -201,4 +260,6 @@ def _age_of_oldest_pod(snapshot: Snapshot) -> float:
 
 
 def _versions(snapshot: Snapshot) -> set[str]:
-    return {item.metadata.resource_version for item in snapshot if item.namespace == snapshot.scope.namespace}
+    """Of what the informer cache follows."""
+    followed = (item for item in snapshot if not isinstance(item, UnknownWorkload))
+    return {item.metadata.resource_version for item in followed if item.namespace == snapshot.scope.namespace}

@@ -4,7 +4,7 @@ A proof that went by the classifier's word could not catch it being wrong.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -163,6 +163,14 @@ class ClusterObjects:
                 yield Retry(event, name, enough, at_each_sync), count
         if "Ready" not in _conditions(pod) and (count := self._count_events(pod, "Unhealthy:")):
             yield Retry("probe", name, 3), count
+
+    def failing_liveness(self, uids: Collection[str]) -> Iterator[int]:
+        """In each of these pods where a liveness probe has failed: the seconds that its probes allow."""
+        for pod in filter(_is_live, self.of_kind("Pod")):
+            if pod["metadata"]["uid"] in uids and self._count_events(pod, "Unhealthy:Liveness"):
+                containers = (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"])
+                for probe in filter(None, (one.get("livenessProbe") for one in containers)):
+                    yield probe["failureThreshold"] * max(probe["periodSeconds"], probe["timeoutSeconds"])
 
     def _count_events(self, subject: Manifest, pattern: str) -> int:
         return sum(

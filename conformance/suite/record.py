@@ -10,8 +10,10 @@ from msgspec.structs import replace
 from conformance.classifier import Finding, Snapshot, Verdict
 from conformance.classifier.model.objects import Event, Node, Object, Pod
 from conformance.files import dump_snapshot
+from conformance.kube.logs import Mask
 from conformance.report.results import Moment
 from conformance.suite.latency import Sample, StageTimer
+from conformance.suite.masking import SecretValues
 from conformance.suite.observation import Observation
 
 _VARYING = (
@@ -43,11 +45,13 @@ class Record:
     # For a failed scenario, as of the step that failed.
     snapshot: str = ""
     finding: Finding | None = None
+    # To be masked in what the reports say of the whole run.
+    secrets: set[str] = field(default_factory=set, repr=False)
 
 
 class Recorder:
-    def __init__(self) -> None:
-        self._began = time.monotonic()
+    def __init__(self, secrets: SecretValues) -> None:
+        self._began, self._secrets = time.monotonic(), secrets
         self._record = Record()
         self._last: Observation | None = None
         self._timer = StageTimer()
@@ -74,16 +78,18 @@ class Recorder:
         if seen.expect.verdict is not Verdict.OK:
             self._timer.discard_unready()
         for finding in seen.diagnosis.findings if seen.diagnosis else ():
-            self._record.evidence |= dict.fromkeys(finding.evidence)
-        for place, wording in wordings(seen.snapshot):
+            self._record.evidence |= dict.fromkeys(map(self._secrets.mask, finding.evidence))
+        self._record.judged |= dict.fromkeys(seen.judged)
+        for place, wording in wordings(seen.snapshot, self._secrets.mask):
             self._record.wordings.setdefault(place, set()).add(wording)
 
     def finish(self, failed: bool) -> Record:
         record, last = self._record, self._last
         record.seconds, record.latency = self._elapsed(), self._timer.sample()
         record.pull_seconds = self._timer.pull_seconds()
+        record.secrets = self._secrets.texts
         if last and failed:
-            record.snapshot = dump_snapshot(last.snapshot)
+            record.snapshot = self._secrets.mask_snapshot(dump_snapshot(last.snapshot))
         if last and not last.met:
             findings = (*(last.diagnosis.findings if last.diagnosis else ()), *last.of_namespace.findings)
             record.finding = next(iter(findings), None)
@@ -93,7 +99,7 @@ class Recorder:
         return round(time.monotonic() - self._began, 1)
 
 
-def wordings(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
+def wordings(snapshot: Snapshot, mask: Mask = str) -> Iterator[tuple[str, str]]:
     """Where each of Kubernetes' messages stood, and its text without what differs from run to run."""
     namespace = snapshot.scope.namespace
     nodes = sorted((node.name for node in snapshot.all(Node)), key=len, reverse=True)
@@ -111,7 +117,7 @@ def wordings(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
         if refusal := pod.status.condition("PodScheduled", "False"):
             found.append(("pod condition PodScheduled", refusal.message))
         found.append((f"pod status {pod.status.reason}", pod.status.message))
-    return ((place, _general(text, namespace, nodes)) for place, text in found if text)
+    return ((place, _general(mask(text), namespace, nodes)) for place, text in found if text)
 
 
 def _general(text: str, namespace: str, nodes: Sequence[str]) -> str:

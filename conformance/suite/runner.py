@@ -3,23 +3,26 @@
 import secrets
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from conformance.classifier import Code, Finding, Until, diagnose
+import msgspec
+
+from conformance.classifier import Code, Finding, Until, Verdict, diagnose
 from conformance.errors import ClusterError, ConformanceError
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import Api
 from conformance.kube.logs import failing_logs
-from conformance.kube.snapshots import RawObjects, read_snapshot
+from conformance.kube.snapshots import read_snapshot
 from conformance.kube.writing import Manifest
 from conformance.library.rules import policy_with
+from conformance.suite.coverage import Coverage, worst_of
 from conformance.suite.external_classifier import ExternalClassifier
 from conformance.suite.house_rules import HouseRules, exemptions, sizes_governed
+from conformance.suite.masking import SecretValues
 from conformance.suite.observation import Comparison, Observation, observe
 from conformance.suite.observer import Observer, not_worth_watching
-from conformance.suite.proofs import ClusterObjects
 from conformance.suite.providers.base import ClusterInfo
 from conformance.suite.providers.namespaces import (
     NAMESPACE_PREFIX,
@@ -64,7 +67,10 @@ class Runner:
         self._scenario, self._cluster, self._control, self._external = scenario, cluster, control, external
         # It does not hold the scenario's name, since the classifier sees it.
         self.namespace = f"{NAMESPACE_PREFIX}{secrets.token_hex(5)}"
-        self.recorder = Recorder()
+        self._secrets = SecretValues()
+        for _, step in (*(scenario.setup.steps if scenario.setup else ()), *scenario.steps):
+            self._secrets.learn(step.creates())
+        self.recorder = Recorder(self._secrets)
         self.placeholders = Placeholders(
             self.namespace, cluster, setup_namespace or self.namespace, scenario.subject
         )
@@ -81,6 +87,7 @@ class Runner:
             self._admit,
             self._findings,
             self._with_defaults,
+            self._secrets,
         )
         self._defaults = PodDefaults(cluster, exemptions(scenario))
         # Only a cluster that others use has policies that the scenario knows nothing of.
@@ -115,15 +122,29 @@ class Runner:
         if self._rules:
             user = assigned_user(context.namespace.writer, self.namespace)
             self._defaults = replace(self._defaults, assigned_user=user)
-            _stop_if_unsupported(
-                self._rules.try_steps(list(map(self.placeholders.fill_step, context.steps)), self._defaults)
-            )
+            steps = list(map(self.placeholders.fill_step, context.steps))
+            with self._masking_errors():
+                _stop_if_unsupported(self._rules.try_steps(steps, self._defaults))
         self._informers.enter_context(self._cache)
         if self._has_stand_in:
             Serve(LARGE_STAND_IN, Behaviour.HELD).run(context)
 
     def perform(self, line: int, written: Step) -> Observation | None:
         step = self.placeholders.fill_step(written)
+        self._secrets.learn(step.creates())
+        with self._masking_errors():
+            return self._perform(line, step)
+
+    @contextmanager
+    def _masking_errors(self) -> Iterator[None]:
+        """The API server and Helm quote what they refuse."""
+        try:
+            yield
+        except ConformanceError as error:
+            error.args = tuple(self._secrets.mask(str(part)) for part in error.args)
+            raise
+
+    def _perform(self, line: int, step: Step) -> Observation | None:
         self._exempt_sizes_of(step)
         if self._rules:
             self._rules.learn(step)
@@ -193,10 +214,19 @@ class Runner:
 
     def _failed(self, line: int, step: Step, failure: StepFailedError) -> Observation:
         """With what the classifier says of the namespace, which is often why."""
-        raw: RawObjects = {}
-        snapshot = read_snapshot(self._context.namespace.api, self.namespace, raw=raw)
-        objects = ClusterObjects(raw, self.namespace)
-        seen = observe(self._scenario.location(line), Expect(until=Until.READY), snapshot, objects, {})
+        location, readings = self._scenario.location(line), Coverage(self._context.namespace).read()
+        seen = worst_of(
+            [observe(location, Expect(), one.snapshot, one.objects, {}, one.only) for one in readings]
+        )
+        # Of a hook that is still there, the classifier may know more than that it failed.
+        known = {
+            one.name
+            for one in seen.of_namespace.findings
+            if one.verdict is Verdict.STUCK and one.pods and one.code != Code.RUN_FAILED
+        }
+        if hooks := [one for one in failure.hooks if one.finding.name not in known]:
+            seen = seen.with_findings([one.finding for one in hooks])
+            seen = replace(seen, logs=[log for one in hooks for log in one.logs])
         self.recorder.saw(line, seen)
         comparisons = (Comparison(*failure.comparison, met=False),)
         return replace(
@@ -204,15 +234,22 @@ class Runner:
         )
 
     def _concluded(self, seen: Observation) -> Observation:
+        seen = replace(seen, mask=self._secrets.mask)
         self.recorder.concluded(seen)
         if seen.met and not seen.false_ok:
             return seen
         if self._rules and not seen.false_ok:
             _stop_if_unsupported(self._rules.explain([*_refusals(seen), *seen.output]))
         # Whatever the step asked for, the log of a pod that is not ready may say why it failed.
-        snapshot, policy = seen.snapshot, policy_with(timedelta(), until=Until.READY)
-        diagnosis = diagnose(snapshot, snapshot.newest_time(), policy)
-        return replace(seen, logs=failing_logs(self._context.namespace.api, diagnosis, snapshot))
+        at_once = observe(seen.location, Expect(), seen.snapshot, seen.objects, {}, seen.only).of_namespace
+        diagnosis = msgspec.structs.replace(
+            at_once, findings=(*seen.of_namespace.findings, *at_once.findings)
+        )
+        logs = failing_logs(self._context.namespace.api, diagnosis, seen.snapshot, self._secrets.mask)
+        kept = {(log.pod, log.container) for log in seen.logs}
+        return replace(
+            seen, logs=[*seen.logs, *(log for log in logs if (log.pod, log.container) not in kept)]
+        )
 
     def _expect(self, line: int, expect: Expect) -> Observation:
         def on_look(seen: Observation) -> None:

@@ -25,6 +25,10 @@ JOB_DELETION_SECONDS = 2
 FINISH_REMINDER_SECONDS = 5
 # For the next try of what has failed. A kubelet's comes within 15 s, unless it has backed off further.
 RETRY_SECONDS = 20
+# With no operator to make one, a workload that is not there by now will not come.
+EMPTY_SECONDS = 5
+# A container's first restart comes at once, and takes a moment to reach its status.
+RESTART_SECONDS = 5
 # Until a silent node counts as lost, where Kubernetes takes 50. Its kubelet has seven tries in that time.
 NODE_SILENCE_SECONDS = 15
 

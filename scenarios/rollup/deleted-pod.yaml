@@ -10,7 +10,7 @@ steps:
           containers: [{name: main, image: "${suite.missingImage}"}]
   - expect: {workload: Pod/work, verdict: stuck, code: WORKLOAD_IMAGE_PULL_FAILED}
   - delete: {object: Pod/work, wait: false}
-  - expect: {until: started, verdict: ok, causes: [], headline: Started, exit: 0, holds: 2s}
+  - expect: {until: started, verdict: ok, causes: [], headline: Started, exit: 0, holds: 2s, allowEmpty: true}
 
   # It is still there, and asked about by name it has not started.
   - expect: {workload: Pod/work, verdict: unknown, causes: []}

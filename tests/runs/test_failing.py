@@ -30,7 +30,7 @@ steps:
          spec: {group: a.test, scope: Namespaced, names: {plural: labs, kind: Lab}, versions: [
            {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}
       - {apiVersion: a.test/v1, kind: Lab, metadata: {name: mine}}
-  - expect: {verdict: ok}
+  - expect: {verdict: ok, allowEmpty: true}
 """
 PODLESS = """\
 title: The planted bug and this scenario agree that a Job with no pods has started

@@ -161,7 +161,7 @@ class _Loader:
         )
         if not file.for_each and scenario.mentions(EACH):
             raise source.error(["steps"], f"{EACH} stands for nothing here. Add 'forEach'.")
-        return replace(scenario, for_each=file.for_each)
+        return replace(scenario, for_each=file.for_each, unfilled=tuple(variables.unfilled))
 
 
 def _step_at(source: Source, file: ScenarioFile, index: int) -> Step:

@@ -7,6 +7,7 @@ from conformance.classifier.model.causes import Cause
 from conformance.suite.providers.options import Addon
 from conformance.suite.scenario.format import Each
 from conformance.suite.scenario.source import shown
+from conformance.suite.scenario.variables import Unfilled
 from conformance.suite.steps.base import Need, Step, created_by
 from conformance.suite.steps.expect import Expect
 
@@ -37,6 +38,7 @@ class Scenario:
     subject: str | int = ""
     # Why it is unsupported, where that is known before the run.
     obstacle: str = ""
+    unfilled: tuple[Unfilled, ...] = ()
 
     @property
     def id(self) -> str:

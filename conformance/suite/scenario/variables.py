@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from conformance.errors import InputError, did_you_mean
 from conformance.files.yaml_loader import MOST_ALIASED_BYTES
@@ -18,7 +18,17 @@ _MOST_COMBINATIONS = 256
 _WAY_OUT = {"var": "Add it to 'vars', or give --var {}=VALUE.", "matrix": "Add '{}' to 'matrix'."}
 _NEWER_KEYS = {"format", "vars", "matrix", "setup", "helm", "kustomize", "assert", "run", "forEach"}
 # In a file that is older than variables, such text here may be meant for some other program.
-_FREE_TEXT = {"data", "stringData", "annotations", "command", "args", "env"}
+_FILE_TEXT = {"data", "stringData", "annotations"}
+_FREE_TEXT = {*_FILE_TEXT, "command", "args", "env"}
+_AS_TEXT = "If it is meant as text, add 'format: 1' to the scenario and write '${}'."
+
+
+class Unfilled(NamedTuple):
+    """A variable with no value, which a file with no `format` keeps as text."""
+
+    message: str
+    # Whether it stands where files for other programs do, such as Terraform's.
+    is_in_a_file: bool
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,7 @@ class Variables:
     is_older_file: bool
     # The characters that variables have stood for so far, in any combination of the file.
     expanded: Counter[str] = field(default_factory=Counter)
+    unfilled: list[Unfilled] = field(default_factory=list)
 
     @property
     def variant(self) -> str:
@@ -51,11 +62,16 @@ class Variables:
 
         def value_of(match: re.Match[str]) -> object:
             escaped, full_name, kind, name = match.groups()
-            if self.is_older_file and full_name not in self.values and _FREE_TEXT.intersection(place):
-                return match[0]
+            is_text = self.is_older_file and full_name not in self.values and _FREE_TEXT.intersection(place)
             if not escaped and full_name not in self.values:
                 hint = did_you_mean(full_name, self.values) or _WAY_OUT[kind].format(name)
-                raise source.error_at(source.line(place, document), f"'{match[0]}' has no value. {hint}")
+                error = source.error_at(source.line(place, document), f"'{match[0]}' has no value. {hint}")
+                if not is_text:
+                    raise error
+                message = f"{error} {_AS_TEXT.format(match[0])}"
+                self.unfilled.append(Unfilled(message, not _FILE_TEXT.isdisjoint(place)))
+            if is_text:
+                return match[0]
             if escaped:
                 return match[0][1:]
             self.expanded[kind] += len(_as_text(self.values[full_name]))

@@ -39,7 +39,8 @@ class Assert(Step):
                 path, *values = first
                 hidden = found["kind"] == "Secret" and path.startswith(".data")
                 wanted, seen = (
-                    "(hidden)" if hidden else json.dumps(one)[:_MOST_CHARACTERS] for one in values
+                    "(hidden)" if hidden else context.secrets.mask(json.dumps(one))[:_MOST_CHARACTERS]
+                    for one in values
                 )
                 return f"{self.object} {path}", wanted, seen
             return None if found else (self.object, "exists", "(does not exist)")

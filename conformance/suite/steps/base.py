@@ -14,7 +14,9 @@ from conformance.classifier import Finding
 from conformance.durations import parse_duration
 from conformance.errors import ConformanceError, suggest
 from conformance.kube.discovery import Permission
+from conformance.kube.hooks import HookFailure
 from conformance.kube.writing import Manifest, Writer
+from conformance.suite.masking import SecretValues
 from conformance.suite.providers.addons import addons_for
 from conformance.suite.providers.base import ClusterInfo
 from conformance.suite.providers.options import Addon
@@ -38,6 +40,7 @@ class StepFailedError(Exception):
         self, subject: str, expected: str, observed: str, output: Sequence[str] = (), ending: str = ""
     ) -> None:
         self.comparison, self.output, self.ending = (subject, expected, observed), output, ending
+        self.hooks: Sequence[HookFailure] = ()
 
 
 class UnsupportedError(ConformanceError):
@@ -91,6 +94,8 @@ class StepContext:
     findings: Callable[[timedelta], Sequence[Finding]]
     # A manifest or a merge patch, with the profile's rules and the safeguards.
     with_defaults: Callable[[Manifest], Manifest]
+    # A step that makes Secrets which `creates` cannot list adds them here.
+    secrets: SecretValues
     _shared: dict[object, object] = field(default_factory=dict)
 
     def amend(self, manifest: Manifest) -> Manifest:

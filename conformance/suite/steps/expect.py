@@ -65,8 +65,23 @@ class Expect(Step):
     later: Duration = field(default_factory=lambda: Duration("0s"))
     within: Duration = field(default_factory=lambda: Duration("60s"))
     holds: Duration = field(default_factory=lambda: Duration("0s"))
-    until: Until = Until.READY
+    until: Until | None = None
     give_up_after: Duration | None = None
+    allow_empty: bool = False
+
+    @property
+    def goal(self) -> Until:
+        return self.until or Until.READY
+
+    @property
+    def wants_ok(self) -> bool:
+        return self.verdict is Verdict.OK or self.headline in (Headline.READY, Headline.STARTED)
+
+    @property
+    def is_beyond_starting(self) -> bool:
+        """Whether it names a code or a cause that `until: started` never reports."""
+        codes = {self.code, *(code for code, name in known_causes() if name == self.cause != "Unrecognized")}
+        return bool(codes & {Code.NOT_READY, Code.RUN_FAILED})
 
     @property
     def target(self) -> Target | None:
@@ -84,6 +99,8 @@ class Expect(Step):
             yield ["conditions"], "Conditions belong to a workload. Name it with 'workload'."
         if self.give_up_after and self.verdict is not Verdict.OK:
             yield ["giveUpAfter"], "Only a wait for `verdict: ok` can be given up. Add that, or remove this."
+        if self.allow_empty and not self.wants_ok:
+            yield ["allowEmpty"], "Only `verdict: ok` needs something to run. Add that, or remove this."
         known = known_causes()
         codes, names = zip(*known, strict=True)
         if self.code is not None and self.code not in codes:
@@ -92,11 +109,7 @@ class Expect(Step):
             if name is not None and name not in names:
                 yield [key], f"'{name}' is not a cause. {suggest(name, names)}"
         its_codes = [code for code, name in known if name == self.cause]
-        if (
-            self.until is Until.STARTED
-            and {self.code, *its_codes} & {Code.NOT_READY, Code.RUN_FAILED}
-            and self.cause != "Unrecognized"
-        ):
+        if self.until is Until.STARTED and self.is_beyond_starting:
             yield (
                 ["code" if self.code else "cause"],
                 "This is not reported under `until: started`. Remove that.",

@@ -4,6 +4,7 @@ import json
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,11 +12,20 @@ from msgspec import Meta, field
 
 from conformance.classifier import Code, Verdict
 from conformance.kube.discovery import Permission
+from conformance.kube.hooks import HookWatcher
 from conformance.kube.writing import Manifest, Writer
 from conformance.suite.providers.namespaces import labelled
 from conformance.suite.steps.base import Duration, NamedPath, Step, StepContext, StepFailedError
+from conformance.suite.steps.namespace import is_hook
 from conformance.suite.steps.objects import apply_manifest
-from conformance.suite.steps.programs import Finished, find_program, manifests_in, output_of, run_program
+from conformance.suite.steps.programs import (
+    Finished,
+    as_yaml,
+    find_program,
+    manifests_in,
+    output_of,
+    run_program,
+)
 from conformance.suite.timeouts import RENDER_SECONDS
 
 ReleaseName = Annotated[
@@ -25,6 +35,8 @@ ReleaseName = Annotated[
 _INSTALL = ("upgrade", "--install", "--skip-crds")
 _ASKS_THE_CLUSTER = re.compile(rb"\blookup\s|\.Capabilities\b|\bkubeVersion:")
 _ON_ANY_CLUSTER = re.compile("parse error at|failed to parse|missing in charts/")
+# For oci://, what Helm says of the download stands before the first line of JSON or YAML.
+_PULL_NOTICE = re.compile(rb"\APulled: .*?(?=^(?:[{#]|---|[a-z]\w*:)|\Z)", re.DOTALL | re.MULTILINE)
 _HOOK_KINDS = ("Job", "Pod")
 # A server may well crash, or lack its Secret, until a hook has run.
 _NO_HOOK_CURES = (Code.QUOTA, Code.UNSCHEDULABLE, Code.IMAGE)
@@ -78,22 +90,36 @@ class Helm(Step):
             # Without a cluster, `helm template` would know no revision, `lookup` or capability.
             plan = json.loads(self._output(helm(*_INSTALL, *chart, "--dry-run=server", "--output=json")))
             installed = [_named(one) for one in _objects(plan, with_tests=False)]
-            context.admit(installed)
             rendered = _objects(plan, with_tests=True)
+            context.secrets.learn(rendered)
+            context.admit(installed)
             amended = list(map(context.with_defaults, rendered))
             if context.cluster.tenancy or amended != rendered:
                 objects = [labelled({"metadata": {}} | one, context.cluster.run_id) for one in amended]
                 copy = _write_chart(Path(name, "chart"), plan["chart"]["metadata"], objects)
                 chart = [self.release, str(copy), *self._values(context.folder)]
-            seconds, check = (
-                self.within.length.total_seconds() * context.cluster.patience,
-                self._watch(context),
-            )
-            with context.namespace.created_by_another(installed):
-                done = helm(*_INSTALL, *chart, f"--timeout={seconds}s", seconds=seconds, check=check)
+            context.namespace.releases[self.release] = installed
+            try:
+                with context.namespace.created_by_another(installed), _following_hooks(context, installed):
+                    self._install(context, helm, chart)
+            except StepFailedError:
+                self._learn_secrets(context, helm, installed)
+                raise
+            self._learn_secrets(context, helm, installed)
+
+    def _install(self, context: StepContext, helm: "_Client", chart: list[str]) -> None:
+        seconds = self.within.length.total_seconds() * context.cluster.patience
+        done = helm(*_INSTALL, *chart, f"--timeout={seconds}s", seconds=seconds, check=self._watch(context))
         if done.code != 0:
             ending = f"exits {done.code}" if done.code else f"did not end within {self.within.text}"
             raise StepFailedError("helm", f"installs {self.release}", ending, done.tail)
+
+    def _learn_secrets(self, context: StepContext, helm: "_Client", planned: list[Manifest]) -> None:
+        """A random password is another each time that the chart is rendered."""
+        if any(one["kind"] == "Secret" for one in planned):
+            status = helm("status", self.release, "--output=json")
+            if status.code == 0:
+                context.secrets.learn(_objects(json.loads(status.output), with_tests=True))
 
     def _install_definitions(self, context: StepContext, helm: "_Client") -> None:
         """Those of crds/, which Helm would never delete. As in Helm, one that exists is left as it is."""
@@ -142,7 +168,7 @@ class Helm(Step):
         return [*files, *sets]
 
     def _output(self, finished: Finished) -> bytes:
-        return output_of(finished, f"Helm cannot render {self.chart}")
+        return _PULL_NOTICE.sub(b"", output_of(finished, f"Helm cannot render {self.chart}"))
 
 
 class _Client:
@@ -159,6 +185,23 @@ class _Client:
         self, *arguments: str, seconds: float = RENDER_SECONDS, check: Callable[[], None] = lambda: None
     ) -> Finished:
         return run_program([_helm(), *arguments], self._folder, self._environment, seconds, check)
+
+
+@contextmanager
+def _following_hooks(context: StepContext, installed: list[Manifest]) -> Iterator[None]:
+    """Gives a failure what the hooks said, which Helm may have deleted by then."""
+    namespace = context.namespace
+    hooks = (one for one in installed if one["kind"] in _HOOK_KINDS and is_hook(one))
+    with ExitStack() as stack:
+        watchers = [
+            stack.enter_context(HookWatcher(namespace.api, name, context.secrets.mask))
+            for name in {one["metadata"].get("namespace") or namespace.name for one in hooks}
+        ]
+        try:
+            yield
+        except StepFailedError as failure:
+            failure.hooks = [one for watcher in watchers for one in watcher.failures()]
+            raise
 
 
 def _helm() -> str:
@@ -187,7 +230,7 @@ def _write_chart(folder: Path, metadata: Manifest, objects: list[Manifest]) -> P
     """A chart that renders as just these objects. A post-renderer would not see Helm 3's hooks."""
     (folder / "templates").mkdir(parents=True)
     kept = {key: metadata[key] for key in ("name", "version", "appVersion") if key in metadata}
-    (folder / "Chart.yaml").write_text(json.dumps({"apiVersion": "v2", **kept}))
-    (folder / "objects").write_text("\n---\n".join(map(json.dumps, objects)))
+    (folder / "Chart.yaml").write_bytes(as_yaml({"apiVersion": "v2", **kept}))
+    (folder / "objects").write_bytes(b"\n---\n".join(map(as_yaml, objects)))
     (folder / "templates/objects.yaml").write_text('{{ .Files.Get "objects" }}')
     return folder

@@ -1,6 +1,5 @@
 """The step that applies what the real kustomize builds."""
 
-import json
 import os
 import tempfile
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from pathlib import Path
 from conformance.errors import InputError
 from conformance.suite.steps.base import NamedPath, Step
 from conformance.suite.steps.objects import OWN_NAMESPACE, Apply
-from conformance.suite.steps.programs import find_program, manifests_in, output_of, run_program
+from conformance.suite.steps.programs import as_yaml, find_program, manifests_in, output_of, run_program
 
 
 class Kustomize(Step):
@@ -31,7 +30,7 @@ class Kustomize(Step):
                 "resources": [os.path.relpath((folder / self.path).resolve(), outer)]
             }
             overlay |= {} if self.keep_namespaces else {"namespace": OWN_NAMESPACE}
-            (outer / "kustomization.yaml").write_text(json.dumps(overlay))
+            (outer / "kustomization.yaml").write_bytes(as_yaml(overlay))
             build = [find_program("kustomize", "kustomize"), "build"]
             built = run_program([*build, name], folder, {})
         if built.code:

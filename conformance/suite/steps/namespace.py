@@ -31,6 +31,10 @@ def is_named(manifest: Manifest, name: str) -> bool:
     return target.matches(manifest["kind"], manifest["metadata"]["name"], group)
 
 
+def is_hook(manifest: Manifest) -> bool:
+    return "helm.sh/hook" in (manifest["metadata"].get("annotations") or {})
+
+
 class ScenarioNamespace:
     def __init__(
         self, api: Api, name: str, cluster: ClusterInfo, cluster_wide: bool, check: Callable[[], None]
@@ -40,6 +44,8 @@ class ScenarioNamespace:
         self._own_address = namespace_address(name)
         # Each as the API server returned it.
         self._created: dict[Address, Manifest] = {}
+        # By release, each as Helm rendered it.
+        self.releases: dict[str, list[Manifest]] = {}
         self._holds_unknown_objects = False
 
     def open(self, pod_security: str) -> None:
@@ -97,6 +103,12 @@ class ScenarioNamespace:
         finally:
             for address in outside:
                 self.adopt(address)
+
+    def made(self) -> list[Manifest]:
+        """What the steps are known to have made, but for Helm's hooks. Some of it may have gone."""
+        created = (one for address, one in self._created.items() if address != self._own_address)
+        installed = (one for release in self.releases.values() for one in release)
+        return [one for one in (*created, *installed) if not is_hook(one)]
 
     def adopt(self, address: Address) -> None:
         if found := self.writer.get(address):

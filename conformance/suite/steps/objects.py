@@ -127,7 +127,10 @@ class Patch(Step):
         return _permissions_on(self.object, earlier, writer, "patch")
 
     def run(self, context: StepContext) -> None:
-        context.namespace.patch(context.namespace.find(self.object), context.with_defaults(self.merge))
+        address = context.namespace.find(self.object)
+        if address.plural == "secrets":
+            context.secrets.learn([self.merge | {"kind": "Secret"}])
+        context.namespace.patch(address, context.with_defaults(self.merge))
 
 
 class Delete(Step):

@@ -1,6 +1,8 @@
 """Runs the programs that steps call on this machine: Helm, kustomize and a user's scripts."""
 
+import json
 import os
+import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -55,6 +57,12 @@ def output_of(finished: Finished, failure: str) -> bytes:
         why = finished.tail if finished.code else ["It did not finish in time."]
         raise InputError(f"{failure}:", *(f"  {line}" for line in why))
     return finished.output
+
+
+def as_yaml(value: object) -> bytes:
+    """JSON that is YAML too, which has no surrogate pairs and takes control characters only as escapes."""
+    text = json.dumps(value, ensure_ascii=False)
+    return re.sub("[\x7f-\uffff]", lambda match: f"\\u{ord(match[0]):04x}", text).encode()
 
 
 def manifests_in(output: bytes) -> list[Manifest]:

@@ -5,13 +5,15 @@ import os
 import shlex
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from msgspec import field
 
+from conformance.classifier.model.kinds import POD
+from conformance.classifier.workloads import BUILT_IN
 from conformance.kube import connect
-from conformance.kube.client import Api
+from conformance.kube.client import Api, ApiError
 from conformance.kube.discovery import Permission, is_allowed, served_resources
 from conformance.kube.listing import collection_path, list_raw
 from conformance.kube.writing import Address, Manifest, Writer
@@ -75,11 +77,20 @@ class Run(Step):
             environment = self.env | {"KUBECONFIG": str(kubeconfig), "KUBECACHEDIR": name}
             check = context.control.check_cluster
             done = run_program(self.command, context.folder, environment, seconds, check, capture=False)
+        _learn_secrets(context)
         if done.code != 0:
             ending = (
                 f"exits {done.code}" if done.code else f"was killed: it did not end within {self.within.text}"
             )
             raise StepFailedError(shlex.join(self.command), "exits 0", ending, done.tail)
+
+
+def _learn_secrets(context: StepContext) -> None:
+    """Those that the script made. Helm's own record holds no value that a program could print."""
+    path = collection_path("v1", "secrets", context.namespace.name)
+    with suppress(ApiError):
+        found = list_raw(context.namespace.api, path, {"fieldSelector": "type!=helm.sh/release.v1"})
+        context.secrets.learn({"kind": "Secret"} | one for one in found)
 
 
 def _log_in(context: StepContext, kubeconfig: Path, everywhere: bool, seconds: float) -> None:
@@ -110,14 +121,27 @@ def _log_in(context: StepContext, kubeconfig: Path, everywhere: bool, seconds: f
 @contextmanager
 def _adopting(namespace: ScenarioNamespace) -> Iterator[None]:
     """The scenario runs alone, so a new object that is not the control plane's is the script's."""
-    before = dict(_cluster_scoped(namespace.api))
+    before = dict(_outside(namespace))
     try:
         yield
     finally:
-        for address, metadata in _cluster_scoped(namespace.api):
+        for address, metadata in _outside(namespace):
             managers = [entry["manager"] for entry in metadata.get("managedFields", ())]
             if address not in before and not all(name.startswith(("kube-", "kubelet")) for name in managers):
                 namespace.adopt(address)
+
+
+def _outside(namespace: ScenarioNamespace) -> Iterator[tuple[Address, Manifest]]:
+    """The objects with no namespace, and the workloads of other namespaces."""
+    yield from _cluster_scoped(namespace.api)
+    others = {"fieldSelector": f"metadata.namespace!={namespace.name}"}
+    for kind in (POD, *BUILT_IN):
+        for item in list_raw(namespace.api, collection_path(kind.api_version, kind.plural, None), others):
+            if "ownerReferences" not in (metadata := item["metadata"]):
+                yield (
+                    Address(kind.api_version, kind.plural, metadata["namespace"], metadata["name"]),
+                    metadata,
+                )
 
 
 def _cluster_scoped(api: Api) -> Iterator[tuple[Address, Manifest]]:
