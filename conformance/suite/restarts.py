@@ -87,7 +87,7 @@ def _containers(seen: Observation) -> Iterator[tuple[Observation, Pod, Container
 
 
 def _stops(pod: Pod, container: Container, status: ContainerStatus) -> int:
-    """A restart is counted only once the next run has begun. A job's sidecars are stopped when it succeeds."""
+    """A restart is counted only once the next run has begun. A job's sidecars are stopped at its end."""
     end = None if status.state.running else status.state.terminated or status.last_state.terminated
     if not end or pod.status.phase == "Succeeded" or (container.is_sidecar and pod.spec.ends):
         return status.restart_count

@@ -11,6 +11,8 @@ import pytest
 from conformance.suite.scenario.loading import load_scenarios
 from conformance.suite.scenario.placeholders import Placeholders
 from conformance.suite.steps.assertion import mismatches
+from conformance.suite.steps.helm import Helm, _write_chart
+from conformance.suite.steps.programs import Finished, find_program, manifests_in
 from tests import manual
 from tests.checkout import EXAMPLES, ROOT
 
@@ -66,6 +68,31 @@ def test_a_file_from_before_variables_keeps_text_that_looks_like_one(project):
         [project({"old.yaml": f"title: a\nsteps:\n  - apply: [{config}]\n{EXPECT}"})]
     )
     assert scenario.steps[0][1].manifests[0]["data"] == {"main.tf": "${var.region}"}
+
+
+@pytest.mark.parametrize(("key", "code"), [("args", 3), ("annotations", 0)])
+def test_lint_names_a_variable_that_a_file_with_no_format_keeps_as_text(cli, project, key, code):
+    pod = f"{{apiVersion: v1, kind: Pod, metadata: {{name: a}}, spec: {{{key}: ['${{var.tga}}']}}}}"
+    project({"old.yaml": f"title: a\nsteps:\n  - apply: [{pod}]\n{EXPECT}"})
+    ran = cli("lint", "old.yaml")
+    assert (ran.code, "old.yaml:3: '${var.tga}' has no value" in ran.err) == (code, True)
+    assert cli("list", "old.yaml").code == 0
+
+
+@pytest.mark.parametrize("notice", ["", "r.test/a:1_b contains an underscore.\n\nOCI references differ.\n"])
+@pytest.mark.parametrize("document", ['{"name": "a"}\n', "apiVersion: v1\nkind: A\n", "---\nkind: A\n", ""])
+def test_what_helm_says_of_an_oci_download_is_no_part_of_its_answer(notice, document):
+    printed = f"Pulled: r.test/a:1\nDigest: sha256:0\n{notice}{document}".encode()
+    assert Helm("oci://r.test/a")._output(Finished(0, printed, [])) == document.encode()
+
+
+def test_helm_reads_our_copy_of_a_chart_whatever_its_characters(tmp_path):
+    config = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"a": "\U0001f680 é \x7f \x85 \u2028 \\ud83d"}}
+    copy = _write_chart(
+        tmp_path / "a", {"name": "a", "version": "1.0.0", "appVersion": "\U0001f680"}, [config]
+    )
+    rendered = subprocess.check_output([find_program("helm", "kubernetes-helm"), "template", copy])
+    assert manifests_in(rendered) == [config]
 
 
 @pytest.mark.parametrize(
@@ -186,6 +213,7 @@ def test_init_writes_a_scenario_that_lints_and_overwrites_nothing(cli, project, 
     (scenario,) = (tmp_path / "pending-scenarios").iterdir()
     assert (code, "mend" in out, f"- {step}: " in scenario.read_text()) == (0, False, True), out
     assert len(json.loads(cli("list", "pending-scenarios", "-o", "json").out)) == 1
+    assert load_scenarios([scenario])[0].expectations[0].holds.length.total_seconds() >= 40
     workflow = tmp_path / ".github/workflows/pending-conformance.yaml"
     assert "run pending-scenarios" in workflow.read_text()
     subprocess.run([sys.executable, "-m", "tests.tooling.actionlint", workflow], cwd=ROOT, check=True)

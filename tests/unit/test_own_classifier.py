@@ -7,12 +7,13 @@ from dataclasses import replace
 import msgspec
 import pytest
 
+from conformance.classifier import Until, Verdict
 from conformance.classifier.model.kinds import EVENT, POD
 from conformance.suite.external_classifier import ExternalClassifier
 from conformance.suite.observation import observe
 from conformance.suite.proofs import ClusterObjects
 from conformance.suite.steps.expect import Expect
-from tests.objects import live, node, service, snapshot_of, wedged
+from tests.objects import live, node, ready, service, snapshot_of, wedged
 
 ASKED = []
 
@@ -54,8 +55,10 @@ def test_a_mistake_in_a_classifiers_map_is_refused_with_its_line(cli, tmp_path, 
     ("name", "verdict", "met"), [("work", "stuck", True), ("web", "ok", True), ("work", "ok", False)]
 )
 def test_a_command_that_prints_a_whole_diagnosis_is_asked_about_one_workload(name, verdict, met):
-    doctor = ExternalClassifier(f"{sys.executable} -m conformance doctor --from - -o json", None)
-    ours = observed(Expect(f"Pod/{name}", verdict), wedged(), service())
+    doctor = ExternalClassifier(
+        f"{sys.executable} -m conformance doctor --from - --until started -o json", None
+    )
+    ours = observed(Expect(f"Pod/{name}", verdict, until=Until.STARTED), wedged(), service())
     assert doctor.judge(replace(ours, comparisons=())).met is met
 
 
@@ -75,3 +78,19 @@ def test_never_applies_to_its_own_words_and_to_what_they_stand_for(tmp_path, nev
     ours = replace(observed(Expect(verdict=verdict), wedged()), expect=Expect(verdict=verdict, never=[never]))
     judged = ExternalClassifier(f"{__name__}:remember", tmp_path / "map.yaml").judge(ours)
     assert judged.said_the_forbidden is said
+
+
+@pytest.mark.parametrize(
+    ("expect", "pod", "is_asked"),
+    [
+        (Expect("Pod/work", Verdict.STUCK), wedged(), True),
+        (Expect("Pod/web", Verdict.OK), ready(), True),
+        (Expect("Pod/web", Verdict.OK, until=Until.READY), ready(), False),
+        (Expect("Pod/web", Verdict.UNKNOWN), service(), False),
+    ],
+)
+def test_it_is_asked_about_starting_alone(expect, pod, is_asked):
+    ASKED.clear()
+    ours = observed(expect, node(), pod)
+    ExternalClassifier(f"{__name__}:remember", None).judge(ours)
+    assert (ours.met, bool(ASKED)) == (True, is_asked)

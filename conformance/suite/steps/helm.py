@@ -230,7 +230,7 @@ def _write_chart(folder: Path, metadata: Manifest, objects: list[Manifest]) -> P
     """A chart that renders as just these objects. A post-renderer would not see Helm 3's hooks."""
     (folder / "templates").mkdir(parents=True)
     kept = {key: metadata[key] for key in ("name", "version", "appVersion") if key in metadata}
-    (folder / "Chart.yaml").write_bytes(as_yaml({"apiVersion": "v2", **kept}))
+    (folder / "Chart.yaml").write_bytes(as_yaml({"apiVersion": "v2"} | kept))
     (folder / "objects").write_bytes(b"\n---\n".join(map(as_yaml, objects)))
     (folder / "templates/objects.yaml").write_text('{{ .Files.Get "objects" }}')
     return folder

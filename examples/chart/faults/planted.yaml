@@ -4,4 +4,4 @@ title: The chart with a planted fault
 matrix: {fault: [bad-tag, missing-key, wrong-port, failing-hook, oversized, crash]}
 steps:
   - helm: {chart: ../shop, release: shop, values: ["values/${matrix.fault}.yaml"], set: {image: "${suite.busybox}"}}
-  - expect: {until: ready, verdict: ok, grace: 30s, giveUpAfter: 0s, within: 5m}
+  - expect: {verdict: ok, grace: 30s, giveUpAfter: 0s, within: 5m}
