@@ -81,4 +81,4 @@ def test_a_manifest_s_custom_resource_is_judged_or_named(sh, ns, define, tmp_pat
     assert "Not judged" in sh(f"conformance wait -n {ns} -f {file}").stderr
     patch = f"kubectl -n {ns} patch vault keys --subresource=status --type=merge --patch-file=/dev/stdin"
     sh(patch, {"status": {"conditions": [{"type": "Ready", "status": "False", "reason": "Sealed"}]}})
-    assert "Sealed" in sh(f"conformance wait -n {ns} -f {file} --grace 0s", codes=(2,)).stdout
+    assert "Sealed" in sh(f"conformance wait -n {ns} -f {file} --timeout 3s", codes=(4,)).stdout
