@@ -29,6 +29,7 @@ from conformance.report.results import (
 )
 from conformance.suite.inventory import read_nodes
 from conformance.suite.latency import gather
+from conformance.suite.masking import SecretValues
 from conformance.suite.plugin.manager import ClusterManager
 from conformance.suite.plugin.pools import unproven_pools
 from conformance.suite.plugin.settings import Settings
@@ -150,7 +151,8 @@ class Reporting:
         catalogue = selected if selected.isdisjoint(self._catalogue) else selected.union(self._catalogue)
         tool = f"pending-conformance {version('pending-conformance')}"
         profile = str(settings.profile_path) if settings.profile_path else None
-        command = command_line(sys.argv)
+        secrets = SecretValues(text for record in self._manager.records.values() for text in record.secrets)
+        command = command_line([*sys.argv[:1], *map(secrets.mask, sys.argv[1:])])
         return Run(
             self._started, _now(), tool, command, len(selected), len(catalogue), profile, settings.repeat
         )
