@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from conformance.classifier.index import ClusterIndex, subject_key
 from conformance.classifier.messages.prerequisites import NO_PULL_SECRET, missing_for, named_as_missing
+from conformance.classifier.model.kinds import POD
 from conformance.classifier.model.objects import Event, Object, Pod, Time, View
 from conformance.classifier.model.prerequisites import KINDS, Lookup, Prerequisite
 from conformance.classifier.model.snapshot import Snapshot
@@ -86,8 +87,8 @@ def _refused(event: Event) -> Key | None:
 def _said_to_be_missing(snapshot: Snapshot, now: datetime) -> Iterator[Prerequisite]:
     """It is asked at each change of a live cluster, so it goes through indexes."""
     cluster = ClusterIndex(snapshot, now, Policy())
-    for view in (Pod, *(kind.view for kind in (*CONTROLLERS, OTHER))):
-        for named in snapshot.index(view, _in_status):
+    for kind in (POD, *CONTROLLERS, OTHER):
+        for named in snapshot.index(kind.view, _in_status):
             yield from named
     for key in snapshot.index(Event, _warned):
         pod = cluster.get(Pod, key.namespace, key.name)

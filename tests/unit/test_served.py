@@ -6,6 +6,8 @@ import pytest
 import yaml
 
 from conformance.classifier.model.kinds import KINDS
+from conformance.kube import connected
+from conformance.kube.discovery import find_resources
 from tests.checkout import ROOT
 from tests.objects import NO_CPU, condition, node, service, thing, unscheduled
 from tests.unit.fake_cluster import FakeCluster
@@ -113,6 +115,36 @@ def test_a_kind_that_we_do_not_know_is_read_when_it_is_named(cli, server, cluste
     listed = json.dumps({"metadata": {}, "items": [unready]})
     answer_first(server, lambda path: "/simulations" in path, (200, listed))
     assert [finding["cause"] for finding in doctor(cli, "simulation/x")["findings"]] == ["PolicyDenied"]
+
+
+@pytest.mark.parametrize("name", ["octopodes", "octopus", "oct", "octopodes.things.test"])
+def test_its_plural_and_short_name_come_from_discovery(cli, server, cluster, name):
+    resource = {"resource": "octopodes", "responseKind": {"kind": "Octopus"}, "scope": "Namespaced"}
+    versions = [{"version": "v1", "resources": [resource | {"shortNames": ["oct"]}]}]
+    directory = {"items": [{"metadata": {"name": "things.test"}, "versions": versions}]}
+    answer_first(server, "/apis".__eq__, (200, json.dumps(directory)))
+    unready = thing("Octopus", "x", status={"conditions": [condition("Ready", "False", message=DENIED)]})
+    answer_first(
+        server, lambda path: "/octopodes" in path, (200, json.dumps({"metadata": {}, "items": [unready]}))
+    )
+    assert [cli(command, f"{name}/x").code for command in ("doctor", "wait")] == [2, 2]
+
+
+def test_a_kind_outside_its_groups_preferred_version_is_found(server):
+    new, old = ({"groupVersion": f"things.test/{version}", "version": version} for version in ("v2", "v1"))
+
+    def resources(*kinds):
+        return {"resources": [{"name": f"{one.lower()}s", "kind": one, "namespaced": True} for one in kinds]}
+
+    replies = {
+        "/apis": {"groups": [{"name": "things.test", "preferredVersion": new, "versions": [new, old]}]},
+        "/apis/things.test/v2": resources("Gear"),
+        "/apis/things.test/v1": resources("Gear", "Lever"),
+    }
+    server.answer = lambda request: (200, json.dumps(replies[request.path]))
+    with connected(None, None) as api:
+        found = [[one[0] for one in find_resources(api, f"{name}.things.test")] for name in ("gear", "lever")]
+    assert found == [["things.test/v2"], ["things.test/v1"]]
 
 
 def test_the_shipped_role_may_list_and_watch_every_kind_that_is_read():
