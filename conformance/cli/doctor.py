@@ -72,11 +72,10 @@ def doctor(
     options.refuse_both(namespace, all_namespaces)
     if workload is not None:
         Target.parse(workload)  # A mistake shows before the slow part.
-    read = (
-        library.read_cluster(namespace, all_namespaces, workload=workload, **cluster)
-        if source is None
-        else _load(source, now)
-    )
+    if source is None:
+        read, workload = library.read_workload(workload, namespace, all_namespaces, **cluster)
+    else:
+        read = _load(source, now)
 
     def judge(at: Now) -> Diagnosis:
         return library.diagnose(read, workload, namespace=namespace or None, grace=grace, now=at, until=until)
