@@ -1,6 +1,6 @@
 # An account for `conformance run --cluster existing` and `conformance sweep`. Apply doctor.yaml too.
 # The suite makes its own namespaces, so RBAC can only grant these writes everywhere, and the fence confines them.
-# That needs Kubernetes 1.30. The fence comes first, and the right to write comes last.
+# That needs Kubernetes 1.30. If the cluster refuses the fence, remove the rest with `kubectl delete -f`.
 ---
 # The fence makes the API server refuse any write by the suite's account to what is not the suite's.
 apiVersion: admissionregistration.k8s.io/v1
@@ -126,13 +126,8 @@ metadata: {name: pending-conformance-suite-reads}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: pending-conformance-doctor}
 subjects: [{kind: ServiceAccount, name: suite, namespace: pending-conformance}]
 ---
-# kubectl goes on after an object that it cannot apply, but passes over a whole list whose kind is not served.
-# So in a list of the fence's kind, this binding is not made on a cluster that can have no fence.
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBindingList
-items:
-  - apiVersion: rbac.authorization.k8s.io/v1
-    kind: ClusterRoleBinding
-    metadata: {name: pending-conformance-suite}
-    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: pending-conformance-suite}
-    subjects: [{kind: ServiceAccount, name: suite, namespace: pending-conformance}]
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: pending-conformance-suite}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: pending-conformance-suite}
+subjects: [{kind: ServiceAccount, name: suite, namespace: pending-conformance}]

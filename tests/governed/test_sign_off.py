@@ -154,20 +154,6 @@ def test_a_pool_in_which_no_pod_starts_fails_the_run_unless_it_is_waived(governe
     }
 
 
-def test_a_cluster_that_cannot_have_the_fence_gives_the_account_no_right_to_write(sh):
-    """To this cluster, a made-up kind is what the fence's kinds are to one before 1.30."""
-    text = (ROOT / "deploy/suite.yaml").read_text()
-    apply = "kubectl apply --dry-run=server -f -"
-    binding = "clusterrolebinding.rbac.authorization.k8s.io/pending-conformance-suite "
-    applied = sh(apply, text).stdout.splitlines()
-    assert (applied[0].startswith("validatingadmissionpolicy."), applied[-1].startswith(binding)) == (
-        True,
-        True,
-    )
-    older = sh(apply, text.replace("ValidatingAdmissionPolicy", "LaterPolicy"), codes=[1]).stdout
-    assert ("serviceaccount/suite" in older, binding in older) == (True, False)
-
-
 @pytest.fixture
 def stricter(governed, sh):
     """As Autopilot and OpenShift are, with a stamped LimitRange, a small quota and a careless mirror."""

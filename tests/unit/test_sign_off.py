@@ -145,3 +145,8 @@ def test_service_and_dns_may_let_its_own_traffic_through_a_default_deny():
     shipped = yaml.safe_load_all((ROOT / "deploy/suite.yaml").read_text())
     (role,) = (one for one in shipped if one["kind"] == "ClusterRole")
     assert [rule["verbs"] for rule in role["rules"] if "networkpolicies" in rule["resources"]] == [["create"]]
+
+
+def test_the_fence_is_applied_before_the_account_gets_any_right():
+    kinds = [one["kind"] for one in yaml.safe_load_all((ROOT / "deploy/suite.yaml").read_text())]
+    assert kinds[:2] == ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"]
