@@ -1,6 +1,6 @@
 """Watches a namespace while an installer changes it. Nothing is `ok` then, but something may be `stuck`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from conformance.classifier import Code, Diagnosis, Headline, Policy, Snapshot, Verdict
 from conformance.classifier.diagnose import Analysis
 from conformance.classifier.index import ClusterIndex, key_of
-from conformance.classifier.model.objects import PersistentVolumeClaim, Pod
+from conformance.classifier.model.objects import Object, PersistentVolumeClaim, Pod
 from conformance.classifier.stages.readiness import hook_of
 from conformance.classifier.workloads import Key
 from conformance.errors import TargetNotFoundError
@@ -114,6 +114,7 @@ class Installation:
         return [change for key in judged if (change := Change.of(key, analysis, cluster.now)).verdict]
 
     def _is_changed(self, cluster: ClusterIndex, key: Key) -> bool:
-        members = cluster.members(key) or [cluster.get(PersistentVolumeClaim, key.namespace, key.name)]
-        own = [item for item in members if item and key_of(item) == key] or members
-        return any(item and (item.metadata.uid, item.metadata.generation) not in self._before for item in own)
+        claim = cluster.get(PersistentVolumeClaim, key.namespace, key.name)
+        members: Sequence[Object] = cluster.members(key) or ([claim] if claim else [])
+        own = [item for item in members if key_of(item) == key] or members
+        return any((item.metadata.uid, item.metadata.generation) not in self._before for item in own)

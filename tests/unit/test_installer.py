@@ -11,7 +11,6 @@ import pytest
 import yaml
 
 import conformance
-from conformance import InputError
 from conformance.classifier import Policy
 from conformance.classifier.diagnose import Analysis
 from conformance.classifier.workloads import Key
