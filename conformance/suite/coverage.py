@@ -119,10 +119,14 @@ def worst_of(parts: Sequence[Observation]) -> Observation:
 
 def with_evidence(seen: Observation, with_status: Sequence[Key], own_namespace: str) -> Observation:
     """Nothing is wrong in an empty namespace either, so `ok` alone proves nothing."""
+
+    def shown(key: Key) -> str:
+        name = f"{key.kind}/{key.name}"
+        return name if key.namespace == own_namespace else f"{name} in {key.namespace}"
+
     keys = sorted({*with_status, *(key for part in seen.parts for key in _workloads(part))})
-    judged = [str(key) if key.namespace == own_namespace else f"{key} in {key.namespace}" for key in keys]
     lacks = [
-        Comparison(str(item.key), "a node that it matches", NONE, met=False)
+        Comparison(shown(item.key), "a node that it matches", NONE, met=False)
         for part in seen.parts
         for item in part.covered
         if isinstance(item, DaemonSet) and not item.deleting and not item.replicas(()).wanted
@@ -131,7 +135,7 @@ def with_evidence(seen: Observation, with_status: Sequence[Key], own_namespace: 
         lacks.append(Comparison("workloads", "at least one", NONE, met=False))
     if lacks and seen.met and not seen.expect.allow_empty:
         return replace(seen, comparisons=(*seen.comparisons, *lacks), is_empty=True)
-    return replace(seen, judged=() if seen.expect.workload else tuple(judged))
+    return replace(seen, judged=() if seen.expect.workload else tuple(map(shown, keys)))
 
 
 def _workloads(seen: Observation) -> Iterator[Key]:

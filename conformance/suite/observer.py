@@ -38,7 +38,9 @@ _TICK_SECONDS = 1
 # An external classifier may go by an event that comes a moment after the status that ours goes by.
 _SETTLE_SECONDS = 1
 _RESYNC = {"metadata": {"annotations": {"conformance.test/resync": "now"}}}
-_NOTHING_RUNS = "Nothing is wrong, but only because nothing runs. If that is meant, add `allowEmpty: true`."
+_NOTHING_RUNS = (
+    "Nothing has failed, but there is no pod to show that it works. If that is meant, add `allowEmpty: true`."
+)
 Judge = Callable[[Observation], Observation]
 
 

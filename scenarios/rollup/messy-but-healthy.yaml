@@ -90,6 +90,7 @@ steps:
             spec:
               containers: [{name: main, image: "${suite.registry}/app:1"}]
   - expect:
+      until: started
       verdict: wait
       causes: [HeldByRunningJob, PullingImage]
       headline: HeldByRunningJob

@@ -5,7 +5,7 @@ import pytest
 from conformance.classifier import Until, Verdict
 from conformance.suite.restarts import Restarts, liveness_time_left
 from conformance.suite.steps.expect import Expect
-from tests.objects import ended, event, node, ready, running, service
+from tests.objects import bound, ended, event, node, ready, running
 from tests.unit.test_own_classifier import observed
 
 OK = Expect(verdict=Verdict.OK)
@@ -20,7 +20,7 @@ def web(**status):
 @pytest.mark.parametrize(
     ("pod", "until", "met"),
     [
-        (service(), None, False),
+        (bound("web", running()), None, False),
         (web(state=running("1s")), None, False),
         (web(state=running("1s")), Until.STARTED, True),
         (web(state=running("6s")), None, True),

@@ -13,7 +13,7 @@ from conformance.suite.external_classifier import ExternalClassifier
 from conformance.suite.observation import observe
 from conformance.suite.proofs import ClusterObjects
 from conformance.suite.steps.expect import Expect
-from tests.objects import live, node, ready, service, snapshot_of, wedged
+from tests.objects import bound, live, node, ready, running, service, snapshot_of, wedged
 
 ASKED = []
 
@@ -86,7 +86,7 @@ def test_never_applies_to_its_own_words_and_to_what_they_stand_for(tmp_path, nev
         (Expect("Pod/work", Verdict.STUCK), wedged(), True),
         (Expect("Pod/web", Verdict.OK), ready(), True),
         (Expect("Pod/web", Verdict.OK, until=Until.READY), ready(), False),
-        (Expect("Pod/web", Verdict.UNKNOWN), service(), False),
+        (Expect("Pod/web", Verdict.WAIT), bound("web", running("1s"), age="1s"), False),
     ],
 )
 def test_it_is_asked_about_starting_alone(expect, pod, is_asked):
