@@ -16,7 +16,6 @@ steps:
   # Set from the start, it could pass before a busy node had tried the pull.
   - patch: {object: Job/work, merge: {spec: {activeDeadlineSeconds: 1}}}
   - expect:
-      until: started
       workload: Job/work
       until: started
       verdict: stuck
