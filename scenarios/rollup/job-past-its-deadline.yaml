@@ -1,5 +1,5 @@
-# Its deadline removes its pod, so only events show that it never ran. The namespace has no finding.
-title: A Job that failed without starting is stuck when asked about by name
+# Its deadline removes its pod, so only events show that it never ran.
+title: A Job that failed without starting is stuck
 tags: [rollup]
 steps:
   - apply:
@@ -23,7 +23,7 @@ steps:
       cause: ImageNotFound
       grace: 5m
       evidence: [DeadlineExceeded]
-      headline: Started
+      headline: StuckWorkload
       holds: 2s
   - replace:
       - apiVersion: batch/v1
