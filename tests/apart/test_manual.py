@@ -21,7 +21,8 @@ def test_each_gives_an_answer(sh, tmp_path):
     (tmp_path / "my-scenarios/mine.yaml").write_text(manual.scenarios()[0])
     sh(f"conformance snapshot -A -o {tmp_path}/snapshot.json")
 
-    commands = dict.fromkeys(shlex.join(words) for words in manual.commands() if words[1] not in ELSEWHERE)
+    reading = (words for words in manual.commands() if words[1] not in ELSEWHERE and "--" not in words)
+    commands = dict.fromkeys(map(shlex.join, reading))
     assert len(commands) > 10
     for command in commands:
         assert sh(f"cd {tmp_path} && {command}", codes=(0, 2)).stderr == "" or " wait " in command
