@@ -54,7 +54,12 @@ rules:
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [get]
-  # To tell an empty namespace from a misspelt one.
+  # For a namespaceSelector, and to tell an empty namespace from a misspelt one.
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [get]
+    verbs: [get, list, watch]
+  # For fit: whether an autoscaler may add a node.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [list]

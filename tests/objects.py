@@ -22,7 +22,7 @@ def ago(age):
 
 def thing(kind, name, age="1h", owner=None, meta=None, **fields):
     metadata = {"name": name, "uid": f"{kind}-{name}", "creationTimestamp": ago(age)}
-    if kind not in ("Node", "PersistentVolume"):
+    if kind not in ("Node", "Namespace", "PersistentVolume"):
         metadata["namespace"] = "team"
     if owner:
         metadata["ownerReferences"] = [reference(owner) | {"controller": True}]

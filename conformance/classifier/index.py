@@ -10,6 +10,8 @@ from conformance.classifier.model.kinds import kind_of
 from conformance.classifier.model.objects import (
     Event,
     Kind,
+    Labels,
+    Namespace,
     Node,
     Object,
     PersistentVolumeClaim,
@@ -17,6 +19,7 @@ from conformance.classifier.model.objects import (
     Reference,
     group_of,
 )
+from conformance.classifier.model.objects.constraints import NAMESPACE_NAME
 from conformance.classifier.model.snapshot import O, Snapshot
 from conformance.classifier.policy import Policy, Problem, apply_rules, judge
 from conformance.classifier.workloads import (
@@ -173,6 +176,11 @@ class ClusterIndex:
         if name not in self._nodes:
             self._nodes[name] = self.get(Node, "", name)
         return self._nodes[name]
+
+    def namespace_labels(self, name: str) -> Labels:
+        """Every namespace has the label that holds its name, even one that was not read."""
+        found = self.get(Namespace, "", name)
+        return (found.metadata.labels if found else {}) | {NAMESPACE_NAME: name}
 
     def controller(self, key: Key) -> Controller | None:
         if kind := WORKLOADS.get((key.group, key.kind)):

@@ -30,8 +30,9 @@ def _warn_of_age(saved: Snapshot, now: Now, diagnosis: Diagnosis, judge: Callabl
     from conformance.library.clock import worse_at_present
 
     if verdict := worse_at_present(saved, now, diagnosis, judge):
+        when = "the newest time in the file" if now == "newest" else "when the file was saved"
         click.echo(
-            f"\nThis is as of {diagnosis.now:%Y-%m-%dT%H:%M:%SZ}, the newest time in the file. "
+            f"\nThis is as of {diagnosis.now:%Y-%m-%dT%H:%M:%SZ}, {when}. "
             f"If nothing has changed since, it is {verdict} by now: see --now now."
         )
 
@@ -60,7 +61,7 @@ def doctor(
     verbose: bool,
     **cluster: Any,
 ) -> int:
-    """Say why workloads have not started, and whether to wait.
+    """Say why workloads are not ready, and whether to wait.
 
     It only reads. Exits 0 for ok or wait, 2 for stuck, 4 for unknown, and 3 if it could do nothing.
     """
@@ -98,11 +99,10 @@ def snapshot(namespace: str | None, all_namespaces: bool, output: str, **cluster
     It holds no Secrets, env values, commands or unused annotations.
     """
     from conformance import library
-    from conformance.classifier.model.kinds import LIMIT_RANGE
     from conformance.files import dump_snapshot
 
     options.refuse_both(namespace, all_namespaces)
-    text = dump_snapshot(library.read_cluster(namespace, all_namespaces, also=[LIMIT_RANGE], **cluster))
+    text = dump_snapshot(library.read_cluster(namespace, all_namespaces, **cluster))
     try:
         with click.open_file(output, "w") as file:
             file.write(text)

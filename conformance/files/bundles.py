@@ -6,6 +6,7 @@ Both name each file for its kind and namespace, so all else in them (logs, Secre
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple, NoReturn
 
 import msgspec
@@ -105,11 +106,13 @@ class _Bundle:
     def _add_of_support_bundle(self, member: Member, match: re.Match[str]) -> None:
         name, namespace = match["kind"], match["namespace"] or ""
         self.has_custom |= bool(match["custom"])
+        if name == "namespaces":
+            # It is used twice, and a stream can be read only once.
+            member = member._replace(read=cache(member.read))
+            self._add_wanted(member)
         if (kind := _BY_FOLDER.get(name)) or (match["custom"] and namespace):
             self._refuse_a_second(member.name[: match.start()])
             self._add_objects(member, _Place(kind, namespace))
-        elif name == "namespaces":
-            self._add_wanted(member)
         elif name == "pods-errors":
             self.wanted.update(self._failures(member))
         elif name == "custom-resources-errors":

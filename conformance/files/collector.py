@@ -5,8 +5,9 @@ from datetime import datetime
 from typing import TypedDict
 
 import msgspec
+from msgspec.structs import replace
 
-from conformance.classifier.model.kinds import Kind, decode_object, decode_unknown, find_kind
+from conformance.classifier.model.kinds import KINDS, Kind, decode_object, decode_unknown, find_kind
 from conformance.classifier.model.objects import Object, Pod, View
 from conformance.classifier.model.snapshot import Scope, Snapshot
 from conformance.errors import InputError
@@ -49,6 +50,26 @@ _decode_envelope = msgspec.json.Decoder(_Envelope).decode
 
 class _Page(View):
     metadata: dict[str, object] | None = None
+
+
+def _merged(seen: Scope, declared: list[Scope]) -> Scope:
+    """Snapshots of a namespace each do not add up to the cluster, nor speak for each other's kinds."""
+    read = seen.read.union(*(scope.read for scope in declared))
+    namespaces = {scope.namespace for scope in declared}
+    if "" not in namespaces:
+        reads = [scope.read for scope in declared]
+        in_some = frozenset.union(*reads) - frozenset.intersection(*reads)
+        read -= in_some & {kind.resource for kind in KINDS if kind.namespaced}
+    return replace(
+        seen,
+        read=read,
+        refused=frozenset.union(*(scope.refused for scope in declared)) - read,
+        all_pods=any(one.all_pods for one in declared if len(namespaces) == 1 or not one.namespace),
+        lookups=tuple(one for scope in declared for one in scope.lookups),
+        has_autoscaler=max(
+            (s.has_autoscaler for s in declared if s.has_autoscaler is not None), default=None
+        ),
+    )
 
 
 class Collector:
@@ -102,8 +123,10 @@ class Collector:
     def snapshot(self) -> SavedSnapshot:
         if len(self.scopes) == 1:
             return SavedSnapshot(self.objects, self.scopes[0], self.listed)
-        declared = (resource for scope in self.scopes if scope for resource in scope.read)
-        return SavedSnapshot(self.objects, listed=[*self.listed, *declared])
+        merged = SavedSnapshot(self.objects, listed=self.listed)
+        if declared := [scope for scope in self.scopes if scope]:
+            merged.scope = _merged(merged.scope, declared)
+        return merged
 
     def saved_snapshot(self) -> SavedSnapshot:
         """A program may have no objects in hand, but a file with none is a mistake."""

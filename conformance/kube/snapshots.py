@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from http import HTTPStatus
 
 import msgspec
+from msgspec.structs import replace
 
+from conformance.classifier.model.devices import DEVICE_CLASS
 from conformance.classifier.model.kinds import EVENT, POD, Kind
 from conformance.classifier.model.objects import Event, Object, Pod
 from conformance.classifier.model.snapshot import Snapshot, is_evidence
@@ -14,6 +16,7 @@ from conformance.errors import ClusterError, InputError
 from conformance.kube.client import Api, ApiError
 from conformance.kube.listing import Listing, cannot_be_listed, collection_path, list_objects
 from conformance.kube.prerequisites import Lookups
+from conformance.kube.served import served_version
 from conformance.kube.sources import Source, first_sources, scope_of, sources_needed
 from conformance.kube.threads import map_at_once
 
@@ -101,6 +104,25 @@ def read_snapshot(
     if look_up:
         Lookups(api).add_to(snapshot)
     return snapshot
+
+
+def read_for_fit(api: Api, namespace: str | None, also: Iterable[Kind], all_pods: bool = False) -> Snapshot:
+    """With what shows whether a driver or an autoscaler could supply what the nodes lack."""
+    absent = () if served_version(api, DEVICE_CLASS) else (DEVICE_CLASS,)
+    snapshot = read_snapshot(api, namespace, also=also, all_pods=all_pods, absent=absent, look_up=True)
+    snapshot.scope = replace(snapshot.scope, has_autoscaler=_has_autoscaler(api))
+    return snapshot
+
+
+def _has_autoscaler(api: Api) -> bool | None:
+    """Where a cloud runs cluster-autoscaler out of sight, this ConfigMap is the only sign of it."""
+    query = {"fieldSelector": "metadata.name=cluster-autoscaler-status"}
+    try:
+        return bool(api.get(collection_path("v1", "configmaps", "kube-system"), query).get("items"))
+    except ApiError as error:
+        if not error.is_not_for_us:
+            raise
+        return None
 
 
 def _check_exists(api: Api, namespace: str) -> None:

@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from conformance.classifier.messages.scheduler import has_disk_users_elsewhere
 from conformance.classifier.model.demand import QUEUE_ENTRIES, competes
-from conformance.classifier.model.kinds import EVENT, KINDS, POD, Kind
+from conformance.classifier.model.kinds import CLAIM, EVENT, KINDS, POD, VOLUME, Kind
 from conformance.classifier.model.objects import Event, Object, Pod, Reference, group_of
 from conformance.classifier.model.snapshot import Scope, Snapshot, kinds_in_demand
 from conformance.classifier.workloads import CUSTOM, WORKLOADS, controller_type
@@ -63,12 +64,19 @@ def _demand_of(item: Object) -> tuple[str, frozenset[Kind], bool] | None:
     return (item.namespace, frozenset(kinds), looks_elsewhere) if kinds or looks_elsewhere else None
 
 
+def _awaits_a_disk(event: Event) -> tuple[str, frozenset[Kind], bool] | None:
+    """As a demand. Only its event shows that a pod's disk is in use in another namespace."""
+    is_held = event.reason == "FailedAttachVolume" and has_disk_users_elsewhere(event.text)
+    return (event.namespace, frozenset((CLAIM, VOLUME)), True) if is_held else None
+
+
 def sources_needed(snapshot: Snapshot, namespace: str | None) -> set[Source]:
     """What these objects make worth reading. What is then read may call for more.
 
     It is asked at each change of a live cluster, so it goes through indexes, and never through objects.
     """
     demands = {one for kind in KINDS if kind is not EVENT for one in snapshot.index(kind.view, _demand_of)}
+    demands.update(snapshot.index(Event, _awaits_a_disk))
     kinds = {kind for _, wanted, _ in demands for kind in wanted}
     sources = set(
         map(Source, kinds.union(*(snapshot.index(view, _installed_since) for view in (Pod, Event))))

@@ -17,7 +17,6 @@ from conformance import classifier
 from conformance.classifier import Diagnosis, Rule, Snapshot, Target, Until
 from conformance.classifier.model import diagnosis as model
 from conformance.classifier.model.diagnosis import WorkloadCondition
-from conformance.classifier.model.objects import Kind
 from conformance.classifier.policy import MIN_UPTIME
 from conformance.durations import GRACE, WAIT_GRACE, WAIT_TIMEOUT
 from conformance.errors import InputError
@@ -73,14 +72,16 @@ def diagnose_cluster(
 
 
 def read_cluster(
-    namespace: str | None,
-    all_namespaces: bool,
-    kubeconfig: str | Path | None,
-    context: str | None,
-    also: Iterable[Kind] = (),
-    workload: str | None = None,
+    namespace: str | None, all_namespaces: bool, kubeconfig: str | Path | None, context: str | None
 ) -> Snapshot:
-    return read_workload(workload, namespace, all_namespaces, kubeconfig, context, also)[0]
+    """As `conformance snapshot`: what doctor reads, and what fit may need besides."""
+    from conformance.classifier.fit.manifests import KINDS_TO_SAVE
+    from conformance.kube.snapshots import read_for_fit
+
+    with connected(kubeconfig, context) as api:
+        return read_for_fit(
+            api, None if all_namespaces else namespace or api.default_namespace, KINDS_TO_SAVE
+        )
 
 
 def read_workload(
@@ -89,7 +90,6 @@ def read_workload(
     all_namespaces: bool,
     kubeconfig: str | Path | None,
     context: str | None,
-    also: Iterable[Kind] = (),
 ) -> tuple[Snapshot, str | None]:
     """With the workload's name in full, since only the cluster knows a custom resource's short name."""
     from conformance.kube.served import resolve_targets, unknown_kinds
@@ -98,7 +98,7 @@ def read_workload(
     with connected(kubeconfig, context) as api:
         targets = resolve_targets(api, [Target.parse(workload)] if workload else [])
         scope = None if all_namespaces else namespace or api.default_namespace
-        snapshot = read_snapshot(api, scope, also=[*also, *unknown_kinds(api, targets)], look_up=True)
+        snapshot = read_snapshot(api, scope, also=unknown_kinds(api, targets), look_up=True)
         return snapshot, str(targets[0]) if targets else None
 
 
@@ -119,13 +119,13 @@ def fit(
     if saved:
         snapshot, parsed = saved, parse_manifests(manifests, namespace, saved.scope.namespace or "default")
     else:
-        from conformance.kube.snapshots import read_snapshot
+        from conformance.kube.snapshots import read_for_fit
 
         with connected(kubeconfig, context) as api:
             parsed = parse_manifests(manifests, namespace, api.default_namespace)
             first, *more = parsed.namespaces
             scope = None if more or first in parsed.new_namespaces else first
-            snapshot = read_snapshot(api, scope, also=parsed.kinds_to_read, all_pods=True)
+            snapshot = read_for_fit(api, scope, parsed.kinds_to_read, all_pods=True)
     moment = moment_for(snapshot, now)
     return dated(simulate.fit(snapshot, moment, parsed, policy_with(grace, until=Until.STARTED)), moment)
 

@@ -67,3 +67,25 @@ def test_a_limit_ranges_default_counts_against_the_quota(sh, ns):
         assert ask(sh, ns, manifest)["said"] == said
         assert said.split()[-1] in apply(sh, ns, manifest, 0 if said == "ok" else 2)
     assert "memory=22Mi" in sh(f"conformance fit -n {ns} --requests memory=100Mi", codes=[2]).stdout
+
+
+def test_a_manifest_that_replaces_a_workload_is_a_rollout(sh, ns, seats):
+    def version(number, count=1, size=2, **strategy):
+        manifest = deployment(
+            "web", count, size=seats(size), main={"env": [{"name": "V", "value": str(number)}]}
+        )
+        manifest["spec"]["strategy"] = strategy
+        return manifest
+
+    def roll(manifest, said):
+        assert ask(sh, ns, manifest)["said"] == said
+        sh(f"kubectl -n {ns} apply -f -", manifest)
+        wait = f"conformance wait -n {ns} deploy/web --until started --grace 0s --timeout 1m"
+        assert said.split()[-1] in sh(wait, codes=[0 if said == "ok" else 2]).stdout
+
+    roll(version(1, size=3), "ok")
+    assert ask(sh, ns, version(1, size=3))["said"] == "ok"
+    roll(version(2, size=3), "stuck HeldByServices")
+    roll(version(3, rollingUpdate={"maxUnavailable": 1}), "ok")
+    # The old ReplicaSet is scaled first, and takes the room of the surge.
+    roll(version(4, 2, rollingUpdate={"maxUnavailable": 0}), "stuck HeldByServices")

@@ -5,10 +5,12 @@ import json
 import pytest
 import yaml
 
-from tests.objects import ago, node, running_job, service, thing, wedged
+from tests.objects import ago, event, node, running_job, service, thing, wedged
+from tests.unit.fake_cluster import FakeCluster
 
 CLUSTER = [node("n1"), node("n2"), service(cpu="1"), running_job(cpu="2")]
 APART = {"topologyKey": "host", "labelSelector": {"matchLabels": {"app": "new"}}}
+NO_CLASSES = {"apiVersion": "resource.k8s.io/v1", "kind": "DeviceClassList", "items": []}
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
@@ -61,7 +63,13 @@ def said(ran):
         (workload(count=8), [], "stuck HeldByServices", "ended: cpu=800m"),
         (workload(count=2, cpu="3500m"), [], "stuck HeldByServices", "ended: cpu=3"),
         (workload(resources={"limits": {"cpu": "5"}}), [], "stuck RequestsExceedEveryNode", "ended: cpu=4"),
-        (workload(resources={"limits": {"a.test/gpu": 1}}), [], "stuck ResourceNotOffered", "a.test/gpu=0"),
+        (
+            workload(resources={"limits": {"a.test/gpu": 1}}),
+            [NO_CLASSES],
+            "stuck ResourceNotOffered",
+            "a.test/gpu=0",
+        ),
+        (workload(resources={"limits": {"a.test/gpu": 1}}), [], "unknown Unrecognized", "A DRA driver may"),
         (workload("Job", 9), [], "wait HeldByRunningJob", "At most 7 would ever run at once"),
         (workload("Job", 2, cpu="5"), [], "stuck RequestsExceedEveryNode", "cpu=4"),
         (workload(count=2, port=80), [], "ok", ""),
@@ -116,7 +124,7 @@ def test_too_little_in_the_file_is_never_ok(fit, cluster):
 
 
 def test_requests_in_place_of_a_manifest(fit):
-    assert fit(flags=("--requests", "cpu=4")).out.startswith("ok (Ready): There is room for it now.")
+    assert fit(flags=("--requests", "cpu=4")).out.startswith("ok (Started): There is room for it now.")
     assert "would not start now" in fit(flags=("--requests", "cpu=4.1")).out
 
 
@@ -129,7 +137,7 @@ def test_requests_in_place_of_a_manifest(fit):
         ([], ["--requests", "memroy=1"], "Did you mean 'memory'"),
         ([], ["--requests", "cpu=-1"], "below zero"),
         ([thing("Service", "web")], [], "holds no workload"),
-        ([workload(), workload("DaemonSet")], [], "cannot be counted"),
+        ([workload(), workload("Rollout")], [], "cannot be counted"),
         ([workload(cpu="lots")], [], "not a quantity"),
         ([workload() | {"spec": {}}], [], "has no containers"),
         ([workload(name="")], [], "name of its own"),
@@ -155,3 +163,80 @@ def test_bad_input_is_exit_3_with_the_way_out(fit, manifests, flags, hint):
 def test_a_number_that_kubernetes_cannot_count_is_refused(fit, manifest, more):
     ran = fit(manifest, cluster=[*CLUSTER, *more])
     assert (ran.code, "is too large" in ran.err) == (3, True)
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [
+        node("n3", {"karpenter.sh/nodepool": "a", "karpenter.sh/initialized": "true"}, cpu="1"),
+        node("n3", {"cloud.google.com/gke-nodepool": "a"}, cpu="1"),
+        node("n3", spec={"taints": [{"key": "DeletionCandidateOfClusterAutoscaler"}]}, cpu="1"),
+        service("scaler", containers=[{"name": "main", "image": "images.test/cluster-autoscaler:v1"}]),
+        event(service(), "TriggeredScaleUp"),
+    ],
+)
+def test_an_autoscaler_may_add_a_node_but_no_quota(fit, sign):
+    for manifest in (workload(count=20), workload(cpu="9"), workload(nodeSelector={"pool": "empty"})):
+        ran = fit(manifest, cluster=[*CLUSTER, sign])
+        assert (said(ran), "An autoscaler may add a node" in ran.out) == ("unknown Unrecognized", True)
+    assert said(fit(workload(), cluster=[*CLUSTER, sign])) == "ok"
+    assert said(fit(workload(cpu="9"), cluster=[*CLUSTER, sign, quota(cpu="5")])).startswith("stuck")
+    assert said(fit(workload("DaemonSet", cpu="9"), cluster=[*CLUSTER, sign])).startswith("stuck")
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [((200, '{"items": [{}]}'), "unknown"), ((200, '{"items": []}'), "stuck"), ((403, ""), "unknown")],
+)
+def test_a_clouds_autoscaler_shows_in_its_status(cli, server, tmp_path, answer, expected):
+    cluster = FakeCluster(server, node(labels={"cloud.google.com/gke-nodepool": "a"}), service())
+    server.answer = lambda request: answer if "autoscaler-status" in request.path else cluster.answer(request)
+    cli("snapshot", "-A", "-o", tmp_path / "saved.json")
+    for source in ((), ("--from", tmp_path / "saved.json")):
+        ran = cli("fit", "-nteam", "--requests", "a.test/gpu=1", "-ojson", *source)
+        assert said(ran).split()[0] == expected
+
+
+def namespace(name, **labels):
+    return thing("Namespace", name, meta={"labels": labels})
+
+
+AWAY_FROM_PROD = {
+    "podAntiAffinity": {
+        REQUIRED: [
+            {
+                "topologyKey": "host",
+                "labelSelector": {},
+                "namespaceSelector": {"matchLabels": {"env": "prod"}},
+            }
+        ]
+    }
+}
+
+
+@pytest.mark.parametrize("whose", ["own", "neighbour's"])
+def test_a_namespace_selector_goes_by_labels(fit, cli, server, tmp_path, whose):
+    own, theirs = (AWAY_FROM_PROD, {}) if whose == "own" else ({}, AWAY_FROM_PROD)
+    manifest, cluster = workload(affinity=own), [node(), service(cpu="1", affinity=theirs)]
+    assert said(fit(manifest, cluster=cluster)) == "unknown Unrecognized"
+    assert said(fit(manifest, cluster=[*cluster, namespace("team", env="test")])) == "ok"
+    assert (
+        said(fit(namespace("team", env="prod"), manifest, cluster=[*cluster, namespace("team")]))
+        == "stuck PodAffinity"
+    )
+    fit(manifest)
+    FakeCluster(server, *cluster, namespace("team", env="prod"))
+    assert said(cli("fit", "-f", tmp_path / "new.yaml", "-ojson")) == "stuck PodAffinity"
+
+
+def test_snapshots_of_a_namespace_each_are_not_the_whole_cluster(cli, server, tmp_path):
+    pods = [
+        service(name, cpu, meta={"namespace": name}) for name, cpu in (("a", "0"), ("b", "0"), ("c", "4"))
+    ]
+    FakeCluster(server, node(), *pods)
+    (folder := tmp_path / "saved").mkdir()
+    verdicts = []
+    for flag in ("-na", "-nb", "-A"):
+        cli("snapshot", flag, "-o", folder / f"saved{flag}.json")
+        verdicts.append(said(cli("fit", "-na", "--requests", "cpu=1", "--from", folder, "-ojson")))
+    assert verdicts == ["unknown Unrecognized", "unknown Unrecognized", "stuck HeldByServices"]

@@ -120,3 +120,10 @@ def test_a_volcano_job_is_one_gang_of_all_its_tasks(spec, cpus, capability, expe
     tasks = [{"replicas": count, "template": job()["spec"]["template"]} for count in (1, 2)]
     new = custom("batch.volcano.sh/v1alpha1", "Job", "new", spec={"tasks": tasks, **spec})
     assert said([new], node(cpu=cpus), volcano_queue("default", cpu=capability)).split()[0] == expected
+
+
+@pytest.mark.parametrize(("team", "expected"), [("a", "ok"), ("b", "stuck QueueCannotAdmit")])
+def test_a_queues_namespace_selector_goes_by_labels(team, expected):
+    queue = cluster_queue(namespaceSelector={"matchLabels": {"team": "a"}})
+    namespace = custom("v1", "Namespace", "team", "", meta={"labels": {"team": team}})
+    assert said([job(meta=IN_KUEUE)], node(), *queue, flavor(), namespace) == expected

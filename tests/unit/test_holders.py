@@ -1,5 +1,6 @@
 """One model of holders: a quota, a single-pod claim and a disk are judged as a node's room is."""
 
+import json
 from datetime import timedelta
 
 import pytest
@@ -26,6 +27,7 @@ from tests.objects import (
     unscheduled,
     wedged,
 )
+from tests.unit.fake_cluster import FakeCluster
 
 IN_USE = (
     "0/1 nodes are available: 1 node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod"
@@ -204,3 +206,45 @@ def restarted_after(code):
 def test_a_pod_never_ends_if_a_container_is_restarted_after_it_succeeds(owner, restarts, expected):
     holder = running_job(owner=owner, containers=[container(cpu="3") | restarts])
     assert answer(node(), holder, unscheduled()) == expected
+
+
+def _volume(name, namespace, handle):
+    spec = {
+        "csi": {"driver": "disks.test", "volumeHandle": handle},
+        "claimRef": {"namespace": namespace, "name": name},
+    }
+    return thing("PersistentVolume", f"{namespace}-{name}", spec=spec)
+
+
+@pytest.mark.parametrize(("holder", "verdict"), [(running_job, "wait"), (service, "stuck")])
+@pytest.mark.parametrize("cause", ["AttachConflict", "VolumeLimit"])
+def test_a_disks_holder_is_followed_into_another_namespace(cli, server, cause, holder, verdict):
+    if cause == "AttachConflict":
+        message = 'Waiting for detach for volume "team-data" Volume is already used by'
+        message += " 1 pod(s) in different namespaces"
+        waiting = [pod := bound(nodeName="n2", **mounting("data")), event(pod, "FailedAttachVolume", message)]
+        assert (
+            answer(node("n2"), *waiting, scope=live(namespace="team", all_pods=False))
+            == "unknown AttachConflict"
+        )
+    else:
+        waiting = [
+            unscheduled(
+                message="0/1 nodes are available: 1 node(s) exceed max volume count.",
+                cpu="0",
+                **mounting("data"),
+            )
+        ]
+    other = holder("holder", meta={"namespace": "other"}, **mounting("theirs"))
+    FakeCluster(
+        server,
+        node(),
+        node("n2", cpu="0", pods="0"),
+        *waiting,
+        other,
+        _volume("data", "team", "disk"),
+        _volume("theirs", "other", "disk"),
+    )
+    (finding,) = json.loads(cli("doctor", "-nteam", "-ojson").out)["findings"]
+    assert (finding["verdict"], finding["cause"]) == (verdict, cause)
+    assert finding["chain"][0].startswith("Pod other/holder holds ")

@@ -194,3 +194,14 @@ def test_a_restart_rule_brings_a_container_back_though_the_pod_says_never(code, 
 )
 def test_an_image_that_the_runtime_refuses(message, expected):
     assert pull_cause(f'failed to pull and unpack image "r.test/a:1": {message}').name == expected
+
+
+@pytest.mark.parametrize(
+    ("refusal", "cause"),
+    [
+        ("node(s) didn't match Pod's required features", "NodeLacksFeature"),
+        ("disks.test CSI driver is not installed on the node", "VolumeDriverMissing"),
+    ],
+)
+def test_a_node_that_lacks_a_feature_or_a_driver(refusal, cause):
+    assert answer(node(), unscheduled(message=f"0/1 nodes are available: 1 {refusal}.")) == f"stuck {cause}"

@@ -47,6 +47,7 @@ def _behind_holders():
     taint = "any.test/key"
     claim = node_claim(spec={"startupTaints": [{"key": taint}]})
     yield "karpenter", [node(), service(), unscheduled(), young(taint, labels=KARPENTER), claim]
+    yield "namespace", [node(), unscheduled(cpu="9"), thing("Namespace", "team")]
     schedule = thing("CronJob", "nightly")
     yield "cron", [node(), schedule, run := thing("Job", "nightly-1", owner=schedule), wedged(owner=run)]
 

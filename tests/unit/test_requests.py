@@ -4,7 +4,7 @@ import pytest
 
 from conformance.classifier.capacity.requests import effective_requests
 from conformance.classifier.model.quantity import Quantity, format_amount
-from tests.objects import container, snapshot_of, unscheduled
+from tests.objects import container, service, snapshot_of, unscheduled
 
 
 @pytest.mark.parametrize(
@@ -62,4 +62,17 @@ def sidecar(cpu):
 )
 def test_effective_request(spec, milli):
     (pod,) = snapshot_of([unscheduled(cpu="2", **spec)])
+    assert effective_requests(pod)["cpu"] == milli
+
+
+@pytest.mark.parametrize(
+    ("wanted", "actual", "reason", "milli"),
+    [("1", "3", "", 3000), ("3", "1", "Deferred", 3000), ("9", "1", "Infeasible", 1000)],
+)
+def test_a_pod_level_resize_holds_the_larger_size(wanted, actual, reason, milli):
+    status = {
+        "resources": {"requests": {"cpu": actual}},
+        "conditions": [{"type": "PodResizePending", "reason": reason}],
+    }
+    (pod,) = snapshot_of([service(cpu="0", resources={"requests": {"cpu": wanted}}, status=status)])
     assert effective_requests(pod)["cpu"] == milli

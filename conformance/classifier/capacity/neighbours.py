@@ -14,7 +14,6 @@ from conformance.classifier.model.causes import Cause, Scheduling
 from conformance.classifier.model.objects import Node, Pod, PodAffinityTerm, Port
 
 _ANY_ADDRESS = ("", "0.0.0.0")
-_NAMESPACE_NAME = "kubernetes.io/metadata.name"
 # The nodes that have one label. With no key it is the node of that name, and with neither, every node.
 Domain = tuple[str, str]
 _EVERYWHERE = ("", "")
@@ -139,11 +138,15 @@ class Residents:
             self._groups[key] = Group(self._cluster, members)
         return self._groups[key]
 
+    @property
+    def needs_namespace_labels(self) -> bool:
+        return any(one.term.needs_namespace_labels for one in self._objections.values())
+
     def objecting_to(self, pod: Pod) -> Iterator[Group]:
         """The pods whose own anti-affinity covers this one."""
         for label in _labels(pod) if self._objections else ():
             for objection in self._objections_by_label.get(label, ()):
-                if _covers(objection.term, objection.namespace, pod):
+                if _covers(self._cluster, objection.term, objection.namespace, pod):
                     yield objection.group()
 
     def covered(self, terms: Sequence[PodAffinityTerm], namespace: str, by: PodAffinityTerm) -> Group:
@@ -152,7 +155,8 @@ class Residents:
         def members() -> Iterator[tuple[Pod, Domain]]:
             found = ([self._by_label.get(label, ()) for label in one] for one in _choices(by, namespace))
             fewest = min(found, key=lambda lists: sum(map(len, lists)))
-            pods = (pod for some in fewest for pod in some if all(_covers(t, namespace, pod) for t in terms))
+            pods = (pod for some in fewest for pod in some)
+            pods = (pod for pod in pods if all(_covers(self._cluster, t, namespace, pod) for t in terms))
             yield from _in_domains(self._cluster, pods, by)
 
         return self._group((msgspec.json.encode([terms, by]), namespace), members())
@@ -174,7 +178,7 @@ class Neighbours:
 
     def __init__(self, cluster: ClusterIndex, pod: Pod) -> None:
         residents, self._nodes = cluster.cached(Residents), cluster.cached(Nodes)
-        self._pod, namespace = pod, pod.namespace
+        self._cluster, self._pod, namespace = cluster, pod, pod.namespace
         claims = (c for c in cluster.claims_of(pod) if "ReadWriteOncePod" in c.spec.access_modes)
         self._single_pod_claims = [claim.name for claim in claims]
         apart = [residents.covered([t], namespace, t) for t in pod.spec.affinity.pod_anti_affinity.required]
@@ -195,7 +199,7 @@ class Neighbours:
         self.conflicts = tuple(conflict for conflict in conflicts if conflict.group)
         self._terms = terms = pod.spec.affinity.pod_affinity.required
         self._partners = tuple(residents.covered(terms, namespace, term) for term in terms)
-        self._is_own_partner = all(_covers(term, namespace, pod) for term in terms)
+        self._is_own_partner = all(_covers(cluster, term, namespace, pod) for term in terms)
 
     @property
     def shape(self) -> Hashable:
@@ -224,7 +228,7 @@ class Neighbours:
         barred = info.as_set if clashes else 0
         for one, two in ((pod, other), (other, pod)):
             for term in one.spec.affinity.pod_anti_affinity.required:
-                if term.topology_key in labels and _covers(term, one.namespace, two):
+                if term.topology_key in labels and _covers(self._cluster, term, one.namespace, two):
                     barred |= self._nodes.labelled(term.topology_key, labels[term.topology_key])
         return barred
 
@@ -269,11 +273,10 @@ def _choices(term: PodAffinityTerm, namespace: str) -> list[list[_Label]]:
     return found or [[(None, None)]]
 
 
-def _covers(term: PodAffinityTerm, namespace: str, other: Pod) -> bool:
-    """Namespaces are not read, so a namespace selector sees only the label that holds the name."""
+def _covers(cluster: ClusterIndex, term: PodAffinityTerm, namespace: str, other: Pod) -> bool:
     if term.namespaces or term.namespace_selector:
         by_name = other.namespace in term.namespaces
-        in_reach = by_name or selects(term.namespace_selector, {_NAMESPACE_NAME: other.namespace})
+        in_reach = by_name or selects(term.namespace_selector, cluster.namespace_labels(other.namespace))
     else:
         in_reach = other.namespace == namespace
     return in_reach and selects(term.label_selector, other.metadata.labels)

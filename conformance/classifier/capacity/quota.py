@@ -46,7 +46,7 @@ _MUST_BE_STATED = ("cpu", "memory", "requests.cpu", "requests.memory", "limits.c
 
 @dataclass(frozen=True)
 class PodSet:
-    """The pods that a workload which does not exist yet would make."""
+    """Pods, all alike, that a manifest would make."""
 
     key: Key
     pod: Pod
@@ -57,6 +57,11 @@ class PodSet:
     together: int = 1
     # Kueue's, if it names one.
     local_queue: str = ""
+    # Whether a quota has yet to count the workload itself, and its pods.
+    is_new: bool = True
+    is_charged: bool = True
+    # Whether each must run on one given node, so that a new node would not help.
+    is_pinned: bool = False
 
 
 class _Account:
@@ -250,6 +255,13 @@ def charge_quotas(cluster: ClusterIndex, pod_set: PodSet, placed: int) -> None:
         account.ledger.add(Hold((pod_set.pod,), share))
 
 
+def refund_quotas(cluster: ClusterIndex, pods: Iterable[Pod]) -> None:
+    """For pods that were taken out of the snapshot, and that its quotas' status still counts."""
+    for pod in pods:
+        for _, account in _accounts_of(cluster, pod):
+            account.used -= _charge_for_new(cluster, pod) + Amounts({"count/pods": ONE})
+
+
 def count_existing_use(cluster: ClusterIndex, quotas: Iterable[ResourceQuota]) -> None:
     """A quota that is yet to be created will count the pods that are already there."""
     for quota in quotas:
@@ -278,7 +290,9 @@ def _cost(cluster: ClusterIndex, pod_set: PodSet, replicas: int) -> Amounts:
     each = _charge_for_new(cluster, pod_set.pod) + Amounts({"count/pods": ONE})
     total = Amounts({name: amount * replicas for name, amount in each.items()})
     kind = WORKLOADS[pod_set.key.group, pod_set.key.kind]
-    return total + Amounts({f"count/{kind.plural}.{kind.group}": ONE} if kind.group else {})
+    return total + Amounts(
+        {f"count/{kind.plural}.{kind.group}": ONE} if kind.group and pod_set.is_new else {}
+    )
 
 
 def _refusal(cluster: ClusterIndex, quota: ResourceQuota, pod_set: PodSet, replicas: int) -> Problem | None:

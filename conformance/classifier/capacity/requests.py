@@ -58,20 +58,28 @@ def _requests_in_full(pod: Pod) -> Amounts:
             return wanted
         if status.resources.requests == status.allocated_resources == container.resources.requests:
             return wanted
-        # During a resize, the larger of the old and the new size counts.
-        held = _larger(_sums(status.resources.requests), _sums(status.allocated_resources))
-        resize = pod.status.condition("PodResizePending")
-        return held if resize and resize.reason == "Infeasible" else _larger(held, wanted)
+        return _while_resized(pod, wanted, status.resources.requests, status.allocated_resources)
 
     total = _peak(pod, of_container)
     limit_only = {name: limit for name, limit in pod.spec.resources.limits.items() if not total.get(name)}
     _add(total, {"pods": ONE})
-    return _finish(pod, total, limit_only | pod.spec.resources.requests)
+    pod_level = _sums(limit_only | pod.spec.resources.requests)
+    if pod_level and (actual := pod.status.resources):
+        held = _while_resized(pod, pod_level, actual.requests, pod.status.allocated_resources)
+        pod_level = {name: held.get(name, amount) for name, amount in pod_level.items()}
+    return _finish(pod, total, pod_level)
+
+
+def _while_resized(pod: Pod, wanted: _Sums, actual: Resources, allocated: Resources) -> _Sums:
+    """The larger of the old and the new size counts, unless the node has refused the new one."""
+    held = _larger(_sums(actual), _sums(allocated))
+    resize = pod.status.condition("PodResizePending")
+    return held if resize and resize.reason == "Infeasible" else _larger(held, wanted)
 
 
 def effective_limits(pod: Pod) -> Amounts:
     total = _peak(pod, lambda container: _sums(container.resources.limits))
-    return _finish(pod, total, pod.spec.resources.limits)
+    return _finish(pod, total, _sums(pod.spec.resources.limits))
 
 
 def allocatable(node: Node) -> Amounts:
@@ -106,10 +114,10 @@ def _peak(pod: Pod, of_container: Callable[[Container], _Sums]) -> _Sums:
     return _larger(steady, init_peak) if init_peak else steady
 
 
-def _finish(pod: Pod, total: _Sums, pod_level: Resources) -> Amounts:
-    for name, quantity in pod_level.items():
+def _finish(pod: Pod, total: _Sums, pod_level: _Sums) -> Amounts:
+    for name, amount in pod_level.items():
         if name in ("cpu", "memory") or name.startswith("hugepages-"):
-            total[name] = quantity.milli
+            total[name] = amount
     if pod.spec.overhead:
         _add(total, _sums(pod.spec.overhead))
     return Counter({name: amount for name, amount in _whole_units(total).items() if amount > 0})

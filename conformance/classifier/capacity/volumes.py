@@ -1,14 +1,17 @@
 """Storage that other pods hold: a single-pod claim, a disk attached elsewhere, a node's last attachment."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
 
 from conformance.classifier.capacity.holders import NOBODY, RELEASES, Hold, Ledger
+from conformance.classifier.capacity.neighbours import Residents
 from conformance.classifier.capacity.nodes import NodeInfo
 from conformance.classifier.capacity.room import RoomSearch
 from conformance.classifier.index import ClusterIndex, grouped
-from conformance.classifier.messages.scheduler import disk_users
-from conformance.classifier.model.causes import Scheduling
+from conformance.classifier.messages.scheduler import disk_users, has_disk_users_elsewhere
+from conformance.classifier.model.causes import Escalation, Scheduling, Volumes
 from conformance.classifier.model.objects import LONG_AGO, PersistentVolume, PersistentVolumeClaim, Pod
 from conformance.classifier.policy import Problem
 
@@ -52,13 +55,64 @@ def attached_elsewhere(cluster: ClusterIndex, pod: Pod, problem: Problem) -> Pro
                 for one in others
                 if one.spec.node_name != pod.spec.node_name and one.status.phase == "Running"
             )
+    for line in filter(has_disk_users_elsewhere, problem.evidence):
+        if not (cluster.snapshot.has_all(Pod) and cluster.snapshot.has(PersistentVolume)):
+            evidence = (*problem.evidence, "The pods of other namespaces, or the volumes, were not read.")
+            return replace(problem, evidence=evidence, override=Escalation.UNKNOWN)
+        for volume in (one for one in _volumes(cluster, pod) if f'"{one.name}"' in line):
+            users += (one for one in _disk_users(cluster, volume) if one.spec.node_name != pod.spec.node_name)
     return _behind(cluster, "the disk", users, problem)
+
+
+def single_node_conflict(search: RoomSearch, replicas: int) -> Problem | None:
+    """For pods yet to be placed. The scheduler ignores where a ReadWriteOnce disk is attached."""
+    cluster = search.cluster
+    for claim in cluster.claims_of(search.pod):
+        volume = cluster.get(PersistentVolume, "", claim.spec.volume_name) or PersistentVolume()
+        if set(claim.spec.access_modes) != {"ReadWriteOnce"} or volume.spec.host_path or volume.spec.nfs:
+            continue
+        users = cluster.cached(Residents).using(claim.namespace, claim.name)
+        attached = search.nodes.named(pod.spec.node_name for pod in users)
+        roomy = search.fitting(search.eligible.usable, NOBODY, search.request)
+        if not (roomy & ~attached if users else replicas > 1 and roomy.bit_count() > 1):
+            continue
+        evidence = f"Claim {claim.name} is ReadWriteOnce, and its pods may be put on different nodes."
+        problem = Problem(Volumes.AttachConflict, LONG_AGO, (evidence,))
+        problem = _behind(cluster, f"claim {claim.name}", users, problem)
+        is_luck = not problem.escalation.clears and (not users or roomy & attached)
+        return replace(problem, override=Escalation.UNKNOWN) if is_luck else problem
+    return None
+
+
+def _claim_of(volume: PersistentVolume) -> tuple[str, str] | None:
+    claim = volume.spec.claim_ref
+    return (claim.namespace, claim.name) if claim else None
+
+
+def _disk_of(volume: PersistentVolume) -> tuple[str, str] | None:
+    csi = volume.spec.csi
+    return (csi.driver, csi.volume_handle) if csi.volume_handle else None
+
+
+def _disk_users(cluster: ClusterIndex, volume: PersistentVolume) -> list[Pod]:
+    """Namespaces share a disk through a volume each, with the same handle."""
+    disk = _disk_of(volume)
+    alike = cluster.snapshot.index(PersistentVolume, _disk_of).get(disk, ()) if disk else ()
+    return [pod for claim in filter(None, map(_claim_of, alike)) for pod in _users(cluster, *claim)]
+
+
+def _volumes(cluster: ClusterIndex, pod: Pod) -> Iterator[PersistentVolume]:
+    """The claims of other namespaces are not read, but a volume names its own."""
+    for name in pod.claim_names:
+        if claim := cluster.get(PersistentVolumeClaim, pod.namespace, name):
+            yield from filter(None, [cluster.get(PersistentVolume, "", claim.spec.volume_name)])
+        elif bound := cluster.snapshot.index(PersistentVolume, _claim_of).get((pod.namespace, name)):
+            yield max(bound, key=lambda volume: volume.created)
 
 
 def _disks(cluster: ClusterIndex, pod: Pod) -> dict[str, str]:
     """The driver of each of its volumes."""
-    volumes = (cluster.get(PersistentVolume, "", claim.spec.volume_name) for claim in cluster.claims_of(pod))
-    return {volume.name: volume.spec.csi.driver for volume in volumes if volume and volume.spec.csi.driver}
+    return {one.name: one.spec.csi.driver for one in _volumes(cluster, pod) if one.spec.csi.driver}
 
 
 def _attachments(cluster: ClusterIndex, info: NodeInfo) -> Ledger:

@@ -2,25 +2,27 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from conformance.classifier.capacity.quota import PodSet
 from conformance.classifier.capacity.requests import effective_requests
 from conformance.classifier.model import devices, gangs, kueue
+from conformance.classifier.model.demand import NAMESPACE
 from conformance.classifier.model.kinds import CLAIM, LIMIT_RANGE, QUOTA, VOLUME, convert, find_kind
 from conformance.classifier.model.objects import (
     Kind,
     Manifest,
     ManifestMetadata,
     Metadata,
+    Namespace,
     Object,
     Pod,
     PodTemplate,
     Reference,
 )
-from conformance.classifier.workloads import POD, WORKLOADS, Key, controller_type, pod_specs
+from conformance.classifier.workloads import POD, WORKLOADS, Controller, Key, controller_type, pod_specs
 from conformance.classifier.workloads.volcano import VolcanoJob
 from conformance.errors import InputError
 
@@ -29,14 +31,28 @@ _VIEWS = {POD: PodTemplate} | {
 }
 _MOST_REPLICAS = 2**31 - 1
 _COUNTED = ", ".join(kind.name for kind in _VIEWS)
+# A snapshot is saved before the manifest is known.
+KINDS_TO_SAVE = (LIMIT_RANGE, CLAIM, VOLUME, NAMESPACE, devices.DEVICE_CLASS)
+
+
+class Applied(NamedTuple):
+    """A named workload, which replaces any of that name."""
+
+    controller: Controller
+    # Without one, applying it keeps the count that is there, which an autoscaler may have set.
+    has_replicas: bool = True
 
 
 @dataclass(frozen=True)
 class Manifests:
     pod_sets: list[PodSet]
-    # The quotas, LimitRanges, claims, device objects, queues and pod groups that would be created with them.
+    # The namespaces, quotas, LimitRanges, claims, device objects, queues and pod groups that come with them.
     other_objects: list[Object]
-    new_namespaces: set[str]
+    applied: dict[Key, Applied]
+
+    @property
+    def new_namespaces(self) -> set[str]:
+        return {item.name for item in self.other_objects if isinstance(item, Namespace)}
 
     @property
     def namespaces(self) -> set[str]:
@@ -57,9 +73,13 @@ class Manifests:
 
     @property
     def kinds_to_read(self) -> tuple[Kind, ...]:
-        """Devices seldom back an extended resource, so their kinds are not reported if they go unread."""
+        """With those that seldom decide, and so are reported as unread only where they would."""
         is_extended = any("/" in name for one in self.pod_sets for name in effective_requests(one.pod))
-        return tuple(dict.fromkeys((*self.kinds_needed, *devices.KINDS * is_extended)))
+        needs_labels = any(
+            one.local_queue or one.pod.spec.affinity.needs_namespace_labels for one in self.pod_sets
+        )
+        more = (*(devices.KINDS if is_extended else ()), *((NAMESPACE,) if needs_labels else ()))
+        return tuple(dict.fromkeys((*self.kinds_needed, *more)))
 
 
 def requests_as_manifest(requests: Mapping[str, str]) -> dict[str, Any]:
@@ -68,7 +88,7 @@ def requests_as_manifest(requests: Mapping[str, str]) -> dict[str, Any]:
     return {
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": {"name": "requests"},
+        "metadata": {"generateName": "requests"},
         "spec": {"containers": [container]},
     }
 
@@ -77,7 +97,7 @@ def parse_manifests(
     manifests: Iterable[object], namespace: str | None, default: str = "default"
 ) -> Manifests:
     """Every workload must be in `namespace`, if that is given. `default` is for those that name none."""
-    parsed = Manifests([], [], set())
+    parsed = Manifests([], [], {})
     for manifest in manifests:
         if not isinstance(manifest, dict) or not isinstance(manifest.get("kind"), str):
             raise InputError(
@@ -115,12 +135,16 @@ def _add(parsed: Manifests, manifest: dict[str, Any], namespace: str) -> None:
             parsed.pod_sets.extend(_pod_set(key, kind, task) for task in job.tasks(key))
         else:
             parsed.pod_sets.append(_pod_set(key, kind, convert(manifest, _VIEWS[kind])))
+        if metadata.name:
+            spec = manifest.get("spec") or {}
+            controller = convert({"spec": spec}, controller_type(kind))
+            parsed.applied[key] = Applied(controller, spec.get("replicas") is not None)
     elif kind in (QUOTA, LIMIT_RANGE, CLAIM, *devices.KINDS, *gangs.KINDS, *kueue.QUEUE_KINDS) and kind:
         namespace = namespace if kind.namespaced else ""
         placed = {"metadata": {"name": metadata.name, "namespace": namespace}, "spec": manifest.get("spec")}
         parsed.other_objects.append(convert(placed, kind.view))
-    elif manifest["kind"] == "Namespace":
-        parsed.new_namespaces.add(metadata.name)
+    elif kind is NAMESPACE:
+        parsed.other_objects.append(Namespace(Metadata(name=metadata.name, labels=metadata.labels)))
     elif manifest["kind"] != "CustomResourceDefinition" and any(pod_specs(manifest)):
         raise InputError(
             f"The pods of {manifest['kind']}/{metadata.name} cannot be counted, and leaving them out could"

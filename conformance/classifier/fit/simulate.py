@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from conformance.classifier.capacity import devices
-from conformance.classifier.capacity.holders import EVERYONE, Holder
+from conformance.classifier.capacity.holders import EVERYONE, Holder, plan
 from conformance.classifier.capacity.packing import (
     Slot,
     count,
@@ -19,32 +19,33 @@ from conformance.classifier.capacity.packing import (
 from conformance.classifier.capacity.quota import (
     PodSet,
     charge_quotas,
-    count_existing_use,
     new_pod_problems,
     request_ceilings,
 )
 from conformance.classifier.capacity.requests import ONE, amounts, effective_limits, effective_requests
 from conformance.classifier.capacity.room import RoomSearch
+from conformance.classifier.capacity.volumes import single_node_conflict
 from conformance.classifier.diagnose import refusing_time_overflow, resolve_namespace
 from conformance.classifier.findings import build_diagnosis, findings_of
+from conformance.classifier.fit.changes import changed
+from conformance.classifier.fit.doubts import lacks_namespace_labels, way_out
 from conformance.classifier.fit.manifests import Manifests
+from conformance.classifier.fit.rollouts import RolloutPlan, Step, plan_rollout
 from conformance.classifier.index import ClusterIndex, namespace_of
 from conformance.classifier.model import causes
 from conformance.classifier.model.causes import Admission, Escalation, Quota, Scheduling
-from conformance.classifier.model.devices import ResourceClaim
 from conformance.classifier.model.diagnosis import Diagnosis, Verdict
 from conformance.classifier.model.kinds import EVENT, LIMIT_RANGE, NODE, POD, QUOTA
 from conformance.classifier.model.objects import (
     LimitRange,
     Node,
-    Object,
     PersistentVolumeClaim,
     Pod,
     ResourceQuota,
 )
 from conformance.classifier.model.quantity import LARGEST, format_amount
 from conformance.classifier.model.snapshot import OTHER_PODS, Snapshot
-from conformance.classifier.policy import Policy, Problem
+from conformance.classifier.policy import Policy, Problem, judge
 from conformance.classifier.queues.planned import PlannedGangs, queue_problems
 from conformance.classifier.stages.admission import limit_violations, with_limit_defaults
 from conformance.classifier.stages.scale_up import node_starting
@@ -52,6 +53,7 @@ from conformance.classifier.workloads import Key
 from conformance.errors import InputError
 from conformance.formatting import first_few
 
+_NO_GRACE = Policy(timedelta())
 _A_SMALLER_ONE_MAY_FIT = (
     *(Scheduling.RequestsExceedEveryNode, Scheduling.HeldByServices, Scheduling.HeldByStuckPod),
     *(Scheduling.ResourceNotOffered, Quota.QuotaFull, Quota.RequestExceedsQuota),
@@ -62,18 +64,25 @@ def fit(snapshot: Snapshot, now: datetime, manifests: Manifests, policy: Policy 
     """Workloads are placed in the order given. The grace applies to the pods that hold room, not to these."""
     for namespace in manifests.namespaces if snapshot.scope.namespace else ():
         resolve_namespace(snapshot, namespace)
-    cluster = _with_objects(snapshot, now, policy or Policy(), manifests.other_objects)
+    present = ClusterIndex(snapshot, now, policy or Policy())
     problems: dict[Key, list[Problem]] = {}
     with refusing_time_overflow():
-        gangs = PlannedGangs(cluster, manifests.pod_sets)
-        for pod_set in manifests.pod_sets:
-            met = problems.setdefault(pod_set.key, [])
-            met += _Simulation(cluster, gangs.completed(pod_set)).problems()
-            met += filter(None, [gangs.problems.get(pod_set.key)])
-        found = {
-            key: findings_of(key, met, now, Policy(timedelta()), exists=False)
-            for key, met in problems.items()
-        }
+        rollouts = [plan_rollout(present, one, manifests.applied.get(one.key)) for one in manifests.pod_sets]
+        cluster = changed(
+            present, manifests.other_objects, [one for each in rollouts for one in each.leaving]
+        )
+        gangs = PlannedGangs(cluster, [one for rollout in rollouts for one in rollout.pod_sets])
+        for index, rollout in enumerate(rollouts):
+            met = problems.setdefault(rollout.key, [])
+            # A smaller request is worked out for the end alone, and for pods that are alike.
+            suggests = not rollout.steps and len(rollout.pod_sets) == 1
+            for pod_set in rollout.pod_sets:
+                met += _Simulation(cluster, gangs.completed(pod_set), suggests).problems()
+            met += filter(None, [gangs.problems.get(rollout.key)])
+            if rollout.steps and _rank(met, now) > Verdict.STUCK.rank:
+                on_the_way = _on_the_way(present, manifests, rollouts[:index], rollout)
+                met[:] = min(met, on_the_way, key=lambda found: _rank(found, now))
+        found = {key: findings_of(key, met, now, _NO_GRACE, exists=False) for key, met in problems.items()}
 
     needed = (POD, NODE, EVENT, QUOTA, *manifests.kinds_needed)
     unread = [kind.resource for kind in needed if not snapshot.has(kind.view)]
@@ -84,19 +93,31 @@ def fit(snapshot: Snapshot, now: datetime, manifests: Manifests, policy: Policy 
     return replace(diagnosis, summary=causes.WOULD_START) if diagnosis.verdict is Verdict.OK else diagnosis
 
 
-def _with_objects(snapshot: Snapshot, now: datetime, policy: Policy, others: list[Object]) -> ClusterIndex:
-    """An object that is applied again keeps its status."""
-    if not others:
-        return ClusterIndex(snapshot, now, policy)
-    new = {(type(item), item.namespace, item.name): item for item in others}
-    kept = []
-    for item in snapshot:
-        other = new.pop((type(item), item.namespace, item.name), None) if new else None
-        keeps_spec = other is None or isinstance(item, PersistentVolumeClaim | ResourceClaim)
-        kept.append(item if keeps_spec else replace(item, spec=getattr(other, "spec")))  # noqa: B009
-    cluster = ClusterIndex(Snapshot([*kept, *new.values()], snapshot.scope), now, policy)
-    count_existing_use(cluster, [item for item in new.values() if isinstance(item, ResourceQuota)])
-    return cluster
+def _rank(problems: list[Problem], now: datetime) -> int:
+    """The lower, the worse."""
+    return min((judge(one, now, _NO_GRACE).verdict.rank for one in problems), default=Verdict.OK.rank)
+
+
+def _on_the_way(
+    present: ClusterIndex, manifests: Manifests, earlier: list[RolloutPlan], rollout: RolloutPlan
+) -> list[Problem]:
+    """The problems of its worst step, once the workloads before it have been rolled out."""
+
+    def problems_at(step: Step) -> list[Problem]:
+        leaving = {one for each in (*earlier, rollout) for one in each.leaving}.difference(step.staying)
+        cluster = changed(present, manifests.other_objects, leaving)
+        for pod in step.staying:
+            plan(cluster, pod)
+        for pod_set in (*(one for each in earlier for one in each.pod_sets), *step.scaled_up):
+            list(_Simulation(cluster, pod_set).problems())
+        met = (problem for pod_set in step.pod_sets for problem in _Simulation(cluster, pod_set).problems())
+        return [replace(problem, evidence=(step.why, *problem.evidence)) for problem in met]
+
+    # Most often all the new pods fit beside the old ones, which settles every step at once.
+    first = rollout.steps[0]
+    if len(rollout.steps) > 1 and not problems_at(first._replace(pod_sets=rollout.pod_sets)):
+        return []
+    return min(map(problems_at, rollout.steps), key=lambda found: _rank(found, present.now))
 
 
 def _refuse_overflow(cluster: ClusterIndex, pod_set: PodSet) -> None:
@@ -117,8 +138,8 @@ def _refuse_overflow(cluster: ClusterIndex, pod_set: PodSet) -> None:
 class _Simulation:
     """One workload, added to a cluster that holds those that were placed before it."""
 
-    def __init__(self, cluster: ClusterIndex, pod_set: PodSet) -> None:
-        self._cluster, self._now = cluster, cluster.now
+    def __init__(self, cluster: ClusterIndex, pod_set: PodSet, suggests: bool = False) -> None:
+        self._cluster, self._now, self._suggests = cluster, cluster.now, suggests
         ranges = cluster.snapshot.index(LimitRange, namespace_of).get(pod_set.key.namespace, ())
         self._limits = [item for one in ranges for item in one.spec.limits]
         self._pod = with_limit_defaults(pod_set.pod, self._limits)
@@ -136,13 +157,15 @@ class _Simulation:
             return
         if refusals := tuple(limit_violations(self._pod, self._limits)):
             yield Problem(Admission.LimitRange, self._now, refusals)
-        of_quotas = [*new_pod_problems(cluster, pod_set), *queue_problems(cluster, pod_set)]
+        of_quotas = [*new_pod_problems(cluster, pod_set)] if pod_set.is_charged else []
+        of_quotas += queue_problems(cluster, pod_set)
         # This is about the cluster as it is without these pods.
         hopeful = count([slot for slot in self._slots if slot.gone != EVERYONE])
         is_short = hopeful < pod_set.replicas or any(not one.escalation.clears for one in of_quotas)
-        smaller = self._smaller() if is_short else ()
+        smaller = self._smaller() if is_short and self._suggests else ()
         of_room = self._room()
-        charge_quotas(cluster, pod_set, count(self._slots))
+        if pod_set.is_charged:
+            charge_quotas(cluster, pod_set, count(self._slots))
         for problem in filter(None, (*of_quotas, of_room)):
             may_help = problem.escalation is Escalation.STUCK and problem.cause in _A_SMALLER_ONE_MAY_FIT
             yield replace(problem, since=self._now, evidence=(*problem.evidence, *smaller * may_help))
@@ -150,6 +173,7 @@ class _Simulation:
     def _room(self) -> Problem | None:
         snapshot, replicas = self._cluster.snapshot, self._pod_set.replicas
         of_the_others = tuple(self._of_the_others())
+        of_disks = single_node_conflict(self._search, replicas)
         problem = self._place_all()
         if missing := self._missing_claim() or devices.missing_part(self._cluster, self._pod):
             return missing
@@ -160,16 +184,15 @@ class _Simulation:
         if problem is None and self._at_once < replicas:
             return self._cannot_tell(f"Only {self._at_once} of its {replicas} pods could be placed.")
         is_hopeful = problem is None or problem.escalation.clears
-        if is_hopeful and (traits := (*self._pod_set.unmodelled, *self._device_doubts())):
+        if is_hopeful and of_disks and (problem is None or not of_disks.escalation.clears):
+            problem, is_hopeful = of_disks, of_disks.escalation.clears
+        if is_hopeful and (traits := (*self._pod_set.unmodelled, *self._unread(), *self._device_doubts())):
             doubt = f"There is room now or soon, but the sums do not cover {' or '.join(traits)}."
             return self._cannot_tell(*(problem.evidence if problem else ()), doubt)
         if problem is None:
             return None
-        if self._pod.spec.priority_class_name and problem.cause in (
-            Scheduling.HeldByServices,
-            Scheduling.HeldByStuckPod,
-        ):
-            return self._cannot_tell(*problem.evidence, "Its priority may let it preempt them.")
+        if problem.escalation is Escalation.STUCK and (hope := way_out(self._search, self._pod_set, problem)):
+            return self._cannot_tell(*of_the_others, *problem.evidence, hope)
         return replace(problem, evidence=(*of_the_others, *problem.evidence))
 
     def _place_all(self) -> Problem | None:
@@ -202,6 +225,13 @@ class _Simulation:
         if absent and cluster.snapshot.has(PersistentVolumeClaim):
             return Problem(Scheduling.ClaimMissing, self._now, (f"There is no claim {first_few(absent)}.",))
         return None
+
+    def _unread(self) -> Iterator[str]:
+        if lacks_namespace_labels(self._cluster, self._pod):
+            yield "a namespaceSelector, since the namespaces were not read"
+        unread = len(self._pod.claim_names) > len(self._cluster.claims_of(self._pod))
+        if unread and not self._cluster.snapshot.has(PersistentVolumeClaim):
+            yield "its claims, which were not read"
 
     def _device_doubts(self) -> Iterator[str]:
         demand = self._search.devices

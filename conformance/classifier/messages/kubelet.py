@@ -27,7 +27,7 @@ _MOUNT = MessageTable(
     (r"secrets? \S+ not found", Volumes.MissingSecret),
     (_CACHE_NOT_SYNCED, Starting.NodeCatchingUp),
     (
-        r"Multi-Attach error|already (exclusively )?attached|VolumeInUse|already being used",
+        r"Multi-Attach|Waiting for detach|already (exclusively )?attached|VolumeInUse|already being used",
         Volumes.AttachConflict,
     ),
     otherwise=Volumes.MountFailed,

@@ -102,6 +102,10 @@ def disk_users(message: str) -> list[str]:
     return named[1].split(", ") if named else []
 
 
+def has_disk_users_elsewhere(message: str) -> bool:
+    return "pod(s) in different namespaces" in message
+
+
 def lacks_devices(message: str) -> bool:
     return bool(_DEVICES.search(message))
 

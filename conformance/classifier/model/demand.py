@@ -1,11 +1,12 @@
-"""The kinds of queues, gangs and devices, and which waiting objects make them worth reading."""
+"""The kinds of queues, gangs, devices and namespaces, and which objects make them worth reading."""
 
 from collections.abc import Iterator
 
 from conformance.classifier.model import devices, gangs, karpenter, kueue
-from conformance.classifier.model.objects import Kind, Node, Object, Pod
+from conformance.classifier.model.objects import Kind, Namespace, Node, Object, Pod
 
-KINDS: tuple[Kind, ...] = (*kueue.KINDS, *gangs.KINDS, *devices.KINDS, karpenter.NODE_CLAIM)
+NAMESPACE = Kind("Namespace", Namespace, "v1", "namespaces", namespaced=False, on_demand=True)
+KINDS: tuple[Kind, ...] = (*kueue.KINDS, *gangs.KINDS, *devices.KINDS, karpenter.NODE_CLAIM, NAMESPACE)
 # A queued workload of a kind that we do not read shows only in these.
 QUEUE_ENTRIES = (kueue.WORKLOAD, gangs.VOLCANO[0])
 
@@ -26,5 +27,8 @@ def kinds_wanted_by(item: Object) -> Iterator[Kind]:
     if isinstance(item, Pod) and awaits_a_node(item):
         yield from gangs.kinds_of(item)
         yield from devices.kinds_wanted_by(item)
+    # A running pod's anti-affinity keeps other pods away too.
+    if isinstance(item, Pod) and item.spec.affinity.needs_namespace_labels:
+        yield NAMESPACE
     if isinstance(item, Node) and karpenter.is_initializing(item):
         yield karpenter.NODE_CLAIM

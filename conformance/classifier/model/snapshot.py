@@ -50,6 +50,8 @@ class Scope(View):
     gaps: Labels = field(default_factory=dict)
     # Of the objects that messages call missing.
     lookups: tuple[Lookup, ...] = ()
+    # Whether cluster-autoscaler reports its status there. None if that was not read.
+    has_autoscaler: bool | None = None
 
     def gaps_in(self, namespace: str | None) -> list[str]:
         return list(dict.fromkeys(what for place, what in self.gaps.items() if namespace in (None, place)))

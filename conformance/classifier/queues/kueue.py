@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from conformance.classifier.capacity.holders import EVERYONE, plan
 from conformance.classifier.capacity.quota import PodSet
 from conformance.classifier.capacity.requests import effective_requests
-from conformance.classifier.capacity.selectors import untolerated
+from conformance.classifier.capacity.selectors import selects, untolerated
 from conformance.classifier.index import ClusterIndex, key_of
 from conformance.classifier.messages import kueue as messages
 from conformance.classifier.model import kueue
 from conformance.classifier.model.causes import Escalation, Queued
 from conformance.classifier.model.kueue import PREFIX, ClusterQueue, ResourceFlavor, Workload
-from conformance.classifier.model.objects import Metadata, Object, Pod
+from conformance.classifier.model.objects import Metadata, Namespace, Object, Pod
 from conformance.classifier.model.patterns import lazy_pattern
 from conformance.classifier.policy import Problem
 from conformance.classifier.queues.base import Queue, unexplained, unread_owner
@@ -175,6 +175,10 @@ def _stage(cluster: ClusterIndex, workload: Workload) -> Problem:
 
 def _planned_in(cluster: ClusterIndex, queue: ClusterQueue, pod_set: PodSet) -> Problem | None:
     pod, groups = pod_set.pod, queue.spec.resource_groups
+    has_labels = cluster.get(Namespace, "", pod.namespace) is not None
+    if has_labels and not selects(queue.spec.namespace_selector, cluster.namespace_labels(pod.namespace)):
+        evidence = f"The namespaceSelector of ClusterQueue {queue.name} leaves out namespace {pod.namespace}."
+        return Problem(Queued.QueueCannotAdmit, cluster.now, (evidence,))
     amounts = {name: amount * pod_set.replicas for name, amount in effective_requests(pod).items()}
     flavors = {
         one.name: cluster.get(ResourceFlavor, "", one.name) for group in groups for one in group.flavors
@@ -202,7 +206,7 @@ def _planned_in(cluster: ClusterIndex, queue: ClusterQueue, pod_set: PodSet) -> 
         "its cohort was not read": queue.parent and kueue.COHORT.resource in cluster.snapshot.scope.refused,
         "the queue has no quota for some of what it asks for": amounts.keys() - covered - {"pods"},
         "the queue has admission checks": queue.spec.has_checks,
-        "the queue serves only some namespaces": not queue.spec.serves_every_namespace,
+        "the queue serves only some namespaces": not (has_labels or queue.spec.serves_every_namespace),
         "the queue's flavors were not read": None in used,
         "its flavor decides which nodes it may use": any(one and not _is_implied(one, pod) for one in used),
     }

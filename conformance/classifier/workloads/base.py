@@ -27,6 +27,24 @@ class Rollout(NamedTuple):
     on_delete: bool = False
 
 
+class Update(NamedTuple):
+    """What a controller does with its pods when its manifest is applied again. By default, all go first."""
+
+    # A digest of the pod template. Pods stay if it is known and has not changed.
+    template: str = ""
+    # The label that tells one template's pods from another's.
+    revision_label: str = ""
+    # So many pods, old or new, must stay available.
+    min_available: int = 0
+    # Whether the old pods are scaled to the new count before any is replaced.
+    scales_first: bool = False
+    # Where pods are numbered, how many of the lowest keep their template.
+    partition: int | None = None
+    one_per_node: bool = False
+    # Whether a node's old pod stays until its new one is available.
+    surges_on_node: bool = False
+
+
 class Schedule(NamedTuple):
     """What a workload that makes runs on a schedule records of them."""
 
@@ -70,6 +88,10 @@ class Controller(Object):
 
     def rollout(self, pods: Sequence[Pod] = ()) -> Rollout | None:
         return None
+
+    def update(self, replicas: int) -> Update | None:
+        """None if its pods are left alone, as a run on a schedule is."""
+        return Update()
 
     def schedule(self) -> Schedule | None:
         return None

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+from msgspec import Meta
 
 from conformance.classifier.model.objects import (
     LONG_AGO,
@@ -13,12 +15,13 @@ from conformance.classifier.model.objects import (
     Pod,
     PodTemplate,
     Status,
+    TemplateDigest,
     Time,
     View,
     bounded_seconds,
 )
 from conformance.classifier.model.patterns import lazy_pattern
-from conformance.classifier.workloads.base import Controller, Replicas, Rollout, Schedule
+from conformance.classifier.workloads.base import Controller, Replicas, Rollout, Schedule, Update
 
 _INDEXES = lazy_pattern(r"(\d{1,9})(?:-(\d{1,9}))?")
 _REVISION_HASH = "controller-revision-hash"
@@ -135,6 +138,9 @@ class CronJob(Controller):
     def last_run(self) -> datetime | None:
         return None if self.spec.suspend else self.status.last_schedule_time or LONG_AGO
 
+    def update(self, replicas: int) -> None:
+        return None
+
     def schedule(self) -> Schedule:
         last, ttl = self.status.last_schedule_time, self.spec.job_template.spec.ttl_seconds_after_finished
         return Schedule(
@@ -148,15 +154,21 @@ class CronJob(Controller):
         )
 
 
+_CountOrPercent = Annotated[int, Meta(ge=0)] | Annotated[str, Meta(pattern=r"^[0-9]{1,9}%$")]
+
+
+def _rounded_down(value: int | str, total: int) -> int:
+    return value if isinstance(value, int) else int(value.removesuffix("%")) * total // 100
+
+
 class RollingUpdate(View):
     partition: int = 0
+    max_surge: _CountOrPercent | None = None
+    max_unavailable: _CountOrPercent = "25%"
 
 
 class Strategy(View):
     type: str = ""
-
-
-class UpdateStrategy(Strategy):
     rolling_update: RollingUpdate = RollingUpdate()
 
 
@@ -165,8 +177,12 @@ class ReplicatedSpec(View):
     paused: bool = False
     min_ready_seconds: int = 0
     pod_management_policy: str = ""
-    update_strategy: UpdateStrategy = UpdateStrategy()
+    update_strategy: Strategy = Strategy()
     strategy: Strategy = Strategy()
+
+
+class RolledSpec(ReplicatedSpec):
+    template: TemplateDigest | None = None
 
 
 class ReplicatedStatus(Status):
@@ -204,10 +220,13 @@ class Replicated(Controller):
 
 
 class ReplicaSet(Replicated):
-    pass
+    def update(self, replicas: int) -> Update:
+        """It keeps its pods, whatever its template."""
+        return Update("any")
 
 
 class Deployment(Replicated):
+    spec: RolledSpec = RolledSpec()
     delegate: ClassVar = ReplicaSet
 
     def rollout(self, pods: Sequence[Pod] = ()) -> Rollout:
@@ -215,6 +234,15 @@ class Deployment(Replicated):
             return child.metadata.annotations.revision != self.metadata.annotations.revision
 
         return Rollout(_is_observed(self), self.spec.replicas, self.status.updated_replicas, is_old)
+
+    def update(self, replicas: int) -> Update:
+        limits = self.spec.strategy.rolling_update
+        unavailable = _rounded_down(limits.max_unavailable, replicas)
+        if self.spec.strategy.type == "Recreate":
+            unavailable = replicas
+        elif limits.max_surge in (0, "0%"):
+            unavailable = max(unavailable, 1)
+        return Update(_digest(self.spec), "pod-template-hash", replicas - unavailable, scales_first=True)
 
     def is_paused(self) -> bool:
         return self.spec.paused
@@ -224,6 +252,8 @@ class Deployment(Replicated):
 
 
 class StatefulSet(Replicated):
+    spec: RolledSpec = RolledSpec()
+
     def rollout(self, pods: Sequence[Pod] = ()) -> Rollout:
         on_delete = self.spec.update_strategy.type == "OnDelete"
         return Rollout(
@@ -235,6 +265,10 @@ class StatefulSet(Replicated):
             on_delete=on_delete,
         )
 
+    def update(self, replicas: int) -> Update:
+        partition = self.spec.update_strategy.rolling_update.partition
+        return Update(_digest(self.spec), _REVISION_HASH, replicas - 1, partition=partition)
+
     def starts_in_order(self) -> bool:
         return self.spec.pod_management_policy != "Parallel"
 
@@ -244,7 +278,8 @@ class StatefulSet(Replicated):
 
 class DaemonSetSpec(View):
     min_ready_seconds: int = 0
-    update_strategy: UpdateStrategy = UpdateStrategy()
+    update_strategy: Strategy = Strategy()
+    template: TemplateDigest | None = None
 
 
 class DaemonSetStatus(Status):
@@ -259,6 +294,7 @@ class DaemonSetStatus(Status):
 class DaemonSet(Controller):
     spec: DaemonSetSpec = DaemonSetSpec()
     status: DaemonSetStatus = DaemonSetStatus()
+    manifest: ClassVar = ReplicatedManifest
     # An older controller writes no status until it has made them.
     may_omit_refused_pods: ClassVar = True
 
@@ -289,6 +325,10 @@ class DaemonSet(Controller):
             on_delete=on_delete,
         )
 
+    def update(self, replicas: int) -> Update:
+        surges = self.spec.update_strategy.rolling_update.max_surge not in (None, 0, "0%")
+        return Update(_digest(self.spec), _REVISION_HASH, one_per_node=True, surges_on_node=surges)
+
     def _current_hashes(self, pods: Sequence[Pod], is_earlier: Callable[[Object], bool]) -> set[str]:
         """A rollback keeps the pods of an earlier generation whose template's hash is the same.
 
@@ -300,6 +340,10 @@ class DaemonSet(Controller):
         counts = Counter(found for pod, found in hashes.items() if pod.live)
         fitting = {found for found, count in counts.items() if count == self.status.updated_number_scheduled}
         return fitting if len(fitting) == 1 else set()
+
+
+def _digest(spec: RolledSpec | DaemonSetSpec) -> str:
+    return spec.template.text if spec.template else ""
 
 
 def _is_observed(item: Replicated | DaemonSet) -> bool:

@@ -1,4 +1,4 @@
-"""Nodes, events, quotas, LimitRanges and storage."""
+"""Nodes, namespaces, events, quotas, LimitRanges and storage."""
 
 from datetime import datetime
 
@@ -19,6 +19,10 @@ class NodeStatus(Status):
 class Node(Object):
     spec: NodeSpec = NodeSpec()
     status: NodeStatus = NodeStatus()
+
+
+class Namespace(Object):
+    pass
 
 
 class Series(View):
@@ -123,10 +127,15 @@ class VolumeAffinity(View):
 
 class CsiSource(View):
     driver: str = ""
+    volume_handle: str = ""
 
 
 class PersistentVolumeSpec(View):
+    claim_ref: Reference | None = None
     csi: CsiSource = CsiSource()
+    # These are never attached to a node, so nothing enforces ReadWriteOnce.
+    host_path: View | None = None
+    nfs: View | None = None
     node_affinity: VolumeAffinity = VolumeAffinity()
 
 

@@ -4,6 +4,8 @@ from msgspec import field
 
 from conformance.classifier.model.objects.base import Labels, View
 
+NAMESPACE_NAME = "kubernetes.io/metadata.name"
+
 
 class Requirement(View):
     key: str = ""
@@ -34,6 +36,14 @@ class PodAffinityTerm(View):
     namespaces: tuple[str, ...] = ()
     namespace_selector: LabelSelector | None = None
     topology_key: str = ""
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
+
+    @property
+    def needs_namespace_labels(self) -> bool:
+        selector = self.namespace_selector or LabelSelector()
+        keys = (*selector.match_labels, *(one.key for one in selector.match_expressions))
+        return any(key != NAMESPACE_NAME for key in keys)
 
 
 class WeightedTerm(View):
@@ -53,6 +63,11 @@ class Affinity(View):
     node_affinity: NodeAffinity = NodeAffinity()
     pod_affinity: PodAffinity = PodAffinity()
     pod_anti_affinity: PodAffinity = PodAffinity()
+
+    @property
+    def needs_namespace_labels(self) -> bool:
+        terms = self.pod_affinity.required + self.pod_anti_affinity.required
+        return bool(terms) and any(term.needs_namespace_labels for term in terms)
 
 
 class Taint(View):

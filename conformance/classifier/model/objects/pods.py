@@ -211,6 +211,8 @@ class PodStatus(Status):
     container_statuses: tuple[ContainerStatus, ...] = ()
     resource_claim_statuses: tuple[PodResourceClaim, ...] = ()
     extended_resource_claim_status: PodResourceClaim | None = None
+    allocated_resources: Resources = {}
+    resources: Requirements | None = None
 
     @property
     def all_containers(self) -> tuple[ContainerStatus, ...]:
