@@ -22,7 +22,11 @@ kind: Deployment
 metadata: {name: web}
 spec:
   selector: {matchLabels: {app: web}}
-  template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: "{{ .Values.image }}"}]}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+        - {name: web, image: "{{ .Values.image }}", readinessProbe: {exec: {command: ["true"]}}}
 """
 
 

@@ -15,6 +15,7 @@ steps:
   # The cause is known at once. Only the verdict waits for the grace.
   - expect:
       workload: Job/work
+      until: started
       verdict: wait
       code: WORKLOAD_IMAGE_PULL_FAILED
       cause: ImageNotFound

@@ -14,7 +14,7 @@ steps:
               containers: [{name: main, image: "${suite.image}"}]
 
   # It begins on hold, so that a classifier which always says `ok` does not pass.
-  - expect: {workload: Job/work, verdict: wait}
+  - expect: {workload: Job/work, until: started, verdict: wait}
   - patch: {object: Job/work, merge: {spec: {suspend: false}}}
   - expect: {workload: Job/work, until: started, verdict: ok, grace: 5m, headline: Started, exit: 0, never: [stuck, unknown]}
   - finish: Job/work

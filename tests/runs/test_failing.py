@@ -38,7 +38,7 @@ steps:
   - apply:
       - {apiVersion: batch/v1, kind: Job, metadata: {name: work}, spec: {suspend: true, template: {
           spec: {restartPolicy: Never, containers: [{name: main, image: "${suite.image}"}]}}}}
-  - expect: {workload: Job/work, verdict: ok}
+  - expect: {workload: Job/work, until: started, verdict: ok}
 """
 CURED = """\
 title: The image has been published, so the next pull moves it
