@@ -21,7 +21,7 @@ spec:
           volumes: [{name: tmp, emptyDir: {}}]
           initContainers:
             - name: sweep
-              image: registry.example/pending-conformance:0.1.0
+              image: registry.example/pending-conformance:0.2.0
               args: [sweep]
               securityContext: &locked
                 allowPrivilegeEscalation: false
@@ -30,7 +30,7 @@ spec:
               volumeMounts: &scratch [{name: tmp, mountPath: /tmp}]
           containers:
             - name: suite
-              image: registry.example/pending-conformance:0.1.0
+              image: registry.example/pending-conformance:0.2.0
               args: [run, --cluster, existing]
               resources: {requests: {cpu: 500m, memory: 1Gi}}
               securityContext: *locked

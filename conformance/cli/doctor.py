@@ -159,7 +159,7 @@ def fit(
     It creates nothing. Exits 0 for ok or wait, 2 for stuck, 4 for unknown, and 3 if it could do nothing.
     """
     from conformance import library
-    from conformance.classifier.fit.manifests import requests_as_manifest
+    from conformance.classifier.simulate.manifests import requests_as_manifest
     from conformance.files.documents import load_manifests
     from conformance.report.diagnosis import print_diagnosis
 

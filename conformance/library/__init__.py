@@ -75,7 +75,7 @@ def read_cluster(
     namespace: str | None, all_namespaces: bool, kubeconfig: str | Path | None, context: str | None
 ) -> Snapshot:
     """As `conformance snapshot`: what doctor reads, and what fit may need besides."""
-    from conformance.classifier.fit.manifests import KINDS_TO_SAVE
+    from conformance.classifier.simulate.manifests import KINDS_TO_SAVE
     from conformance.kube.snapshots import read_for_fit
 
     with connected(kubeconfig, context) as api:
@@ -113,8 +113,8 @@ def fit(
     context: str | None,
 ) -> Diagnosis:
     """As `conformance fit`. With no `saved` snapshot, it reads the cluster."""
-    from conformance.classifier.fit import simulate
-    from conformance.classifier.fit.manifests import parse_manifests
+    from conformance.classifier.simulate import fit as simulate
+    from conformance.classifier.simulate.manifests import parse_manifests
 
     if saved:
         snapshot, parsed = saved, parse_manifests(manifests, namespace, saved.scope.namespace or "default")

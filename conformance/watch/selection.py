@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 
 from conformance.classifier import Target
-from conformance.classifier.capacity.selectors import meets
 from conformance.classifier.index import ClusterIndex, key_of
 from conformance.classifier.model.kinds import CLAIM, convert, find_kind, group_of
 from conformance.classifier.model.objects import (
@@ -19,6 +18,7 @@ from conformance.classifier.model.objects import (
     Pod,
     Requirement,
 )
+from conformance.classifier.scheduling.selectors import meets
 from conformance.classifier.stages.readiness import hook_of
 from conformance.classifier.workloads import WORKLOADS, Key, pod_specs
 from conformance.classifier.workloads.custom import is_custom_group

@@ -20,7 +20,7 @@ from tests.tooling.image_archives import docker_archive, oci_archive
 from tests.tooling.shell import Shell
 
 GATE = "NominatedNodeNameForExpectation"
-SUITE_IMAGE = "registry.example/pending-conformance:0.1.0"
+SUITE_IMAGE = "registry.example/pending-conformance:0.2.0"
 
 
 @pytest.fixture(scope="module")

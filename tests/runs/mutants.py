@@ -5,9 +5,9 @@ from itertools import cycle
 import pytest
 
 from conformance.classifier import Code, Verdict, family
-from conformance.classifier.capacity import holders
 from conformance.classifier.index import belongs_to_job
 from conformance.classifier.model import causes
+from conformance.classifier.scheduling import holders
 from conformance.classifier.stages import controllers, kubelet, readiness, scheduling
 
 

@@ -8,7 +8,6 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from conformance.classifier.capacity.packing import fit_together
 from conformance.classifier.index import ClusterIndex
 from conformance.classifier.model import gangs
 from conformance.classifier.model.causes import Cause, Escalation, Scheduling
@@ -22,6 +21,7 @@ from conformance.classifier.queues.kueue import Kueue
 from conformance.classifier.queues.native import NativeGangs
 from conformance.classifier.queues.volcano import Volcano
 from conformance.classifier.queues.yunikorn import YuniKorn
+from conformance.classifier.scheduling.packing import fit_together
 from conformance.classifier.workloads import Controller
 from conformance.durations import format_duration
 from conformance.formatting import first_few

@@ -6,12 +6,12 @@ from datetime import datetime
 from functools import cached_property
 from typing import Self
 
-from conformance.classifier.capacity.holders import Hold, Holder, Ledger, Wait
-from conformance.classifier.capacity.quota import PodSet
 from conformance.classifier.index import ClusterIndex, key_of, owner_key
 from conformance.classifier.model.causes import Escalation, Queued
 from conformance.classifier.model.objects import Object, Pod
 from conformance.classifier.policy import Problem
+from conformance.classifier.scheduling.holders import Hold, Holder, Ledger, Wait
+from conformance.classifier.scheduling.quota import PodSet
 from conformance.classifier.workloads import WORKLOADS, Controller, Key
 
 OWN_SCHEDULER = "a scheduler of its own"

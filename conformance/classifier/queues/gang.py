@@ -9,10 +9,6 @@ from itertools import chain
 import msgspec
 from msgspec.structs import replace
 
-from conformance.classifier.capacity.packing import fit_together
-from conformance.classifier.capacity.quota import PodSet, new_pod_problems
-from conformance.classifier.capacity.requests import effective_requests
-from conformance.classifier.capacity.room import RoomSearch
 from conformance.classifier.index import ClusterIndex, group_by
 from conformance.classifier.messages import gangs as messages
 from conformance.classifier.model.causes import Escalation, Queued, Quota, Scheduling
@@ -20,6 +16,10 @@ from conformance.classifier.model.diagnosis import Verdict
 from conformance.classifier.model.objects import LONG_AGO, Node, Pod
 from conformance.classifier.policy import Problem
 from conformance.classifier.queues.base import Gang, Queue, scheduler_says
+from conformance.classifier.scheduling.packing import fit_together
+from conformance.classifier.scheduling.quota import PodSet, new_pod_problems
+from conformance.classifier.scheduling.requests import effective_requests
+from conformance.classifier.scheduling.room import RoomSearch
 from conformance.classifier.stages.admission import controller_refusal, stated_refusal
 from conformance.classifier.stages.scale_up import node_requested, node_starting
 from conformance.classifier.workloads import Controller, CustomWorkload, Key

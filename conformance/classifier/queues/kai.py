@@ -5,10 +5,6 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from conformance.classifier.capacity.holders import Hold, Ledger
-from conformance.classifier.capacity.packing import fit_together
-from conformance.classifier.capacity.quota import PodSet
-from conformance.classifier.capacity.requests import ONE, effective_requests
 from conformance.classifier.index import ClusterIndex, grouped
 from conformance.classifier.messages.gangs import KAI, QueueLimit, kai_limit
 from conformance.classifier.model.causes import Queued, Scheduling
@@ -27,6 +23,10 @@ from conformance.classifier.queues.base import (
     unexplained,
     wait_for_share,
 )
+from conformance.classifier.scheduling.holders import Hold, Ledger
+from conformance.classifier.scheduling.packing import fit_together
+from conformance.classifier.scheduling.quota import PodSet
+from conformance.classifier.scheduling.requests import ONE, effective_requests
 
 _GPU = lazy_pattern(r"[^/]+/(gpu|mig-.+)")
 _FRACTION = lazy_pattern(r"0?\.\d{1,9}")

@@ -5,10 +5,6 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from conformance.classifier.capacity.holders import EVERYONE, plan
-from conformance.classifier.capacity.quota import PodSet
-from conformance.classifier.capacity.requests import effective_requests
-from conformance.classifier.capacity.selectors import selects, untolerated
 from conformance.classifier.index import ClusterIndex, key_of
 from conformance.classifier.messages import kueue as messages
 from conformance.classifier.model import kueue
@@ -26,6 +22,10 @@ from conformance.classifier.queues.kueue_waiting import (
     quota_problem,
     waiting_problem,
 )
+from conformance.classifier.scheduling.holders import EVERYONE, plan
+from conformance.classifier.scheduling.quota import PodSet
+from conformance.classifier.scheduling.requests import effective_requests
+from conformance.classifier.scheduling.selectors import selects, untolerated
 from conformance.classifier.workloads import Controller, Key, key_to
 
 # The plain reason is a person's doing. Kueue adds its own cause to it.

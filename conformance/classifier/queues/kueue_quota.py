@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from conformance.classifier.capacity.holders import NOBODY, RELEASES, Gone, Hold, Ledger, Wait
-from conformance.classifier.capacity.requests import effective_requests
 from conformance.classifier.index import ClusterIndex, key_of
 from conformance.classifier.model.kueue import ClusterQueue, Cohort, ResourceLimits, Workload
 from conformance.classifier.model.objects import Pod, bounded_seconds
 from conformance.classifier.model.quantity import format_amount
+from conformance.classifier.scheduling.holders import NOBODY, RELEASES, Gone, Hold, Ledger, Wait
+from conformance.classifier.scheduling.requests import effective_requests
 from conformance.classifier.workloads import is_pod, key_to
 
 # Eviction takes Kueue and the pods a moment past its default timeout, which is as long as our longest wait.

@@ -6,8 +6,6 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from conformance.classifier.capacity.holders import EVERYONE, Hold, Holder, Ledger, Wait
-from conformance.classifier.capacity.packing import fit_together
 from conformance.classifier.index import ClusterIndex
 from conformance.classifier.messages import kueue as messages
 from conformance.classifier.model.causes import Escalation, Queued
@@ -26,6 +24,8 @@ from conformance.classifier.queues.kueue_quota import (
     tree_of,
     usage_of,
 )
+from conformance.classifier.scheduling.holders import EVERYONE, Hold, Holder, Ledger, Wait
+from conformance.classifier.scheduling.packing import fit_together
 
 _HOPELESS_REASONS = ("Inadmissible", "ExceedsMaxQuota", "NoMatchingFlavor", "Misconfigured", "Suspended")
 _HOPE = list(Holder)

@@ -3,14 +3,14 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 
-from conformance.classifier.capacity.packing import fit_together
-from conformance.classifier.capacity.quota import PodSet
 from conformance.classifier.index import ClusterIndex, grouped
 from conformance.classifier.model.causes import Queued
 from conformance.classifier.model.objects import Node, Pod
 from conformance.classifier.policy import Problem
 from conformance.classifier.queues import QUEUES, gang_of
 from conformance.classifier.queues.base import OWN_SCHEDULER, Gang
+from conformance.classifier.scheduling.packing import fit_together
+from conformance.classifier.scheduling.quota import PodSet
 from conformance.classifier.workloads import Key
 
 

@@ -5,9 +5,6 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from conformance.classifier.capacity.holders import Hold, Ledger, plan
-from conformance.classifier.capacity.quota import PodSet
-from conformance.classifier.capacity.requests import Amounts, allocatable, amounts, effective_requests
 from conformance.classifier.index import ClusterIndex, grouped
 from conformance.classifier.messages.gangs import VOLCANO
 from conformance.classifier.model import gangs
@@ -27,6 +24,9 @@ from conformance.classifier.queues.base import (
     unexplained,
     unread_owner,
 )
+from conformance.classifier.scheduling.holders import Hold, Ledger, plan
+from conformance.classifier.scheduling.quota import PodSet
+from conformance.classifier.scheduling.requests import Amounts, allocatable, amounts, effective_requests
 from conformance.classifier.workloads import Controller
 from conformance.classifier.workloads.volcano import VolcanoJob
 

@@ -4,8 +4,6 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from conformance.classifier.capacity.packing import fit_together
-from conformance.classifier.capacity.quota import PodSet
 from conformance.classifier.index import ClusterIndex
 from conformance.classifier.messages.gangs import YUNIKORN
 from conformance.classifier.model.causes import Queued
@@ -21,6 +19,8 @@ from conformance.classifier.queues.base import (
     unexplained,
 )
 from conformance.classifier.queues.gang import by_shape, node_on_its_way
+from conformance.classifier.scheduling.packing import fit_together
+from conformance.classifier.scheduling.quota import PodSet
 
 _APP_LABELS = ("yunikorn.apache.org/app-id", "spark-app-selector", "applicationId")
 _QUEUE_LABELS = ("yunikorn.apache.org/queue", "queue")

@@ -5,8 +5,6 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from conformance.classifier.capacity.quota import judge_refusal
-from conformance.classifier.capacity.requests import Amounts, amounts, effective_limits, effective_requests
 from conformance.classifier.index import ClusterIndex, subject_key
 from conformance.classifier.messages.admission import (
     is_about_a_pod,
@@ -27,6 +25,8 @@ from conformance.classifier.model.objects import (
 )
 from conformance.classifier.model.quantity import format_amount
 from conformance.classifier.policy import LONGEST_RETRY, Problem
+from conformance.classifier.scheduling.quota import judge_refusal
+from conformance.classifier.scheduling.requests import Amounts, amounts, effective_limits, effective_requests
 from conformance.classifier.stages.prerequisites import recheck_refusal
 from conformance.classifier.workloads import WORKLOADS, Controller, CustomWorkload, Key, implied_owner
 from conformance.classifier.workloads.custom import is_custom_group, reports_a_refusal

@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from conformance.classifier.capacity.quota import quota_freed
 from conformance.classifier.index import ClusterIndex, owner_key
 from conformance.classifier.messages.kubelet import pull_cause
 from conformance.classifier.model import causes
@@ -14,6 +13,7 @@ from conformance.classifier.model.diagnosis import Until
 from conformance.classifier.model.objects import LONG_AGO, Event, Object, Pod
 from conformance.classifier.policy import DELETION_SLACK, LONGEST_RETRY, PROBE_SLACK, Problem
 from conformance.classifier.queues import held_problem, podless_problem
+from conformance.classifier.scheduling.quota import quota_freed
 from conformance.classifier.stages.admission import (
     controller_refusal,
     latest_refusal,

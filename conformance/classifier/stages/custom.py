@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from conformance.classifier.capacity.holders import Hold, Ledger
 from conformance.classifier.index import ClusterIndex, grouped, owner_key
 from conformance.classifier.model.causes import Queued, Starting
 from conformance.classifier.model.objects import Pod
 from conformance.classifier.policy import LONGEST_RETRY, Problem
 from conformance.classifier.queues import held_problem
 from conformance.classifier.queues.base import behind, unexplained
+from conformance.classifier.scheduling.holders import Hold, Ledger
 from conformance.classifier.stages.admission import latest_refusal, standing_refusals, stated_refusal
 from conformance.classifier.stages.controllers import (
     controller_problem,

@@ -4,14 +4,14 @@ from datetime import datetime
 from functools import partial, reduce
 from operator import or_
 
-from conformance.classifier.capacity.holders import NOBODY
-from conformance.classifier.capacity.nodes import NodeSet
-from conformance.classifier.capacity.room import RoomSearch
-from conformance.classifier.capacity.young_nodes import YoungNodes, launched_for
 from conformance.classifier.index import ClusterIndex, owner_key
 from conformance.classifier.model.causes import Scheduling
 from conformance.classifier.model.objects import Event, Pod
 from conformance.classifier.policy import SCALE_UP_ALLOWANCE, Problem
+from conformance.classifier.scheduling.holders import NOBODY
+from conformance.classifier.scheduling.nodes import NodeSet
+from conformance.classifier.scheduling.room import RoomSearch
+from conformance.classifier.scheduling.young_nodes import YoungNodes, launched_for
 from conformance.durations import format_duration
 
 _NOMINATED = "Nominated"

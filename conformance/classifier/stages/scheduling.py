@@ -4,10 +4,6 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from conformance.classifier.capacity import devices, volumes
-from conformance.classifier.capacity.nodes import Nodes
-from conformance.classifier.capacity.quota import judge_refusal
-from conformance.classifier.capacity.room import RoomSearch
 from conformance.classifier.index import ClusterIndex, grouped
 from conformance.classifier.messages import scheduler
 from conformance.classifier.messages.admission import parse_quota_refusal
@@ -24,6 +20,10 @@ from conformance.classifier.model.objects import (
 )
 from conformance.classifier.policy import SCHEDULER_SILENCE, Problem
 from conformance.classifier.queues import QUEUES, gang_problem, held_problem
+from conformance.classifier.scheduling import devices, volumes
+from conformance.classifier.scheduling.nodes import Nodes
+from conformance.classifier.scheduling.quota import judge_refusal
+from conformance.classifier.scheduling.room import RoomSearch
 from conformance.classifier.stages.failed import with_history
 from conformance.classifier.stages.kubelet import has_started, kubelet_problems
 from conformance.classifier.stages.scale_up import (

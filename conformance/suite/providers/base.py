@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
-from conformance.classifier.capacity.requests import allocatable, effective_requests
-from conformance.classifier.capacity.selectors import untolerated_taints
 from conformance.classifier.model.kinds import NODE, POD
 from conformance.classifier.model.objects import Node, Pod
+from conformance.classifier.scheduling.requests import allocatable, effective_requests
+from conformance.classifier.scheduling.selectors import untolerated_taints
 from conformance.errors import ClusterError
 from conformance.kube import connect
 from conformance.kube.client import Api, ApiError, TokenLogin

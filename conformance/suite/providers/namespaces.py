@@ -9,9 +9,9 @@ from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 
-from conformance.classifier.capacity.requests import effective_requests
 from conformance.classifier.model.kinds import POD
 from conformance.classifier.model.objects import Pod
+from conformance.classifier.scheduling.requests import effective_requests
 from conformance.errors import ClusterError, InputError
 from conformance.files.reading import load_json, read_text
 from conformance.kube.client import Api, ApiError

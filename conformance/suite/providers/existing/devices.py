@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from conformance.classifier.capacity.requests import ONE, allocatable
 from conformance.classifier.model.objects import Node
+from conformance.classifier.scheduling.requests import ONE, allocatable
 from conformance.suite.providers.existing.nodes import is_open
 
 

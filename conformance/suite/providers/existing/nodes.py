@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import msgspec
 
-from conformance.classifier.capacity.requests import ONE
-from conformance.classifier.capacity.selectors import untolerated_taints
 from conformance.classifier.model.kinds import NODE
 from conformance.classifier.model.objects import Node, Pod
+from conformance.classifier.scheduling.requests import ONE
+from conformance.classifier.scheduling.selectors import untolerated_taints
 from conformance.kube.client import Api
 from conformance.kube.listing import list_objects
 from conformance.suite.providers.base import NodeRoom, measure

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from conformance.classifier.capacity.selectors import selects
 from conformance.classifier.model.objects import LabelSelector
+from conformance.classifier.scheduling.selectors import selects
 from conformance.kube.client import Api, ApiError
 from conformance.kube.listing import list_raw
 from conformance.kube.writing import Manifest

@@ -1,0 +1,178 @@
+"""Which nodes a pod may use, room and other pods aside: the filters on labels, taints and volumes."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+import msgspec
+
+from conformance.classifier.index import ClusterIndex, group_by, grouped
+from conformance.classifier.messages.scheduler import HEALTH_TAINT
+from conformance.classifier.model.causes import Cause, Scheduling
+from conformance.classifier.model.objects import (
+    Node,
+    NodeSelector,
+    PersistentVolume,
+    Pod,
+    Requirement,
+    Taint,
+    Toleration,
+)
+from conformance.classifier.scheduling.nodes import Nodes, NodeSet, node_set
+from conformance.classifier.scheduling.selectors import (
+    CORDON,
+    meets,
+    taints_of,
+    untolerated,
+    untolerated_taints,
+)
+from conformance.classifier.scheduling.young_nodes import YoungNodes
+
+# The exclusion that is likeliest to end comes first.
+_EXCLUSIONS = {
+    Scheduling.NodesNotReady: "not ready",
+    Scheduling.NodesCordoned: "cordoned",
+    Scheduling.VolumeNodeConflict: "out of reach of its volumes",
+    Scheduling.UntoleratedTaint: "tainted",
+    Scheduling.NoNodeMatchesSelector: "not matched by its node selector or affinity",
+}
+
+
+def selected_nodes(cluster: ClusterIndex, selector: NodeSelector | None) -> NodeSet:
+    nodes = cluster.cached(Nodes)
+    if selector is None:
+        return nodes.all
+    found = 0
+    for term in selector.node_selector_terms:
+        matched = nodes.all if term.match_expressions or term.match_fields else 0
+        for requirement in term.match_expressions:
+            matched &= _meeting(cluster, requirement)
+        for field in term.match_fields:
+            named = nodes.named(field.values if field.key == "metadata.name" else ())
+            matched &= named if field.operator == "In" else ~named
+        found |= matched
+    return found
+
+
+def _meeting(cluster: ClusterIndex, requirement: Requirement) -> NodeSet:
+    nodes, key = cluster.cached(Nodes), requirement.key
+
+    def having(values: Iterable[str]) -> NodeSet:
+        return sum(nodes.labelled(key, value) for value in set(values))
+
+    match requirement.operator:
+        case "In":
+            return having(requirement.values)
+        case "NotIn":
+            return nodes.all & ~having(requirement.values)
+        case "Exists":
+            return nodes.with_label(key)
+        case "DoesNotExist":
+            return nodes.all & ~nodes.with_label(key)
+    return cluster.memoized(
+        (_meeting, key, requirement.operator, requirement.values),
+        lambda: having(value for value in nodes.by_label(key) if meets(requirement, {key: value})),
+    )
+
+
+class _Taints:
+    """Nodes that are tainted alike are tested together, and only against tolerations that could suit them."""
+
+    def __init__(self, nodes: Nodes, taints: Callable[[Node], Sequence[Taint]]) -> None:
+        barring = ((untolerated((), taints(info.node)), info) for info in nodes.infos)
+        alike = group_by((pair for pair in barring if pair[0]), lambda pair: msgspec.json.encode(pair[0]))
+        self._groups = [(pairs[0][0], node_set(info for _, info in pairs)) for pairs in alike.values()]
+        self._by_taint: dict[tuple[str, str | None], list[int]] = grouped(
+            (key, number)
+            for number, (some, _) in enumerate(self._groups)
+            for taint in some
+            for key in (("", None), (taint.key, None), (taint.key, taint.value))
+        )
+        self._untolerated = dict.fromkeys(_EXCLUSIONS, 0)
+        for some, group in self._groups:
+            self._untolerated[_taint_cause({taint.key for taint in some})] |= group
+        self._answers: dict[bytes, dict[Cause, NodeSet]] = {}
+
+    def closed_to(self, tolerations: Sequence[Toleration]) -> dict[Cause, NodeSet]:
+        """Each node is under the most lasting reason."""
+        if (shape := msgspec.json.encode(tolerations)) not in self._answers:
+            closed = self._untolerated
+            wanted = (
+                (t.key, t.value if t.key and t.operator in ("", "Equal") else None) for t in tolerations
+            )
+            for number in {number for key in wanted for number in self._by_taint.get(key, ())}:
+                taints, group = self._groups[number]
+                closed = {cause: nodes & ~group for cause, nodes in closed.items()}
+                if keys := {taint.key for taint in untolerated(tolerations, taints)}:
+                    closed[_taint_cause(keys)] |= group
+            self._answers[shape] = closed
+        return self._answers[shape]
+
+
+def _taint_cause(keys: set[str]) -> Cause:
+    if any(key != CORDON.key and not re.fullmatch(HEALTH_TAINT, key) for key in keys):
+        return Scheduling.UntoleratedTaint
+    return Scheduling.NodesCordoned if CORDON.key in keys else Scheduling.NodesNotReady
+
+
+def _present_taints(cluster: ClusterIndex) -> _Taints:
+    return _Taints(cluster.cached(Nodes), taints_of)
+
+
+def _lasting_taints(cluster: ClusterIndex) -> _Taints:
+    return _Taints(cluster.cached(Nodes), cluster.cached(YoungNodes).lasting_taints)
+
+
+class EligibleNodes:
+    def __init__(self, cluster: ClusterIndex, pod: Pod) -> None:
+        self._cluster, self._pod = cluster, pod
+        self._nodes = nodes = cluster.cached(Nodes)
+        self._wanted = selected_nodes(cluster, pod.spec.affinity.node_affinity.required)
+        for key, value in pod.spec.node_selector.items():
+            self._wanted &= nodes.labelled(key, value)
+        self._in_reach = nodes.all
+        for claim in cluster.claims_of(pod):
+            if volume := cluster.get(PersistentVolume, "", claim.spec.volume_name):
+                self._in_reach &= selected_nodes(cluster, volume.spec.node_affinity.required)
+        self._tainted = cluster.cached(_present_taints).closed_to(pod.spec.tolerations)
+        self.usable = self._wanted & self._in_reach & ~sum(self._tainted.values())
+
+    @cached_property
+    def once_started(self) -> NodeSet:
+        """The young nodes that it may use once they have started."""
+        if young := self._cluster.cached(YoungNodes).starting & self._wanted & self._in_reach:
+            return young & ~sum(
+                self._cluster.cached(_lasting_taints).closed_to(self._pod.spec.tolerations).values()
+            )
+        return 0
+
+    @cached_property
+    def excluded(self) -> dict[Cause, NodeSet]:
+        """Each node is under the most lasting reason why it is closed to the pod."""
+        closed = self._tainted | {
+            Scheduling.NoNodeMatchesSelector: ~self._wanted,
+            Scheduling.VolumeNodeConflict: ~self._in_reach,
+        }
+        left, found = self._nodes.all, {}
+        for cause in reversed(_EXCLUSIONS):
+            if nodes := left & closed[cause]:
+                found[cause] = nodes
+                left ^= nodes
+        return dict(reversed(found.items()))
+
+    def mildest_exclusion(self) -> Cause:
+        return next(iter(self.excluded), Scheduling.NoNodes)
+
+    def evidence(self) -> list[str]:
+        if not self.excluded:
+            return []
+        listing = ", ".join(f"{nodes.bit_count()} {_EXCLUSIONS[c]}" for c, nodes in self.excluded.items())
+        lines = [f"It may use {self.usable.bit_count()} of {len(self._nodes.infos)} nodes: {listing}."]
+        mildest = self.mildest_exclusion()
+        node = self._nodes.first(self.excluded[mildest]).node
+        if mildest is not Scheduling.NoNodeMatchesSelector and (
+            taints := untolerated_taints(self._pod, node)
+        ):
+            named = dict.fromkeys(f"{t.key}{'=' if t.value else ''}{t.value}:{t.effect}" for t in taints)
+            lines.append(f"Node {node.name} has the taints {', '.join(named)}.")
+        return lines

@@ -1,0 +1,291 @@
+"""The pods that keep a pod off a node, or draw it there: host ports, pod affinity and single-pod claims."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import msgspec
+
+from conformance.classifier.index import ClusterIndex, grouped
+from conformance.classifier.model.causes import Cause, Scheduling
+from conformance.classifier.model.objects import Node, Pod, PodAffinityTerm, Port
+from conformance.classifier.scheduling.holders import SOON, Gone, Holder, Standing, lasting
+from conformance.classifier.scheduling.nodes import NodeInfo, Nodes, NodeSet
+from conformance.classifier.scheduling.selectors import selects
+
+_ANY_ADDRESS = ("", "0.0.0.0")
+# The nodes that have one label. With no key it is the node of that name, and with neither, every node.
+Domain = tuple[str, str]
+_EVERYWHERE = ("", "")
+# A label's key and value, or with no value, any. With no key it is a namespace, and with neither, every pod.
+_Label = tuple[str | None, str | None]
+
+
+class Group:
+    """Pods, each of which bars or opens a whole domain."""
+
+    def __init__(self, cluster: ClusterIndex, members: Iterable[tuple[Pod, Domain]] = ()) -> None:
+        self._cluster, self._nodes = cluster, cluster.cached(Nodes)
+        self._by_domain: dict[Domain, list[Standing]] = {}
+        self._keys: set[str] = set()
+        self._by_holder: dict[Holder, NodeSet] = {}
+        for pod, domain in members:
+            self.add(pod, domain)
+
+    def add(self, pod: Pod, domain: Domain) -> None:
+        one = lasting(self._cluster, pod)
+        self._by_domain.setdefault(domain, []).append(one)
+        self._keys.add(domain[0])
+        self._by_holder[one.holder] = self._by_holder.get(one.holder, 0) | _nodes_in(self._nodes, domain)
+
+    def __bool__(self) -> bool:
+        return bool(self._by_domain)
+
+    def nodes(self, gone: Gone) -> NodeSet:
+        """Those in the domain of a pod that stays."""
+        found = 0
+        for holder, nodes in self._by_holder.items():
+            found |= 0 if holder in gone else nodes
+        return found
+
+    def near(self, node: Node) -> list[Standing]:
+        labels = node.metadata.labels
+        domains = [
+            _EVERYWHERE,
+            ("", node.name),
+            *((key, labels[key]) for key in sorted(self._keys) if key in labels),
+        ]
+        return [one for domain in domains for one in self._by_domain.get(domain, ())]
+
+
+class Conflict(NamedTuple):
+    cause: Cause
+    # What the pods hold, for the chain.
+    what: str
+    group: Group
+
+
+class _Objection:
+    """One term of anti-affinity, with the pods that have it."""
+
+    def __init__(self, cluster: ClusterIndex, term: PodAffinityTerm, namespace: str) -> None:
+        self._cluster, self.term, self.namespace = cluster, term, namespace
+        self._unsorted: list[Pod] = []
+        self._group = Group(cluster)
+
+    def add(self, pod: Pod) -> None:
+        self._unsorted.append(pod)
+
+    def group(self) -> Group:
+        for member in _in_domains(self._cluster, self._unsorted, self.term):
+            self._group.add(*member)
+        self._unsorted = []
+        return self._group
+
+
+def _has_anti_affinity(pod: Pod) -> bool | None:
+    return bool(pod.spec.affinity.pod_anti_affinity.required) or None
+
+
+class Residents:
+    """The pods that have a node, indexed so that a question costs no pass over all of them."""
+
+    def __init__(self, cluster: ClusterIndex) -> None:
+        self._cluster = cluster
+        self._objections: dict[tuple[bytes, str], _Objection] = {}
+        self._objections_by_label: dict[_Label, list[_Objection]] = {}
+        self._groups: dict[Hashable, Group] = {}
+        for pod in self._resident(cluster.snapshot.index(Pod, _has_anti_affinity).get(True, ())):
+            self._add_objections(pod)
+
+    def _resident(self, pods: Iterable[Pod]) -> list[Pod]:
+        names = self._cluster.cached(Nodes).by_name
+        return [pod for pod in pods if pod.spec.node_name in names and not pod.ended]
+
+    @cached_property
+    def _pods(self) -> list[Pod]:
+        return self._resident(self._cluster.snapshot.all(Pod))
+
+    def add(self, pod: Pod) -> None:
+        """For the pods that `fit` places."""
+        for table, keys in ((self._by_label, _labels(pod)), (self._by_use, _uses(pod))):
+            for key in keys:
+                table.setdefault(key, []).append(pod)
+        self._pods.append(pod)
+        self._add_objections(pod)
+        self._groups.clear()
+
+    def _add_objections(self, pod: Pod) -> None:
+        for term in pod.spec.affinity.pod_anti_affinity.required:
+            if (key := (msgspec.json.encode(term), pod.namespace)) not in self._objections:
+                self._objections[key] = _Objection(self._cluster, term, pod.namespace)
+                table = self._objections_by_label
+                choices = _choices(term, pod.namespace)
+                for label in min(choices, key=lambda labels: sum(len(table.get(one, ())) for one in labels)):
+                    table.setdefault(label, []).append(self._objections[key])
+            self._objections[key].add(pod)
+
+    @cached_property
+    def _by_label(self) -> dict[Hashable, list[Pod]]:
+        return grouped((label, pod) for pod in self._pods for label in _labels(pod))
+
+    @cached_property
+    def _by_use(self) -> dict[Hashable, list[Pod]]:
+        return grouped((use, pod) for pod in self._pods for use in _uses(pod))
+
+    def _group(self, key: Hashable, members: Iterable[tuple[Pod, Domain]]) -> Group:
+        if key not in self._groups:
+            self._groups[key] = Group(self._cluster, members)
+        return self._groups[key]
+
+    @property
+    def needs_namespace_labels(self) -> bool:
+        return any(one.term.needs_namespace_labels for one in self._objections.values())
+
+    def objecting_to(self, pod: Pod) -> Iterator[Group]:
+        """The pods whose own anti-affinity covers this one."""
+        for label in _labels(pod) if self._objections else ():
+            for objection in self._objections_by_label.get(label, ()):
+                if _covers(self._cluster, objection.term, objection.namespace, pod):
+                    yield objection.group()
+
+    def covered(self, terms: Sequence[PodAffinityTerm], namespace: str, by: PodAffinityTerm) -> Group:
+        """The pods that all these terms cover, in the domains of one."""
+
+        def members() -> Iterator[tuple[Pod, Domain]]:
+            found = ([self._by_label.get(label, ()) for label in one] for one in _choices(by, namespace))
+            fewest = min(found, key=lambda lists: sum(map(len, lists)))
+            pods = (pod for some in fewest for pod in some)
+            pods = (pod for pod in pods if all(_covers(self._cluster, t, namespace, pod) for t in terms))
+            yield from _in_domains(self._cluster, pods, by)
+
+        return self._group((msgspec.json.encode([terms, by]), namespace), members())
+
+    def on_port(self, mine: Port) -> Group:
+        others = self._by_use.get(mine.host_port, ())
+        clashing = (pod for pod in others if any(_clash(mine, theirs) for theirs in host_ports(pod)))
+        return self._group(msgspec.json.encode(mine), ((pod, ("", pod.spec.node_name)) for pod in clashing))
+
+    def using(self, namespace: str, claim: str) -> list[Pod]:
+        return self._by_use.get((namespace, claim), [])
+
+    def on_claim(self, namespace: str, claim: str) -> Group:
+        return self._group((namespace, claim), ((pod, _EVERYWHERE) for pod in self.using(namespace, claim)))
+
+
+class Neighbours:
+    """What the other pods mean for one pod."""
+
+    def __init__(self, cluster: ClusterIndex, pod: Pod) -> None:
+        residents, self._nodes = cluster.cached(Residents), cluster.cached(Nodes)
+        self._cluster, self._pod, namespace = cluster, pod, pod.namespace
+        claims = (c for c in cluster.claims_of(pod) if "ReadWriteOncePod" in c.spec.access_modes)
+        self._single_pod_claims = [claim.name for claim in claims]
+        apart = [residents.covered([t], namespace, t) for t in pod.spec.affinity.pod_anti_affinity.required]
+        conflicts = (
+            *(
+                Conflict(Scheduling.HostPortInUse, f"host port {port.host_port}", residents.on_port(port))
+                for port in host_ports(pod)
+            ),
+            *(
+                Conflict(Scheduling.ClaimInUse, f"claim {name}", residents.on_claim(namespace, name))
+                for name in self._single_pod_claims
+            ),
+            *(
+                Conflict(Scheduling.PodAffinity, "a place that they cannot share", group)
+                for group in (*apart, *residents.objecting_to(pod))
+            ),
+        )
+        self.conflicts = tuple(conflict for conflict in conflicts if conflict.group)
+        self._terms = terms = pod.spec.affinity.pod_affinity.required
+        self._partners = tuple(residents.covered(terms, namespace, term) for term in terms)
+        self._is_own_partner = all(_covers(cluster, term, namespace, pod) for term in terms)
+
+    @property
+    def shape(self) -> Hashable:
+        """Labels matter only through the rules that select them, and most Jobs have labels of their own."""
+        partners = tuple(group or None for group in self._partners)
+        return self.conflicts, partners, tuple(t.topology_key for t in self._terms), self._is_own_partner
+
+    def open(self, among: NodeSet, gone: Gone) -> NodeSet:
+        for conflict in self.conflicts:
+            among &= ~conflict.group.nodes(gone)
+        # A job that the pod must run beside meets its affinity only until it ends.
+        beside = [group.nodes(gone & SOON) for group in self._partners]
+        if self._is_own_partner and not any(beside):
+            # The first of a group with an affinity for itself may go anywhere.
+            beside = [self._nodes.with_label(term.topology_key) for term in self._terms]
+        for nodes in beside:
+            among &= nodes
+        return among
+
+    def barred_by(self, other: Pod, info: NodeInfo) -> NodeSet:
+        """The nodes that would close if that pod stood on this one."""
+        pod, labels = self._pod, info.node.metadata.labels
+        if other.namespace == pod.namespace and any(c in other.claim_names for c in self._single_pod_claims):
+            return self._nodes.all
+        clashes = any(_clash(mine, theirs) for mine in host_ports(pod) for theirs in host_ports(other))
+        barred = info.as_set if clashes else 0
+        for one, two in ((pod, other), (other, pod)):
+            for term in one.spec.affinity.pod_anti_affinity.required:
+                if term.topology_key in labels and _covers(self._cluster, term, one.namespace, two):
+                    barred |= self._nodes.labelled(term.topology_key, labels[term.topology_key])
+        return barred
+
+
+def _nodes_in(nodes: Nodes, domain: Domain) -> NodeSet:
+    key, value = domain
+    return nodes.labelled(key, value) if key else nodes.named([value]) if value else nodes.all
+
+
+def host_ports(pod: Pod) -> list[Port]:
+    containers = [*pod.spec.containers, *(c for c in pod.spec.init_containers if c.is_sidecar)]
+    return [port for container in containers for port in container.ports if port.host_port]
+
+
+def _clash(one: Port, other: Port) -> bool:
+    return (one.host_port, one.protocol or "TCP") == (other.host_port, other.protocol or "TCP") and (
+        one.host_ip == other.host_ip or one.host_ip in _ANY_ADDRESS or other.host_ip in _ANY_ADDRESS
+    )
+
+
+def _uses(pod: Pod) -> set[Hashable]:
+    return {*(port.host_port for port in host_ports(pod)), *((pod.namespace, c) for c in pod.claim_names)}
+
+
+def _labels(pod: Pod) -> list[_Label]:
+    labels = pod.metadata.labels
+    return [(None, None), (None, pod.namespace), *labels.items(), *((key, None) for key in labels)]
+
+
+def _choices(term: PodAffinityTerm, namespace: str) -> list[list[_Label]]:
+    """Never empty. A pod that the term covers has one label of each list."""
+    if (selector := term.label_selector) is None:
+        return [[]]
+    expressions = selector.match_expressions
+    found: list[list[_Label]] = [[label] for label in selector.match_labels.items()]
+    found += (
+        [(e.key, value) for value in dict.fromkeys(e.values)] for e in expressions if e.operator == "In"
+    )
+    found += ([(e.key, None)] for e in expressions if e.operator == "Exists")
+    if not term.namespace_selector:
+        found.append([(None, name) for name in dict.fromkeys(term.namespaces or [namespace])])
+    return found or [[(None, None)]]
+
+
+def _covers(cluster: ClusterIndex, term: PodAffinityTerm, namespace: str, other: Pod) -> bool:
+    if term.namespaces or term.namespace_selector:
+        by_name = other.namespace in term.namespaces
+        in_reach = by_name or selects(term.namespace_selector, cluster.namespace_labels(other.namespace))
+    else:
+        in_reach = other.namespace == namespace
+    return in_reach and selects(term.label_selector, other.metadata.labels)
+
+
+def _in_domains(
+    cluster: ClusterIndex, pods: Iterable[Pod], term: PodAffinityTerm
+) -> Iterator[tuple[Pod, Domain]]:
+    for pod in pods:
+        node = cluster.node(pod.spec.node_name)
+        if node and term.topology_key in node.metadata.labels:
+            yield pod, (term.topology_key, node.metadata.labels[term.topology_key])

@@ -1,0 +1,198 @@
+"""Several pods at once: how many the nodes would take, now and as their holders leave."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from conformance.classifier.index import ClusterIndex
+from conformance.classifier.model.causes import Scheduling
+from conformance.classifier.model.objects import LONG_AGO, Pod, PodStatus
+from conformance.classifier.policy import Problem
+from conformance.classifier.scheduling.holders import (
+    EVENTUALLY,
+    EVERYONE,
+    NOBODY,
+    RELEASES,
+    SOON,
+    Gone,
+    Release,
+    plan,
+    standing,
+)
+from conformance.classifier.scheduling.neighbours import Residents
+from conformance.classifier.scheduling.nodes import NodeInfo, Nodes, NodeSet, node_set
+from conformance.classifier.scheduling.requests import ONE, Amounts, effective_requests
+from conformance.classifier.scheduling.room import RoomResult, RoomSearch
+
+_MEBIBYTE = ONE << 20
+
+
+class Slot(NamedTuple):
+    info: NodeInfo
+    pods: int
+    # Who must have left first.
+    gone: Gone
+
+
+def count(slots: Collection[Slot]) -> int:
+    return sum(slot.pods for slot in slots)
+
+
+class _Trial:
+    """Pods that are placed for the sake of one question. The nodes' own sums stay as they are."""
+
+    def __init__(self) -> None:
+        self.used: dict[NodeInfo, Counter[Hashable]] = {}
+        self._placed: list[tuple[Pod, NodeInfo]] = []
+
+    def keep(
+        self, pod: Pod, info: NodeInfo, request: Mapping[Hashable, int] | Amounts, pods: int = 1
+    ) -> None:
+        self.used.setdefault(info, Counter()).update({key: amount * pods for key, amount in request.items()})
+        self._placed.append((pod, info))
+
+    def fill(self, search: RoomSearch, wanted: int, gone: Gone, request: Amounts) -> Iterator[Slot]:
+        neighbours = search.neighbours
+        left = search.fitting(search.eligible.usable, gone, request)
+        for pod, info in self._placed:
+            left &= ~neighbours.barred_by(pod, info)
+        while wanted and left:
+            info = search.nodes.first(left)
+            left ^= info.as_set
+            used = self.used.get(info) or Counter()
+            free = (
+                (search.free(info, name, gone) - used[name]) // amount for name, amount in request.items()
+            )
+            if (most := min(wanted, *free, *search.devices.capacity(info, gone, used))) > 0:
+                if barred := neighbours.barred_by(search.pod, info):
+                    most, left = 1, left & ~barred
+                self.keep(search.pod, info, {**dict(request.items()), **search.devices.share(gone)}, most)
+                wanted -= most
+                yield Slot(info, most, gone)
+
+
+def slots_for(search: RoomSearch, replicas: int) -> list[Slot]:
+    """The soonest first. Pods that end take turns, and so never wait for a service."""
+    services = () if search.cluster.ends_by_itself(search.pod) else (EVERYONE,)
+    trial = _Trial()
+    slots: list[Slot] = []
+    for gone in (NOBODY, SOON, EVENTUALLY, *services):
+        if wanted := replicas - count(slots):
+            slots += list(trial.fill(search, wanted, gone, search.request))
+    return slots
+
+
+def place(search: RoomSearch, slot: Slot) -> None:
+    """For `fit`: from here on these pods count as running."""
+    cluster, template = search.cluster, search.pod
+    pod = Pod(
+        replace(template.metadata, creation_timestamp=cluster.now),
+        replace(template.spec, node_name=slot.info.node.name),
+        PodStatus(phase="Running"),
+    )
+    plan(cluster, pod)
+    one = standing(cluster, pod)
+    search.nodes.add(slot.info, one, Amounts({name: a * slot.pods for name, a in search.request.items()}))
+    search.devices.take(slot.info, slot.gone, one, slot.pods)
+    cluster.cached(Residents).add(pod)
+
+
+def largest_request(search: RoomSearch, replicas: int, ceilings: Mapping[str, int]) -> dict[str, int] | None:
+    """No more than was asked of any resource, and sure to fit once the running jobs have ended."""
+
+    def fits(request: Amounts) -> bool:
+        return count(list(_Trial().fill(search, replicas, SOON, +request))) == replicas
+
+    found = Amounts(pods=ONE)
+    if not fits(found) or ceilings.get("pods", ONE) < ONE:
+        return None
+    wanted = {name: min(a, ceilings.get(name, a)) for name, a in search.request.items() if name != "pods"}
+    # Those that fit as they are come first, so that they stay as they are.
+    for resource in sorted(wanted, key=lambda name: not fits(found + Amounts({name: wanted[name]}))):
+        unit = 1 if resource == "cpu" else _MEBIBYTE if wanted[resource] > _MEBIBYTE else ONE
+        sizes = range(0, min(wanted[resource] + 1, unit << 62), unit)
+        too_large = bisect_left(
+            sizes, True, lo=1, key=lambda size: not fits(found + Amounts({resource: size}))
+        )
+        found[resource] = sizes[too_large - 1]
+    return {resource: found[resource] for resource in sorted(wanted)}
+
+
+class _Gang:
+    def __init__(
+        self, cluster: ClusterIndex, members: Sequence[tuple[Pod, int]], own: Collection[Pod]
+    ) -> None:
+        self._cluster, self._nodes = cluster, cluster.cached(Nodes)
+        self._own = [pod for pod in own if pod.spec.node_name in self._nodes.by_name and not pod.ended]
+        is_nominated = any(pod.status.nominated_node_name for pod, _ in members)
+        self.parts = [(RoomSearch(cluster, pod), pods) for pod, pods in members if pods > 0]
+        for search, _ in self.parts if is_nominated else ():
+            search.priority = None
+        self.size = sum(pods for _, pods in self.parts)
+        self.parts.sort(key=lambda part: self._difficulty(part[0]))
+
+    def _difficulty(self, search: RoomSearch) -> tuple[int, int, int]:
+        """Those with the least choice go first."""
+        choice = search.with_room(search.eligible.usable, EVERYONE, search.request)
+        return choice.bit_count(), -search.request["cpu"], -search.request["memory"]
+
+    def pack(self, gone: Gone, parts: Sequence[tuple[RoomSearch, int]]) -> list[tuple[RoomSearch, Slot]]:
+        trial = _Trial()
+        for pod in self._own:
+            is_freed = standing(self._cluster, pod).holder in gone
+            trial.keep(pod, self._nodes.by_name[pod.spec.node_name], effective_requests(pod), int(is_freed))
+        return [(one, slot) for one, pods in parts for slot in list(trial.fill(one, pods, gone, one.request))]
+
+    def placed(self, gone: Gone) -> int:
+        return count([slot for _, slot in self.pack(gone, self.parts)])
+
+    def may_fit_otherwise(self, gone: Gone) -> bool:
+        """One order of packing proves nothing about pods of several sizes, unless a plainer sum fails too."""
+        if len({frozenset(search.request.items()) for search, _ in self.parts}) == 1:
+            return False
+        if any(count([slot for _, slot in self.pack(gone, [part])]) < part[1] for part in self.parts):
+            return False
+        usable: NodeSet = 0
+        total = Amounts()
+        for search, pods in self.parts:
+            usable |= search.fitting(search.eligible.usable, gone, search.request)
+            total.update({name: amount * pods for name, amount in search.request.items()})
+        infos = list(self._nodes.each(usable))
+        return all(sum(info.free(name, gone) for info in infos) >= amount for name, amount in total.items())
+
+    def explain(self, release: Release) -> Problem:
+        """By the first node on which the last of these holders are in the way."""
+        packed = self.pack(release.gone, self.parts)
+        sooner = Counter(
+            {(s, slot.info): slot.pods for s, slot in self.pack(release.gone - {release.last}, self.parts)}
+        )
+        search, slot = next(((s, slot) for s, slot in packed if slot.pods > sooner[s, slot.info]), packed[-1])
+        return search.explain(slot.info, release, slot.pods)
+
+
+def fit_together(
+    cluster: ClusterIndex, members: Sequence[tuple[Pod, int]], own: Collection[Pod] = ()
+) -> RoomResult:
+    """Whether so many of each pod fit at once. `own` already have nodes, and stay until the rest do."""
+    gang = _Gang(cluster, members, own)
+    if problem := next(filter(None, (search.never_fits() for search, _ in gang.parts)), None):
+        return RoomResult(problem)
+    most = gang.placed(EVERYONE)
+    if most < gang.size and not gang.may_fit_otherwise(EVERYONE):
+        evidence = f"It needs room for {gang.size} more pods at once. The empty nodes would take {most}."
+        return RoomResult(Problem(Scheduling.GangTooLarge, LONG_AGO, (evidence,)))
+    if not cluster.snapshot.has_all(Pod) or not gang.size:
+        return RoomResult(None, LONG_AGO)
+    slots = [slot for _, slot in gang.pack(NOBODY, gang.parts)]
+    if count(slots) == gang.size:
+        return RoomResult(None, cluster.cached(Nodes).last_freed(node_set(slot.info for slot in slots)))
+    evidence = f"It needs room for {gang.size} more pods at once, and there is room for {count(slots)}."
+    release = next((one for one in RELEASES if gang.placed(one.gone) == gang.size), None)
+    if release and (release.escalation.clears or not gang.may_fit_otherwise(EVENTUALLY)):
+        problem = gang.explain(release)
+        return RoomResult(replace(problem, evidence=(evidence, *problem.evidence)))
+    doubt = "Its pods are of several sizes, and whether they would fit in some other order is not known."
+    return RoomResult(Problem(Scheduling.InsufficientResources, LONG_AGO, (evidence, doubt)))
