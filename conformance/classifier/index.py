@@ -164,10 +164,6 @@ class ClusterIndex:
         found = self._cache.get(shape)
         return cast("T", self._cache.setdefault(shape, compute()) if found is None else found)
 
-    def reusable(self, compute: Callable[["ClusterIndex", str], T], name: str) -> T:
-        """A node's sums, which a watch keeps until what they were read from changes. Only plain numbers."""
-        return compute(self, name)
-
     def get(self, view: type[O], namespace: str, name: str) -> O | None:
         found = self.snapshot.index(view, _place).get((namespace, name))
         return found[-1] if found else None

@@ -58,7 +58,7 @@ class NodeInfo:
 
     @cached_property
     def held(self) -> dict[Holder, dict[str, int]]:
-        return self._cluster.reusable(_held_on, self.node.name)
+        return _held_on(self._cluster, self.node.name)
 
     def free(self, resource: str, gone: Gone) -> int:
         free = self.allocatable[resource]
