@@ -1,6 +1,5 @@
 """A pure function from objects to a diagnosis: no I/O, no clock, no pytest and no client."""
 
-from conformance.classifier.diagnose import diagnose
 from conformance.classifier.model.diagnosis import (
     Code,
     Diagnosis,
@@ -10,9 +9,10 @@ from conformance.classifier.model.diagnosis import (
     Verdict,
     Workload,
 )
+from conformance.classifier.model.policy import Policy, Rule
 from conformance.classifier.model.snapshot import Scope, Snapshot
-from conformance.classifier.policy import Policy, Rule
-from conformance.classifier.workloads import Target
+from conformance.classifier.model.workloads import Target
+from conformance.classifier.stages.analysis import diagnose
 
 __all__ = [
     "Code",

@@ -14,7 +14,7 @@ import msgspec
 from conformance.classifier.model.kinds import KINDS, POD, Kind
 from conformance.classifier.model.objects import Object
 from conformance.classifier.model.snapshot import Scope
-from conformance.classifier.workloads.custom import UnknownWorkload, is_custom_group
+from conformance.classifier.model.workloads.custom import UnknownWorkload, is_custom_group
 from conformance.errors import InputError
 from conformance.files.archives import Member
 from conformance.files.collector import Collector, SavedSnapshot

@@ -8,12 +8,12 @@ from contextlib import suppress
 from typing import NamedTuple, Self
 
 from conformance.classifier import Finding, Verdict
-from conformance.classifier.index import key_of, owner_of
 from conformance.classifier.model.causes import RunFailed
+from conformance.classifier.model.index import key_of, owner_of
 from conformance.classifier.model.kinds import POD, kind_of
 from conformance.classifier.model.objects import ContainerStatus, Object, Pod
+from conformance.classifier.model.workloads.built_in import Job
 from conformance.classifier.stages.crashes import has_run
-from conformance.classifier.workloads.built_in import Job
 from conformance.kube.client import Api, ApiError
 from conformance.kube.informer import Informer
 from conformance.kube.logs import LINES, ContainerLog, Mask, log_of, log_path, read_log

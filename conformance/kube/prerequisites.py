@@ -14,16 +14,16 @@ from urllib.parse import quote
 import msgspec
 from msgspec.structs import replace
 
-from conformance.classifier.index import ClusterIndex, subject_key
-from conformance.classifier.messages.prerequisites import NO_PULL_SECRET, missing_for, named_as_missing
+from conformance.classifier.model.index import ClusterIndex, subject_key
 from conformance.classifier.model.kinds import POD
 from conformance.classifier.model.objects import Event, Object, Pod, Time, View
+from conformance.classifier.model.policy import Policy
 from conformance.classifier.model.prerequisites import KINDS, Lookup, Prerequisite
 from conformance.classifier.model.snapshot import Snapshot
-from conformance.classifier.policy import Policy
+from conformance.classifier.model.workloads import CONTROLLERS, OTHER, Controller, CustomWorkload, Key
+from conformance.classifier.model.workloads.custom import reports_a_refusal
 from conformance.classifier.stages.admission import standing_refusals
-from conformance.classifier.workloads import CONTROLLERS, OTHER, Controller, CustomWorkload, Key
-from conformance.classifier.workloads.custom import reports_a_refusal
+from conformance.classifier.stages.messages.prerequisites import NO_PULL_SECRET, missing_for, named_as_missing
 from conformance.kube.client import Api, ApiError
 from conformance.kube.listing import path_of
 from conformance.kube.threads import map_at_once

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from weakref import WeakKeyDictionary
 
 from conformance.classifier.model.objects import Kind, Named, View
-from conformance.classifier.workloads import WORKLOADS, Target, UnknownWorkload
-from conformance.classifier.workloads.custom import is_custom_group
+from conformance.classifier.model.workloads import WORKLOADS, Target, UnknownWorkload
+from conformance.classifier.model.workloads.custom import is_custom_group
 from conformance.kube.client import Api, ApiError
 
 # A server that cannot aggregate its discovery documents sends the plain list of groups.

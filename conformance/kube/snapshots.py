@@ -10,8 +10,8 @@ from conformance.classifier.model.devices import DEVICE_CLASS
 from conformance.classifier.model.kinds import EVENT, POD, Kind
 from conformance.classifier.model.objects import Event, Object, Pod
 from conformance.classifier.model.snapshot import Snapshot, is_evidence
+from conformance.classifier.model.workloads import BUILT_IN
 from conformance.classifier.stages.kubelet import has_started
-from conformance.classifier.workloads import BUILT_IN
 from conformance.errors import ClusterError, InputError
 from conformance.kube.client import Api, ApiError
 from conformance.kube.listing import Listing, cannot_be_listed, collection_path, list_objects

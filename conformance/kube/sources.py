@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from conformance.classifier.messages.scheduler import has_disk_users_elsewhere
 from conformance.classifier.model.demand import QUEUE_ENTRIES, competes
 from conformance.classifier.model.kinds import CLAIM, EVENT, KINDS, POD, VOLUME, Kind
 from conformance.classifier.model.objects import Event, Object, Pod, Reference, group_of
 from conformance.classifier.model.snapshot import Scope, Snapshot, kinds_in_demand
-from conformance.classifier.workloads import CUSTOM, WORKLOADS, controller_type
+from conformance.classifier.model.workloads import CUSTOM, WORKLOADS, controller_type
+from conformance.classifier.stages.messages.scheduler import has_disk_users_elsewhere
 from conformance.kube.client import Api, Query
 from conformance.kube.served import served_version
 

@@ -17,7 +17,7 @@ from conformance import classifier
 from conformance.classifier import Diagnosis, Rule, Snapshot, Target, Until
 from conformance.classifier.model import diagnosis as model
 from conformance.classifier.model.diagnosis import WorkloadCondition
-from conformance.classifier.policy import MIN_UPTIME
+from conformance.classifier.model.policy import MIN_UPTIME
 from conformance.durations import GRACE, WAIT_GRACE, WAIT_TIMEOUT
 from conformance.errors import InputError
 from conformance.files import snapshot_of

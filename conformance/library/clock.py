@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from conformance.classifier import Diagnosis, Snapshot, Verdict
-from conformance.classifier.diagnose import refusing_time_overflow
+from conformance.classifier.stages.analysis import refusing_time_overflow
 from conformance.errors import InputError
 from conformance.files.collector import SavedSnapshot
 

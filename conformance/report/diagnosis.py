@@ -12,8 +12,8 @@ import click
 import msgspec
 
 from conformance.classifier import Diagnosis, Finding, Until, Verdict
-from conformance.classifier.index import group_by
-from conformance.classifier.workloads import Key
+from conformance.classifier.model.index import group_by
+from conformance.classifier.model.workloads import Key
 from conformance.formatting import first_few, printable
 
 _COLOURS = {Verdict.STUCK: "red", Verdict.UNKNOWN: "yellow", Verdict.WAIT: "cyan", Verdict.OK: "green"}

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import groupby, pairwise
 from statistics import median
 
-from conformance.classifier.index import group_by
+from conformance.classifier.model.index import group_by
 from conformance.durations import format_duration
 from conformance.report.results import (
     Baseline,

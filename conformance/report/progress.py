@@ -9,7 +9,7 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from conformance.classifier.index import group_by
+from conformance.classifier.model.index import group_by
 from conformance.formatting import first_few, printable
 from conformance.report.results import Outcome, Report, ScenarioResult, WaiverState
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import median
 
-from conformance.classifier.index import group_by
+from conformance.classifier.model.index import group_by
 from conformance.report.results import ScenarioResult, Slowdown, Span, Spans, Stage
 
 _LEAST_SAMPLES = 3

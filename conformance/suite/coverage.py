@@ -8,13 +8,13 @@ from typing import NamedTuple
 import msgspec
 
 from conformance.classifier import Policy, Snapshot
-from conformance.classifier.diagnose import Analysis
-from conformance.classifier.index import group_by
+from conformance.classifier.model.index import group_by
 from conformance.classifier.model.kinds import Kind, decode_object, find_kind, group_of
+from conformance.classifier.model.workloads import Key, UnknownWorkload, pod_specs
+from conformance.classifier.model.workloads.built_in import DaemonSet
+from conformance.classifier.model.workloads.custom import is_custom_group
+from conformance.classifier.stages.analysis import Analysis
 from conformance.classifier.stages.readiness import hook_of
-from conformance.classifier.workloads import Key, UnknownWorkload, pod_specs
-from conformance.classifier.workloads.built_in import DaemonSet
-from conformance.classifier.workloads.custom import is_custom_group
 from conformance.errors import InputError
 from conformance.kube.snapshots import RawObjects, read_snapshot
 from conformance.kube.writing import Manifest, NotServedError

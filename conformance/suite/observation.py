@@ -11,14 +11,14 @@ import msgspec
 from msgspec.structs import replace
 
 from conformance.classifier import Diagnosis, Finding, Policy, Snapshot, Target, Verdict, diagnose
-from conformance.classifier.diagnose import Analysis
-from conformance.classifier.findings import SEE_MORE
-from conformance.classifier.index import ClusterIndex
+from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.kinds import CLAIM, convert
 from conformance.classifier.model.objects import Event, Pod
+from conformance.classifier.model.policy import MIN_UPTIME
 from conformance.classifier.model.quantity import format_amount
-from conformance.classifier.policy import MIN_UPTIME
-from conformance.classifier.workloads import Controller, Key
+from conformance.classifier.model.workloads import Controller, Key
+from conformance.classifier.stages.analysis import Analysis
+from conformance.classifier.stages.findings import SEE_MORE
 from conformance.errors import TargetNotFoundError
 from conformance.formatting import aligned, printable
 from conformance.kube.logs import ContainerLog, Mask

@@ -13,7 +13,7 @@ import tenacity
 from conformance.classifier import Snapshot, Until, Verdict
 from conformance.classifier.model.kinds import CLAIM, POD, QUOTA, Kind
 from conformance.classifier.model.objects import Pod
-from conformance.classifier.workloads import BUILT_IN, UnknownWorkload
+from conformance.classifier.model.workloads import BUILT_IN, UnknownWorkload
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import ApiError
 from conformance.kube.snapshots import RawObjects, read_snapshot

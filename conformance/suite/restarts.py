@@ -5,13 +5,13 @@ from dataclasses import replace
 from datetime import timedelta
 
 from conformance.classifier import Verdict
-from conformance.classifier.findings import findings_of
-from conformance.classifier.messages.kubelet import PROBE_KILL
 from conformance.classifier.model import causes
 from conformance.classifier.model.causes import Crashing, Escalation
 from conformance.classifier.model.objects import Container, ContainerStatus, Event, Pod
-from conformance.classifier.policy import PROBE_SLACK, Problem
+from conformance.classifier.model.policy import PROBE_SLACK, Problem
+from conformance.classifier.stages.findings import findings_of
 from conformance.classifier.stages.kubelet import containers_of
+from conformance.classifier.stages.messages.kubelet import PROBE_KILL
 from conformance.suite.observation import Comparison, Observation
 
 

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
-from conformance.classifier.diagnose import Analysis
 from conformance.classifier.model.objects import Object
-from conformance.classifier.policy import Problem
-from conformance.classifier.workloads import Key
+from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.workloads import Key
+from conformance.classifier.stages.analysis import Analysis
 from conformance.watch.looks import Look, Verdicts
 from conformance.watch.recording import Read, Readers, Recording, SurveyError
 

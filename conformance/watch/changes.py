@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from conformance.classifier import Policy, Verdict
-from conformance.classifier.diagnose import Analysis
 from conformance.classifier.model.objects import LONG_AGO
-from conformance.classifier.workloads import Key
+from conformance.classifier.model.workloads import Key
+from conformance.classifier.stages.analysis import Analysis
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import Api
 from conformance.kube.snapshots import read_snapshot

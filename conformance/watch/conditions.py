@@ -5,7 +5,6 @@ from datetime import datetime
 from functools import partial
 
 from conformance.classifier import Verdict
-from conformance.classifier.diagnose import Analysis
 from conformance.classifier.model.diagnosis import (
     SCHEDULED,
     STARTED,
@@ -14,7 +13,8 @@ from conformance.classifier.model.diagnosis import (
     merge_conditions,
 )
 from conformance.classifier.model.objects import LONG_AGO, Object
-from conformance.classifier.workloads import Key
+from conformance.classifier.model.workloads import Key
+from conformance.classifier.stages.analysis import Analysis
 from conformance.errors import ClusterError, InputError
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import Api, ApiError

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from conformance.classifier import Code, Diagnosis, Finding, Policy, Snapshot, Verdict, Workload
-from conformance.classifier.workloads import Key, UnknownWorkload
+from conformance.classifier.model.workloads import Key, UnknownWorkload
 from conformance.errors import TargetNotFoundError
 from conformance.kube.client import Api
 from conformance.kube.hooks import HookFailure, HookWatcher

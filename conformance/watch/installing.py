@@ -7,11 +7,11 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from conformance.classifier import Code, Diagnosis, Headline, Policy, Snapshot, Verdict
-from conformance.classifier.diagnose import Analysis
-from conformance.classifier.index import ClusterIndex, key_of
+from conformance.classifier.model.index import ClusterIndex, key_of
 from conformance.classifier.model.objects import Object, PersistentVolumeClaim, Pod
+from conformance.classifier.model.workloads import Key
+from conformance.classifier.stages.analysis import Analysis
 from conformance.classifier.stages.readiness import hook_of
-from conformance.classifier.workloads import Key
 from conformance.errors import TargetNotFoundError
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import ApiError

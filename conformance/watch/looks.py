@@ -13,11 +13,11 @@ import msgspec
 from msgspec.structs import replace
 
 from conformance.classifier import Policy, Snapshot
-from conformance.classifier.diagnose import Analysis
-from conformance.classifier.index import ClusterIndex, key_of, subject_key
+from conformance.classifier.model.index import ClusterIndex, key_of, subject_key
 from conformance.classifier.model.objects import Event, Object, Pod
-from conformance.classifier.policy import Problem
-from conformance.classifier.workloads import Controller, Key
+from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.workloads import Controller, Key
+from conformance.classifier.stages.analysis import Analysis
 from conformance.kube.cache import TICK_SECONDS, InformerCache
 from conformance.kube.live_snapshot import LiveSnapshot, Update
 from conformance.watch.expiry import Expiry

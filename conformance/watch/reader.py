@@ -2,7 +2,7 @@
 
 from conformance.classifier import Snapshot
 from conformance.classifier.model.kinds import CLAIM
-from conformance.classifier.workloads import BUILT_IN, POD
+from conformance.classifier.model.workloads import BUILT_IN, POD
 from conformance.errors import ClusterError, InputError
 from conformance.kube.client import Api
 from conformance.kube.served import resolve_targets, unknown_kinds

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from conformance.classifier import Target
-from conformance.classifier.workloads import BUILT_IN
+from conformance.classifier.model.workloads import BUILT_IN
 from conformance.kube.client import Api, ApiError
 from conformance.kube.listing import cannot_be_listed, list_raw, path_of
 from conformance.kube.threads import map_at_once

@@ -5,8 +5,8 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from conformance.classifier import Code, Verdict
-from conformance.classifier.index import ClusterIndex
 from conformance.classifier.model.causes import Crashing
+from conformance.classifier.model.index import ClusterIndex
 from conformance.watch.changes import Change
 
 _MAY_CLEAR = "The command may yet put this right."

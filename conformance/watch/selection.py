@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from conformance.classifier import Target
-from conformance.classifier.index import ClusterIndex, key_of
+from conformance.classifier.model.index import ClusterIndex, key_of
 from conformance.classifier.model.kinds import CLAIM, convert, find_kind, group_of
 from conformance.classifier.model.objects import (
     Annotations,
@@ -18,10 +18,10 @@ from conformance.classifier.model.objects import (
     Pod,
     Requirement,
 )
+from conformance.classifier.model.workloads import WORKLOADS, Key, pod_specs
+from conformance.classifier.model.workloads.custom import is_custom_group
 from conformance.classifier.scheduling.selectors import meets
 from conformance.classifier.stages.readiness import hook_of
-from conformance.classifier.workloads import WORKLOADS, Key, pod_specs
-from conformance.classifier.workloads.custom import is_custom_group
 from conformance.errors import InputError
 
 _KEY, _VALUE = r"\s*([A-Za-z0-9][\w./-]*)\s*", r"[\w.-]*"

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from msgspec import structs
 
 from conformance.classifier import Diagnosis, Policy, Snapshot, Target, Until, Verdict
-from conformance.classifier.diagnose import Analysis
-from conformance.classifier.index import ClusterIndex
+from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.kinds import CLAIM
-from conformance.classifier.workloads import Controller, Key
+from conformance.classifier.model.workloads import Controller, Key
+from conformance.classifier.stages.analysis import Analysis
 from conformance.errors import InputError, TargetNotFoundError
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import ApiError

@@ -4,11 +4,11 @@ from itertools import cycle
 
 import pytest
 
-from conformance.classifier import Code, Verdict, family
-from conformance.classifier.index import belongs_to_job
+from conformance.classifier import Code, Verdict
 from conformance.classifier.model import causes
+from conformance.classifier.model.index import belongs_to_job
 from conformance.classifier.scheduling import holders
-from conformance.classifier.stages import controllers, kubelet, readiness, scheduling
+from conformance.classifier.stages import controllers, family, kubelet, readiness, scheduling
 
 
 def count_a_pending_job_pod_as_started(patch):

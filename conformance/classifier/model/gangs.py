@@ -17,7 +17,7 @@ from conformance.classifier.model.objects import (
     Status,
     View,
 )
-from conformance.classifier.workloads import CustomWorkload, Key
+from conformance.classifier.model.workloads import CustomWorkload, Key
 
 COSCHEDULING_GROUP = "scheduling.x-k8s.io/pod-group"
 KAI_QUEUE_LABELS = ("kai.scheduler/queue", "runai/queue")

@@ -11,9 +11,9 @@ from conformance.classifier.model.objects import Kind as Kind
 from conformance.classifier.model.objects import Object
 from conformance.classifier.model.objects import group_of as group_of
 from conformance.classifier.model.quantity import Quantity, parse_quantity
-from conformance.classifier.workloads import CONTROLLERS, OTHER, UnknownWorkload
-from conformance.classifier.workloads import POD as POD
-from conformance.classifier.workloads.custom import is_custom_group, looks_like_a_workload
+from conformance.classifier.model.workloads import CONTROLLERS, OTHER, UnknownWorkload
+from conformance.classifier.model.workloads import POD as POD
+from conformance.classifier.model.workloads.custom import is_custom_group, looks_like_a_workload
 from conformance.errors import InputError
 
 T = TypeVar("T")

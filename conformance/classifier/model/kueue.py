@@ -19,7 +19,7 @@ from conformance.classifier.model.objects import (
     View,
 )
 from conformance.classifier.model.quantity import Quantity
-from conformance.classifier.workloads import Controller
+from conformance.classifier.model.workloads import Controller
 
 PREFIX = "kueue.x-k8s.io/"
 QUEUE_NAME = f"{PREFIX}queue-name"

@@ -23,8 +23,8 @@ from conformance.classifier.model.objects import (
     View,
 )
 from conformance.classifier.model.prerequisites import Lookup
-from conformance.classifier.workloads import BUILT_IN, CUSTOM, OTHER, Controller
-from conformance.classifier.workloads.custom import reports_a_refusal
+from conformance.classifier.model.workloads import BUILT_IN, CUSTOM, OTHER, Controller
+from conformance.classifier.model.workloads.custom import reports_a_refusal
 
 O = TypeVar("O", bound=Object)  # noqa: E741
 K = TypeVar("K")

@@ -11,13 +11,12 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from conformance.classifier.model.devices import BasicDevice, Capacity
-from conformance.classifier.model.patterns import lazy_pattern
 from conformance.classifier.model.quantity import Quantity, parse_quantity
 
 T = TypeVar("T")
 # The API server's own limit.
 _LONGEST = 10 * 1024
-_TOKEN = lazy_pattern(r"""("[^"]*"|'[^']*'|!=)|&&|\|\||!|\n""")
+_TOKEN = re.compile(r"""("[^"]*"|'[^']*'|!=)|&&|\|\||!|\n""")
 # `~` binds as tightly as CEL's `!`, which `not` does not.
 _RESPELT = {"&&": " and ", "||": " or ", "!": "~", "\n": " "}
 _COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import msgspec
 
-from conformance.classifier.index import ClusterIndex, grouped, key_of
 from conformance.classifier.model.devices import (
     BasicDevice,
     DeviceClass,
@@ -16,6 +15,7 @@ from conformance.classifier.model.devices import (
     ResourceClaim,
     ResourceSlice,
 )
+from conformance.classifier.model.index import ClusterIndex, grouped, key_of
 from conformance.classifier.model.objects import Pod
 from conformance.classifier.scheduling.device_selectors import matches, required_value, text_of
 from conformance.classifier.scheduling.eligibility import selected_nodes

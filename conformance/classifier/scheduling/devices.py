@@ -10,7 +10,6 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
-from conformance.classifier.index import ClusterIndex
 from conformance.classifier.model.causes import Scheduling
 from conformance.classifier.model.devices import (
     DeviceClaim,
@@ -20,8 +19,9 @@ from conformance.classifier.model.devices import (
     ResourceClaimTemplate,
     ResourceSlice,
 )
+from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import LONG_AGO, Pod, PodResourceClaim
-from conformance.classifier.policy import Problem
+from conformance.classifier.model.policy import Problem
 from conformance.classifier.scheduling.device_supply import DeviceId, Inventory, Supply, users_of
 from conformance.classifier.scheduling.eligibility import selected_nodes
 from conformance.classifier.scheduling.holders import EVERYONE, NOBODY, Gone, Holder, Standing

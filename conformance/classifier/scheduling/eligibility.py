@@ -6,9 +6,8 @@ from functools import cached_property
 
 import msgspec
 
-from conformance.classifier.index import ClusterIndex, group_by, grouped
-from conformance.classifier.messages.scheduler import HEALTH_TAINT
 from conformance.classifier.model.causes import Cause, Scheduling
+from conformance.classifier.model.index import ClusterIndex, group_by, grouped
 from conformance.classifier.model.objects import (
     Node,
     NodeSelector,
@@ -27,6 +26,7 @@ from conformance.classifier.scheduling.selectors import (
     untolerated_taints,
 )
 from conformance.classifier.scheduling.young_nodes import YoungNodes
+from conformance.classifier.stages.messages.scheduler import HEALTH_TAINT
 
 # The exclusion that is likeliest to end comes first.
 _EXCLUSIONS = {

@@ -10,14 +10,14 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from conformance.classifier.index import ClusterIndex
 from conformance.classifier.model.causes import Cause, Escalation, Scheduling
 from conformance.classifier.model.diagnosis import Verdict
 from conformance.classifier.model.gangs import GPU_GROUP, gpu_group, gpu_sharers
+from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import LONG_AGO, Pod
-from conformance.classifier.policy import DELETION_SLACK, Problem, judge
+from conformance.classifier.model.policy import DELETION_SLACK, Problem, judge
+from conformance.classifier.model.workloads import Controller, CustomWorkload, Key
 from conformance.classifier.stages.kubelet import has_started
-from conformance.classifier.workloads import Controller, CustomWorkload, Key
 from conformance.durations import format_duration
 from conformance.formatting import first_few
 
@@ -161,7 +161,7 @@ def lasting(cluster: ClusterIndex, pod: Pod) -> Standing:
 
 def _of_pod(cluster: ClusterIndex, pod: Pod) -> Standing:
     # A holder is judged by the very stages that ask about holders, so the import cannot be at the top.
-    from conformance.classifier.queues import idle_since
+    from conformance.classifier.stages.queues import idle_since
     from conformance.classifier.stages.scheduling import pod_problems
 
     problems = pod_problems(cluster, pod)

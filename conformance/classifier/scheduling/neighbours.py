@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from conformance.classifier.index import ClusterIndex, grouped
 from conformance.classifier.model.causes import Cause, Scheduling
+from conformance.classifier.model.index import ClusterIndex, grouped
 from conformance.classifier.model.objects import Node, Pod, PodAffinityTerm, Port
 from conformance.classifier.scheduling.holders import SOON, Gone, Holder, Standing, lasting
 from conformance.classifier.scheduling.nodes import NodeInfo, Nodes, NodeSet

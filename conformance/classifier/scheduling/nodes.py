@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
 
-from conformance.classifier.index import ClusterIndex, group_by, grouped
+from conformance.classifier.model.index import ClusterIndex, group_by, grouped
 from conformance.classifier.model.objects import LONG_AGO, Node, Pod
 from conformance.classifier.scheduling.holders import EVERYONE, Gone, Holder, Standing, standing
 from conformance.classifier.scheduling.requests import ONE, Amounts, allocatable, effective_requests

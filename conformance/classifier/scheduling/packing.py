@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from conformance.classifier.index import ClusterIndex
 from conformance.classifier.model.causes import Scheduling
+from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import LONG_AGO, Pod, PodStatus
-from conformance.classifier.policy import Problem
+from conformance.classifier.model.policy import Problem
 from conformance.classifier.scheduling.holders import (
     EVENTUALLY,
     EVERYONE,

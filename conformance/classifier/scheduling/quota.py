@@ -9,8 +9,6 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from conformance.classifier.index import ClusterIndex, namespace_of
-from conformance.classifier.messages.admission import QuotaRefusal, parse_quota_refusal
 from conformance.classifier.model.causes import Admission, Escalation, Quota
 from conformance.classifier.model.devices import (
     DEVICE_CLAIM,
@@ -18,6 +16,7 @@ from conformance.classifier.model.devices import (
     ResourceClaim,
     ResourceClaimTemplate,
 )
+from conformance.classifier.model.index import ClusterIndex, namespace_of
 from conformance.classifier.model.objects import (
     LONG_AGO,
     Event,
@@ -26,8 +25,9 @@ from conformance.classifier.model.objects import (
     Requirement,
     ResourceQuota,
 )
+from conformance.classifier.model.policy import LONGEST_RETRY, Problem
 from conformance.classifier.model.quantity import format_amount
-from conformance.classifier.policy import LONGEST_RETRY, Problem
+from conformance.classifier.model.workloads import WORKLOADS, Key
 from conformance.classifier.scheduling.holders import RELEASES, Hold, Holder, Ledger, plan
 from conformance.classifier.scheduling.requests import (
     ONE,
@@ -37,7 +37,7 @@ from conformance.classifier.scheduling.requests import (
     effective_requests,
 )
 from conformance.classifier.scheduling.selectors import meets
-from conformance.classifier.workloads import WORKLOADS, Key
+from conformance.classifier.stages.messages.admission import QuotaRefusal, parse_quota_refusal
 
 # What a request for all devices is charged.
 _MOST_DEVICES = 32

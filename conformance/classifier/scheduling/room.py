@@ -6,11 +6,11 @@ from datetime import datetime
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from conformance.classifier.index import ClusterIndex
 from conformance.classifier.model.causes import Scheduling
+from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import LONG_AGO, Pod
+from conformance.classifier.model.policy import Problem
 from conformance.classifier.model.quantity import format_amount
-from conformance.classifier.policy import Problem
 from conformance.classifier.scheduling.devices import DeviceDemand
 from conformance.classifier.scheduling.eligibility import EligibleNodes
 from conformance.classifier.scheduling.holders import (

@@ -1,5 +1,6 @@
 """Label selectors, taints and tolerations, as Kubernetes reads them."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from conformance.classifier.model.objects import (
@@ -11,12 +12,11 @@ from conformance.classifier.model.objects import (
     Taint,
     Toleration,
 )
-from conformance.classifier.model.patterns import lazy_pattern
 
 CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
-_INTEGER = lazy_pattern(r"[+-]?[0-9]{1,19}")
+_INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 # A toleration takes no plus sign and no leading zero.
-_DECIMAL = lazy_pattern(r"0|-?[1-9][0-9]*")
+_DECIMAL = re.compile(r"0|-?[1-9][0-9]*")
 
 
 def meets(requirement: Requirement, labels: Labels) -> bool:

@@ -1,21 +1,21 @@
 """Nodes that have just joined and are still starting, as cluster-autoscaler and Karpenter tell them."""
 
+import re
 from datetime import datetime, timedelta
 
 import msgspec
 
-from conformance.classifier.index import ClusterIndex
 from conformance.classifier.model.devices import ResourceSlice
+from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.karpenter import NODE_POOL, NodeClaim, is_initializing
 from conformance.classifier.model.objects import Node, Pod, Taint
-from conformance.classifier.model.patterns import lazy_pattern
-from conformance.classifier.policy import SCALE_UP_ALLOWANCE
+from conformance.classifier.model.policy import SCALE_UP_ALLOWANCE
 from conformance.classifier.scheduling.nodes import NodeInfo, Nodes, NodeSet, node_set
 from conformance.classifier.scheduling.requests import Amounts, amounts
 from conformance.classifier.scheduling.selectors import meets, taints_of, untolerated
 
 # Each is lifted by the agent that it waits for.
-_START_UP_TAINT = lazy_pattern(
+_START_UP_TAINT = re.compile(
     r"(startup-taint|ignore-taint)\.cluster-autoscaler\.kubernetes\.io/.*|readiness\.k8s\.io/.*"
     r"|node\.cloudprovider\.kubernetes\.io/uninitialized|node\.cluster\.x-k8s\.io/uninitialized"
     r"|karpenter\.sh/unregistered|node\.kubernetes\.io/network-unavailable|.+/agent-not-ready"

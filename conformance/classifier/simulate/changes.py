@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from conformance.classifier.index import ClusterIndex, key_of
 from conformance.classifier.model.devices import ResourceClaim
+from conformance.classifier.model.index import ClusterIndex, key_of
 from conformance.classifier.model.objects import Namespace, Object, PersistentVolumeClaim, Pod, ResourceQuota
 from conformance.classifier.model.snapshot import Snapshot
+from conformance.classifier.model.workloads import Controller, key_to
 from conformance.classifier.scheduling.quota import count_existing_use, refund_quotas
-from conformance.classifier.workloads import Controller, key_to
 
 
 def changed(cluster: ClusterIndex, applied: Collection[Object], leaving: Collection[Object]) -> ClusterIndex:

@@ -1,11 +1,11 @@
 """What may yet start a pod that the present nodes would never take, so that `stuck` would be a guess."""
 
-from conformance.classifier.index import ClusterIndex
 from conformance.classifier.model.causes import Scheduling, Volumes
 from conformance.classifier.model.devices import DeviceClass
+from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.karpenter import NODE_POOL, NodeClaim
 from conformance.classifier.model.objects import Event, Namespace, Node, Pod
-from conformance.classifier.policy import Problem
+from conformance.classifier.model.policy import Problem
 from conformance.classifier.scheduling.neighbours import Residents
 from conformance.classifier.scheduling.quota import PodSet
 from conformance.classifier.scheduling.room import RoomSearch

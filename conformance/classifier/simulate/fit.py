@@ -6,12 +6,10 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from conformance.classifier.diagnose import refusing_time_overflow, resolve_namespace
-from conformance.classifier.findings import build_diagnosis, findings_of
-from conformance.classifier.index import ClusterIndex, namespace_of
 from conformance.classifier.model import causes
 from conformance.classifier.model.causes import Admission, Escalation, Quota, Scheduling
 from conformance.classifier.model.diagnosis import Diagnosis, Verdict
+from conformance.classifier.model.index import ClusterIndex, namespace_of
 from conformance.classifier.model.kinds import EVENT, LIMIT_RANGE, NODE, POD, QUOTA
 from conformance.classifier.model.objects import (
     LimitRange,
@@ -20,10 +18,10 @@ from conformance.classifier.model.objects import (
     Pod,
     ResourceQuota,
 )
+from conformance.classifier.model.policy import Policy, Problem, judge
 from conformance.classifier.model.quantity import LARGEST, format_amount
 from conformance.classifier.model.snapshot import OTHER_PODS, Snapshot
-from conformance.classifier.policy import Policy, Problem, judge
-from conformance.classifier.queues.planned import PlannedGangs, queue_problems
+from conformance.classifier.model.workloads import Key
 from conformance.classifier.scheduling import devices
 from conformance.classifier.scheduling.holders import EVERYONE, Holder, plan
 from conformance.classifier.scheduling.packing import (
@@ -42,14 +40,16 @@ from conformance.classifier.scheduling.quota import (
 )
 from conformance.classifier.scheduling.requests import ONE, amounts, effective_limits, effective_requests
 from conformance.classifier.scheduling.room import RoomSearch
-from conformance.classifier.scheduling.volumes import single_node_conflict
 from conformance.classifier.simulate.changes import changed
 from conformance.classifier.simulate.doubts import lacks_namespace_labels, way_out
+from conformance.classifier.simulate.gangs import PlannedGangs, queue_problems
 from conformance.classifier.simulate.manifests import Manifests
 from conformance.classifier.simulate.rollouts import RolloutPlan, Step, plan_rollout
 from conformance.classifier.stages.admission import limit_violations, with_limit_defaults
+from conformance.classifier.stages.analysis import refusing_time_overflow, resolve_namespace
+from conformance.classifier.stages.findings import build_diagnosis, findings_of
 from conformance.classifier.stages.scale_up import node_starting
-from conformance.classifier.workloads import Key
+from conformance.classifier.stages.volumes import single_node_conflict
 from conformance.errors import InputError
 from conformance.formatting import first_few
 

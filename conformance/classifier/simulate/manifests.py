@@ -20,10 +20,10 @@ from conformance.classifier.model.objects import (
     PodTemplate,
     Reference,
 )
+from conformance.classifier.model.workloads import POD, WORKLOADS, Controller, Key, controller_type, pod_specs
+from conformance.classifier.model.workloads.volcano import VolcanoJob
 from conformance.classifier.scheduling.quota import PodSet
 from conformance.classifier.scheduling.requests import effective_requests
-from conformance.classifier.workloads import POD, WORKLOADS, Controller, Key, controller_type, pod_specs
-from conformance.classifier.workloads.volcano import VolcanoJob
 from conformance.errors import InputError
 
 _VIEWS = {POD: PodTemplate} | {

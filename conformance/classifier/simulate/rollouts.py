@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from conformance.classifier.index import ClusterIndex
+from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import Object, Pod, PodAffinityTerm, Requirement
 from conformance.classifier.model.objects.constraints import (
     NodeAffinity,
@@ -14,13 +14,13 @@ from conformance.classifier.model.objects.constraints import (
     NodeSelectorTerm,
     Toleration,
 )
+from conformance.classifier.model.workloads import Controller, Key
+from conformance.classifier.model.workloads.base import Update
+from conformance.classifier.model.workloads.built_in import Replicated
 from conformance.classifier.scheduling.eligibility import EligibleNodes
 from conformance.classifier.scheduling.nodes import Nodes
 from conformance.classifier.scheduling.quota import PodSet
 from conformance.classifier.simulate.manifests import Applied
-from conformance.classifier.workloads import Controller, Key
-from conformance.classifier.workloads.base import Update
-from conformance.classifier.workloads.built_in import Replicated
 
 # Each step costs a pass over the cluster, so those of a long rollout are sampled, with the first and last.
 _MOST_STEPS = 8

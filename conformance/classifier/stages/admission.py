@@ -5,14 +5,8 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from conformance.classifier.index import ClusterIndex, subject_key
-from conformance.classifier.messages.admission import (
-    is_about_a_pod,
-    is_refusal,
-    parse_quota_refusal,
-    refusal_cause,
-)
 from conformance.classifier.model.causes import Escalation, Quota
+from conformance.classifier.model.index import ClusterIndex, subject_key
 from conformance.classifier.model.objects import (
     LONG_AGO,
     Container,
@@ -23,13 +17,19 @@ from conformance.classifier.model.objects import (
     Requirements,
     ResourceQuota,
 )
+from conformance.classifier.model.policy import LONGEST_RETRY, Problem
 from conformance.classifier.model.quantity import format_amount
-from conformance.classifier.policy import LONGEST_RETRY, Problem
+from conformance.classifier.model.workloads import WORKLOADS, Controller, CustomWorkload, Key, implied_owner
+from conformance.classifier.model.workloads.custom import is_custom_group, reports_a_refusal
 from conformance.classifier.scheduling.quota import judge_refusal
 from conformance.classifier.scheduling.requests import Amounts, amounts, effective_limits, effective_requests
+from conformance.classifier.stages.messages.admission import (
+    is_about_a_pod,
+    is_refusal,
+    parse_quota_refusal,
+    refusal_cause,
+)
 from conformance.classifier.stages.prerequisites import recheck_refusal
-from conformance.classifier.workloads import WORKLOADS, Controller, CustomWorkload, Key, implied_owner
-from conformance.classifier.workloads.custom import is_custom_group, reports_a_refusal
 
 # Times are in whole seconds, and one batch of creations can hold both successes and refusals.
 _SAME_BATCH = timedelta(seconds=1)

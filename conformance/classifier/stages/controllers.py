@@ -5,14 +5,19 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from conformance.classifier.index import ClusterIndex, owner_key
-from conformance.classifier.messages.kubelet import pull_cause
 from conformance.classifier.model import causes
 from conformance.classifier.model.causes import Escalation, Image, NotReady, Queued, Starting
 from conformance.classifier.model.diagnosis import Until
+from conformance.classifier.model.index import ClusterIndex, owner_key
 from conformance.classifier.model.objects import LONG_AGO, Event, Object, Pod
-from conformance.classifier.policy import DELETION_SLACK, LONGEST_RETRY, PROBE_SLACK, Problem
-from conformance.classifier.queues import held_problem, podless_problem
+from conformance.classifier.model.policy import DELETION_SLACK, LONGEST_RETRY, PROBE_SLACK, Problem
+from conformance.classifier.model.workloads import (
+    WORKLOADS,
+    Controller,
+    CustomWorkload,
+    Rollout,
+    controller_type,
+)
 from conformance.classifier.scheduling.quota import quota_freed
 from conformance.classifier.stages.admission import (
     controller_refusal,
@@ -30,8 +35,9 @@ from conformance.classifier.stages.failed import (
     with_history,
 )
 from conformance.classifier.stages.kubelet import has_started, lost_node
+from conformance.classifier.stages.messages.kubelet import pull_cause
+from conformance.classifier.stages.queues import held_problem, podless_problem
 from conformance.classifier.stages.scheduling import pod_problems
-from conformance.classifier.workloads import WORKLOADS, Controller, CustomWorkload, Rollout, controller_type
 from conformance.durations import format_duration
 
 # After a pod's deadline, its kubelet has still to unmount its volumes and report.

@@ -3,10 +3,9 @@
 import re
 from datetime import datetime, timedelta
 
-from conformance.classifier.index import ClusterIndex
-from conformance.classifier.messages import kubelet
 from conformance.classifier.model import causes
 from conformance.classifier.model.causes import Crashing
+from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import (
     LONG_AGO,
     Container,
@@ -15,11 +14,11 @@ from conformance.classifier.model.objects import (
     Pod,
     Terminated,
 )
-from conformance.classifier.model.patterns import lazy_pattern
-from conformance.classifier.policy import LONGEST_RETRY, RESTART_MARGIN, STABLE_RUN, Problem
+from conformance.classifier.model.policy import LONGEST_RETRY, RESTART_MARGIN, STABLE_RUN, Problem
+from conformance.classifier.stages.messages import kubelet
 from conformance.durations import parse_duration
 
-_BACK_OFF = lazy_pattern(r"back-off ((?:\d{1,4}[hms]){1,3}) restarting", re.IGNORECASE)
+_BACK_OFF = re.compile(r"back-off ((?:\d{1,4}[hms]){1,3}) restarting", re.IGNORECASE)
 # After SIGKILL, after SIGTERM, and from a program that handles SIGTERM.
 _STOPPED_CODES = (137, 143, 0)
 _FIRST_BACK_OFF = timedelta(seconds=10)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from conformance.classifier.index import ClusterIndex, grouped, owner_key
 from conformance.classifier.model.causes import Queued, Starting
+from conformance.classifier.model.index import ClusterIndex, grouped, owner_key
 from conformance.classifier.model.objects import Pod
-from conformance.classifier.policy import LONGEST_RETRY, Problem
-from conformance.classifier.queues import held_problem
-from conformance.classifier.queues.base import behind, unexplained
+from conformance.classifier.model.policy import LONGEST_RETRY, Problem
+from conformance.classifier.model.workloads import Controller, CustomWorkload, Key, UnknownWorkload
+from conformance.classifier.model.workloads.custom import Turn
 from conformance.classifier.scheduling.holders import Hold, Ledger
 from conformance.classifier.stages.admission import latest_refusal, standing_refusals, stated_refusal
 from conformance.classifier.stages.controllers import (
@@ -17,8 +17,8 @@ from conformance.classifier.stages.controllers import (
     missing_pods,
 )
 from conformance.classifier.stages.kubelet import has_started
-from conformance.classifier.workloads import Controller, CustomWorkload, Key, UnknownWorkload
-from conformance.classifier.workloads.custom import Turn
+from conformance.classifier.stages.queues import held_problem
+from conformance.classifier.stages.queues.base import behind, unexplained
 
 _ONE_TURN = {"turns": 1}
 

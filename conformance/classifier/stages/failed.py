@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from conformance.classifier.index import (
+from conformance.classifier.model import causes
+from conformance.classifier.model.causes import Cause, Crashing, Escalation, NodeFailure, Starting
+from conformance.classifier.model.diagnosis import Code
+from conformance.classifier.model.index import (
     ClusterIndex,
     grouped,
     key_of,
@@ -16,15 +19,12 @@ from conformance.classifier.index import (
     subject_key,
     subject_prefix,
 )
-from conformance.classifier.messages import kubelet
-from conformance.classifier.model import causes
-from conformance.classifier.model.causes import Cause, Crashing, Escalation, NodeFailure, Starting
-from conformance.classifier.model.diagnosis import Code
 from conformance.classifier.model.objects import LONG_AGO, Event, Pod
-from conformance.classifier.policy import LONGEST_RETRY, Problem
+from conformance.classifier.model.policy import LONGEST_RETRY, Problem
+from conformance.classifier.model.workloads import Controller, Key
 from conformance.classifier.stages.crashes import has_run
 from conformance.classifier.stages.kubelet import has_started, kubelet_problems, warning_in
-from conformance.classifier.workloads import Controller, Key
+from conformance.classifier.stages.messages import kubelet
 
 # A kubelet gives these to a running pod that it stops, and may clear the statuses that show it ran.
 _STOPS = ("Evicted", "Terminated", "Shutdown", "Preempting")

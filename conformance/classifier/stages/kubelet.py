@@ -4,8 +4,6 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from conformance.classifier.index import ClusterIndex, owner_of
-from conformance.classifier.messages import kubelet
 from conformance.classifier.model import causes
 from conformance.classifier.model.causes import (
     Cause,
@@ -16,6 +14,7 @@ from conformance.classifier.model.causes import (
     Starting,
 )
 from conformance.classifier.model.diagnosis import Code
+from conformance.classifier.model.index import ClusterIndex, owner_of
 from conformance.classifier.model.objects import (
     LONG_AGO,
     Container,
@@ -26,9 +25,10 @@ from conformance.classifier.model.objects import (
     Waiting,
     bounded_seconds,
 )
-from conformance.classifier.policy import LONGEST_WAIT, Problem
+from conformance.classifier.model.policy import LONGEST_WAIT, Problem
 from conformance.classifier.stages.crashes import crash_problem, has_run, init_oom_problem
 from conformance.classifier.stages.memory_limit import blame_memory_limit
+from conformance.classifier.stages.messages import kubelet
 from conformance.classifier.stages.prerequisites import recheck_pod
 
 _CONTAINER_PROGRESS = ("Pulling", "Pulled", "Created", "Started")

@@ -2,7 +2,7 @@
 
 from conformance.classifier.model.causes import Config, Crashing, NodeFailure, Volumes
 from conformance.classifier.model.objects import Pod
-from conformance.classifier.policy import Problem
+from conformance.classifier.model.policy import Problem
 
 # In thousandths of a byte. A runtime needs several times as much to launch anything.
 _LEAST_LIMIT = 2**20 * 1000

@@ -5,12 +5,12 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from conformance.classifier.index import ClusterIndex
-from conformance.classifier.messages.prerequisites import NO_PULL_SECRET, missing_for, named_as_missing
 from conformance.classifier.model.causes import Admission, Config, Image, Starting, Volumes
+from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import LONG_AGO, Event, Pod
+from conformance.classifier.model.policy import CACHE_LAG, CONFIG_RETRY, MOUNT_RETRY, Problem
 from conformance.classifier.model.prerequisites import Prerequisite
-from conformance.classifier.policy import CACHE_LAG, CONFIG_RETRY, MOUNT_RETRY, Problem
+from conformance.classifier.stages.messages.prerequisites import NO_PULL_SECRET, missing_for, named_as_missing
 
 # How long a wait allows for the next try, where it cannot look the object up.
 _NEXT_TRY = {

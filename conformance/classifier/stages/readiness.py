@@ -1,10 +1,10 @@
 """Beyond starting: why a workload is not ready, or has not completed."""
 
+import re
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from conformance.classifier.index import ClusterIndex, belongs_to_job, name_prefix, owner_key, owner_of
 from conformance.classifier.model import causes
 from conformance.classifier.model.causes import (
     Crashing,
@@ -15,17 +15,23 @@ from conformance.classifier.model.causes import (
     Starting,
 )
 from conformance.classifier.model.diagnosis import Code, Until
+from conformance.classifier.model.index import ClusterIndex, belongs_to_job, name_prefix, owner_key, owner_of
 from conformance.classifier.model.objects import LONG_AGO, Container, ContainerStatus, Object, Pod, Probe
-from conformance.classifier.model.patterns import lazy_pattern
-from conformance.classifier.policy import PROBE_SLACK, RESTART_MARGIN, SHORT_RUN, STABLE_RUN, Problem
+from conformance.classifier.model.policy import PROBE_SLACK, RESTART_MARGIN, SHORT_RUN, STABLE_RUN, Problem
+from conformance.classifier.model.workloads import (
+    WORKLOADS,
+    Controller,
+    Key,
+    UnknownWorkload,
+    controller_type,
+)
 from conformance.classifier.stages.controllers import available_at, failed_controller_problem, has_every_pod
 from conformance.classifier.stages.crashes import exit_evidence
 from conformance.classifier.stages.failed import as_terminal, is_newest_of_workload, last_problem_of
 from conformance.classifier.stages.kubelet import containers_of, has_started
-from conformance.classifier.workloads import WORKLOADS, Controller, Key, UnknownWorkload, controller_type
 from conformance.durations import format_duration
 
-_SCHEDULED_RUN = lazy_pattern(r"-\d{8}$")
+_SCHEDULED_RUN = re.compile(r"-\d{8}$")
 # The last thing that the Job controller says about a Job, which outlives the Job.
 _JOB_FAILURES = (
     "BackoffLimitExceeded",

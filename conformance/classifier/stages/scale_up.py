@@ -4,10 +4,10 @@ from datetime import datetime
 from functools import partial, reduce
 from operator import or_
 
-from conformance.classifier.index import ClusterIndex, owner_key
 from conformance.classifier.model.causes import Scheduling
+from conformance.classifier.model.index import ClusterIndex, owner_key
 from conformance.classifier.model.objects import Event, Pod
-from conformance.classifier.policy import SCALE_UP_ALLOWANCE, Problem
+from conformance.classifier.model.policy import SCALE_UP_ALLOWANCE, Problem
 from conformance.classifier.scheduling.holders import NOBODY
 from conformance.classifier.scheduling.nodes import NodeSet
 from conformance.classifier.scheduling.room import RoomSearch

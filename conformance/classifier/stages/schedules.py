@@ -5,14 +5,14 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from conformance.classifier.index import ClusterIndex, group_by, subject_key, subject_prefix
 from conformance.classifier.model.causes import Escalation, Queued, RunFailed, Starting
 from conformance.classifier.model.diagnosis import Code, Until
+from conformance.classifier.model.index import ClusterIndex, group_by, subject_key, subject_prefix
 from conformance.classifier.model.objects import LONG_AGO, Event
-from conformance.classifier.policy import Problem
+from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.workloads import POD, Controller, Key, Schedule
 from conformance.classifier.stages.kubelet import warning_in
 from conformance.classifier.stages.readiness import ending_of_deleted, is_on_its_way
-from conformance.classifier.workloads import POD, Controller, Key, Schedule
 
 _CODES_BY_REASON = {"FailedCreate": (Code.QUOTA, Code.ADMISSION), "FailedScheduling": (Code.UNSCHEDULABLE,)}
 

@@ -4,12 +4,10 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from conformance.classifier.index import ClusterIndex, grouped
-from conformance.classifier.messages import scheduler
-from conformance.classifier.messages.admission import parse_quota_refusal
 from conformance.classifier.model import causes
 from conformance.classifier.model.causes import Cause, Escalation, Queued, Quota, Scheduling, Volumes
 from conformance.classifier.model.devices import DeviceClass, ResourceClaim, ResourceSlice
+from conformance.classifier.model.index import ClusterIndex, grouped
 from conformance.classifier.model.objects import (
     LONG_AGO,
     Event,
@@ -18,14 +16,17 @@ from conformance.classifier.model.objects import (
     Pod,
     PodResourceClaim,
 )
-from conformance.classifier.policy import SCHEDULER_SILENCE, Problem
-from conformance.classifier.queues import QUEUES, gang_problem, held_problem
-from conformance.classifier.scheduling import devices, volumes
+from conformance.classifier.model.policy import SCHEDULER_SILENCE, Problem
+from conformance.classifier.scheduling import devices
 from conformance.classifier.scheduling.nodes import Nodes
 from conformance.classifier.scheduling.quota import judge_refusal
 from conformance.classifier.scheduling.room import RoomSearch
+from conformance.classifier.stages import volumes
 from conformance.classifier.stages.failed import with_history
 from conformance.classifier.stages.kubelet import has_started, kubelet_problems
+from conformance.classifier.stages.messages import scheduler
+from conformance.classifier.stages.messages.admission import parse_quota_refusal
+from conformance.classifier.stages.queues import QUEUES, gang_problem, held_problem
 from conformance.classifier.stages.scale_up import (
     autoscaler_evidence,
     node_requested,

@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from conformance.classifier.messages import kubelet
 from conformance.classifier.model.kinds import convert
 from conformance.classifier.model.objects import Event, Object, Pod
+from conformance.classifier.model.policy import STABLE_RUN
 from conformance.classifier.model.quantity import parse_quantity
-from conformance.classifier.policy import STABLE_RUN
+from conformance.classifier.stages.messages import kubelet
 from conformance.files.describe.parsing import UNNAMED, Described, DescribedContainer, DescribedEvent
 
 Json = dict[str, Any]

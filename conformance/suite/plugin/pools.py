@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from conformance.classifier import Verdict
-from conformance.classifier.index import group_by
+from conformance.classifier.model.index import group_by
 from conformance.report.results import Outcome, ScenarioResult, Stage, UnprovenPool
 from conformance.suite.plugin.settings import Settings
 from conformance.suite.plugin.waivers import has_expired

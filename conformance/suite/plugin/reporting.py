@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from conformance.classifier.index import group_by
+from conformance.classifier.model.index import group_by
 from conformance.errors import InputError
 from conformance.report.files import unwritable, write_reports
 from conformance.report.results import (

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import jinja2
 
-from conformance.classifier.workloads import pod_specs
+from conformance.classifier.model.workloads import pod_specs
 from conformance.errors import InputError
 from conformance.files.documents import files_in, load_manifests
 

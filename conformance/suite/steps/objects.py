@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from conformance.classifier import Target
 from conformance.classifier.model.kinds import KINDS, POD, group_of
-from conformance.classifier.workloads import pod_specs
+from conformance.classifier.model.workloads import pod_specs
 from conformance.errors import ClusterError, ConformanceError, InputError
 from conformance.kube.discovery import Permission, resources_of
 from conformance.kube.listing import collection_path, list_raw

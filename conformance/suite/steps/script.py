@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import field
 
 from conformance.classifier.model.kinds import POD
-from conformance.classifier.workloads import BUILT_IN
+from conformance.classifier.model.workloads import BUILT_IN
 from conformance.kube import connect
 from conformance.kube.client import Api, ApiError
 from conformance.kube.discovery import Permission, is_allowed, served_resources

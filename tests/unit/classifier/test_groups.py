@@ -6,7 +6,7 @@ import pytest
 
 from conformance import Change, InputError, TargetNotFoundError
 from conformance.classifier import Policy, Target
-from conformance.classifier.diagnose import Analysis
+from conformance.classifier.stages.analysis import Analysis
 from tests.objects import NOW, answer, event, judged, live, node, running_job, snapshot_of, thing, wedged
 
 VOLCANO = "batch.volcano.sh"

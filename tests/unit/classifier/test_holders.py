@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from conformance.classifier import Policy
-from conformance.classifier.index import ClusterIndex
+from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import Pod
 from conformance.classifier.scheduling.holders import Hold, Ledger
 from conformance.classifier.scheduling.packing import fit_together

@@ -2,8 +2,8 @@
 
 import pytest
 
-from conformance.classifier.messages.admission import refusal_cause
-from conformance.classifier.messages.kubelet import pull_cause
+from conformance.classifier.stages.messages.admission import refusal_cause
+from conformance.classifier.stages.messages.kubelet import pull_cause
 from tests.objects import answer, bound, event, judged, unscheduled, waiting
 
 CONTAINERD = 'failed to pull and unpack image "r.test/a:1": failed to resolve reference "r.test/a:1": '

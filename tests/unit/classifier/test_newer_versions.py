@@ -2,7 +2,7 @@
 
 import pytest
 
-from conformance.classifier.messages.kubelet import pull_cause
+from conformance.classifier.stages.messages.kubelet import pull_cause
 from tests.objects import (
     NO_CPU,
     answer,

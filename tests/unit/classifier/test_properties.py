@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.classifier import Policy, Until, diagnose
-from conformance.classifier.messages.scheduler import per_node_causes
 from conformance.classifier.model import causes
 from conformance.classifier.simulate.fit import fit
 from conformance.classifier.simulate.manifests import parse_manifests, requests_as_manifest
+from conformance.classifier.stages.messages.scheduler import per_node_causes
 from conformance.errors import InputError
 from tests.checkout import SAVED
 from tests.objects import snapshot_of

@@ -10,10 +10,10 @@ import pytest
 import yaml
 
 from conformance.classifier import Policy, Scope, Snapshot, Verdict
-from conformance.classifier.diagnose import Analysis
-from conformance.classifier.index import key_of
+from conformance.classifier.model.index import key_of
 from conformance.classifier.model.kinds import KINDS, kind_of
 from conformance.classifier.model.objects import Event, Node, Pod
+from conformance.classifier.stages.analysis import Analysis
 from conformance.files import snapshot_of
 from conformance.files.yaml_loader import Loader
 from tests.checkout import SAVED

@@ -6,7 +6,7 @@ import pytest
 
 import conformance
 from conformance.classifier import Policy, Until, diagnose
-from conformance.classifier.policy import MIN_UPTIME
+from conformance.classifier.model.policy import MIN_UPTIME
 from conformance.files import dump_snapshot
 from tests.objects import (
     NOW,

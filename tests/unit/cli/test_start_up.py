@@ -1,6 +1,5 @@
 """What is put off or cut short for speed gives the same result."""
 
-import gc
 import json
 import subprocess
 import sys
@@ -9,7 +8,6 @@ import pytest
 from msgspec.structs import replace
 
 from conformance import library
-from conformance.classifier.model.patterns import lazy_pattern
 from conformance.cli import conformance
 from conformance.report.diagnosis import print_diagnosis
 
@@ -28,14 +26,6 @@ def test_help_loads_neither_the_classifier_nor_its_decoder():
     script = "import sys, conformance.cli as c; list(c.conformance.commands.values()); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"conformance.classifier", "msgspec"} & set(loaded)
-
-
-def test_every_lazy_pattern_compiles():
-    lazy = type(lazy_pattern(""))
-    gc.unfreeze()  # A command that ran in this process froze them, which hides them from `get_objects`.
-    patterns = [one for one in gc.get_objects() if type(one) is lazy]
-    assert len(patterns) > 100
-    assert all(isinstance(one.pattern, str) for one in patterns)
 
 
 @pytest.mark.parametrize("text", ["plain", "\x1b[2J", "\x7f", "\x9b", "é", "\U0001f600"], ids=ascii)

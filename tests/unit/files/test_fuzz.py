@@ -17,9 +17,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import conformance
-from conformance.classifier import messages
 from conformance.classifier.model import causes
 from conformance.classifier.model.quantity import format_amount, parse_quantity
+from conformance.classifier.stages import messages
 from conformance.errors import InputError
 from conformance.files import load_snapshot
 from conformance.files.yaml_loader import load_yaml, yaml_documents

@@ -9,12 +9,12 @@ from datetime import timedelta
 import pytest
 
 from conformance.classifier import Policy, Rule, Snapshot, Until
-from conformance.classifier.diagnose import Analysis
-from conformance.classifier.family import Family
-from conformance.classifier.index import key_of
+from conformance.classifier.model.index import key_of
 from conformance.classifier.model.kinds import KINDS, decode_object, find_kind
 from conformance.classifier.model.objects import Object
 from conformance.classifier.scheduling import nodes
+from conformance.classifier.stages.analysis import Analysis
+from conformance.classifier.stages.family import Family
 from conformance.kube.live_snapshot import LiveSnapshot, Update
 from conformance.watch import recording
 from conformance.watch.answers import Answers

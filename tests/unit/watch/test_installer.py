@@ -12,8 +12,8 @@ import yaml
 
 import conformance
 from conformance.classifier import Policy
-from conformance.classifier.diagnose import Analysis
-from conformance.classifier.workloads import Key
+from conformance.classifier.model.workloads import Key
+from conformance.classifier.stages.analysis import Analysis
 from conformance.suite.timeouts import wait_until
 from conformance.watch import installer
 from conformance.watch.changes import Change

@@ -3,9 +3,9 @@
 import pytest
 
 from conformance.classifier import Policy, Until
-from conformance.classifier.diagnose import Analysis
+from conformance.classifier.model.workloads import Key
 from conformance.classifier.scheduling.selectors import meets
-from conformance.classifier.workloads import Key
+from conformance.classifier.stages.analysis import Analysis
 from conformance.errors import InputError
 from conformance.watch.selection import Selection, parse_selector
 from tests.manifests import deployment, job

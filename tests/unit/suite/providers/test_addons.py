@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 import yaml
 
-from conformance.classifier.messages.kubelet import pull_cause
+from conformance.classifier.stages.messages.kubelet import pull_cause
 from conformance.errors import InputError
 from conformance.suite.providers.base import ClusterInfo, NodeRoom
 from conformance.suite.providers.embedded.addons import Addons

@@ -1,0 +1,153 @@
+"""What the stages may ask of any workload that makes pods."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any, ClassVar, NamedTuple
+
+from conformance.classifier.model.objects import Condition, Manifest, Object, Pod, Status
+from conformance.classifier.model.workloads.names import Key, workload_key
+
+
+class Replicas(NamedTuple):
+    wanted: int
+    # By the controller's own count.
+    created: int
+    ready: int
+
+
+class Rollout(NamedTuple):
+    # Whether the controller has seen the latest change.
+    observed: bool
+    wanted: int = 0
+    updated: int = 0
+    # Asked of each pod, or of each delegate where the kind has them.
+    is_old: Callable[[Object], bool] = lambda _child: False
+    replaces_broken_pods: bool = True
+    # Whether an old pod is replaced only when someone deletes it.
+    on_delete: bool = False
+
+
+class Update(NamedTuple):
+    """What a controller does with its pods when its manifest is applied again. By default, all go first."""
+
+    # A digest of the pod template. Pods stay if it is known and has not changed.
+    template: str = ""
+    # The label that tells one template's pods from another's.
+    revision_label: str = ""
+    # So many pods, old or new, must stay available.
+    min_available: int = 0
+    # Whether the old pods are scaled to the new count before any is replaced.
+    scales_first: bool = False
+    # Where pods are numbered, how many of the lowest keep their template.
+    partition: int | None = None
+    one_per_node: bool = False
+    # Whether a node's old pod stays until its new one is available.
+    surges_on_node: bool = False
+
+
+class Schedule(NamedTuple):
+    """What a workload that makes runs on a schedule records of them."""
+
+    run_type: type["Controller"]
+    last_run: datetime | None
+    last_run_name: str
+    last_success: datetime | None
+    # Whether it believes that a run is under way.
+    is_active: bool
+    deletes_failed_runs: bool
+    # Whether a run can be deleted before its success is recorded.
+    may_miss_success: bool
+
+
+class Controller(Object):
+    """A workload that makes pods. The defaults suit a kind that has no such trait."""
+
+    status: Status = Status()
+    # The view that finds its pod template, where `fit` can count its pods.
+    manifest: ClassVar[type[Manifest] | None] = None
+    # Whether its pods end by themselves, and are retried with a back-off.
+    ends: ClassVar[bool] = False
+    # The kind that makes its pods for it, and that it names after itself.
+    delegate: ClassVar[type["Controller"] | None] = None
+    # The labels that give its pods its name.
+    name_labels: ClassVar[tuple[str, ...]] = ()
+    # Whether its status may want no pods while they are being refused.
+    may_omit_refused_pods: ClassVar[bool] = False
+
+    @property
+    def key(self) -> Key:
+        return workload_key(self)
+
+    @classmethod
+    def may_take_down(cls, pod: Pod) -> bool:
+        """Whether this pod, which never ends by itself, is of a sort that this kind removes when it ends."""
+        return False
+
+    def replicas(self, pods: Sequence[Pod]) -> Replicas:
+        return Replicas(0, 0, 0)
+
+    def rollout(self, pods: Sequence[Pod] = ()) -> Rollout | None:
+        return None
+
+    def update(self, replicas: int) -> Update | None:
+        """None if its pods are left alone, as a run on a schedule is."""
+        return Update()
+
+    def schedule(self) -> Schedule | None:
+        return None
+
+    def began(self) -> datetime:
+        """Creation, or release from a queue."""
+        return self.created
+
+    def last_run(self) -> datetime | None:
+        """For a kind that makes other workloads on a schedule, unless that is turned off."""
+        return None
+
+    def runs_to_completion(self) -> bool:
+        return self.ends
+
+    def is_suspended(self) -> bool:
+        return False
+
+    def is_paused(self) -> bool:
+        return False
+
+    def starts_in_order(self) -> bool:
+        return False
+
+    def waits_for_leaving_pods(self) -> bool:
+        """Whether a pod is replaced only once it is gone."""
+        return False
+
+    def min_ready(self) -> timedelta:
+        """How long a pod must have been ready before the next is made or replaced."""
+        return timedelta()
+
+    def runs_elsewhere(self) -> bool:
+        """Whether another controller has taken it over, so that its pods may be on another cluster."""
+        return False
+
+    def is_finished(self) -> bool:
+        return False
+
+    def failure(self) -> Condition | None:
+        """The condition that says that it has failed for good."""
+        return None
+
+    def available(self) -> int | None:
+        """How many pods have been ready for long enough, where it asks for more than being ready."""
+        return None
+
+    def ended_pods(self) -> tuple[int, int]:
+        """How many have succeeded and how many have failed, by its own count."""
+        return 0, 0
+
+
+def pod_specs(manifest: object) -> Iterator[dict[str, Any]]:
+    """Every pod spec in a manifest or a merge patch, whatever its kind."""
+    if isinstance(manifest, dict) and isinstance(manifest.get("containers"), list):
+        yield manifest
+    elif isinstance(manifest, dict | list):
+        for part in manifest.values() if isinstance(manifest, dict) else manifest:
+            yield from pod_specs(part)

@@ -1,0 +1,354 @@
+"""The workloads of the batch and apps groups."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from typing import Annotated, ClassVar
+
+from msgspec import Meta
+
+from conformance.classifier.model.objects import (
+    LONG_AGO,
+    Condition,
+    Manifest,
+    Object,
+    Pod,
+    PodTemplate,
+    Status,
+    TemplateDigest,
+    Time,
+    View,
+    bounded_seconds,
+)
+from conformance.classifier.model.workloads.base import Controller, Replicas, Rollout, Schedule, Update
+
+_INDEXES = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
+_REVISION_HASH = "controller-revision-hash"
+
+
+class JobSpec(View):
+    parallelism: int = 1
+    completions: int | None = None
+    suspend: bool = False
+    managed_by: str = ""
+    pod_replacement_policy: str = ""
+    pod_failure_policy: View | None = None
+
+    def wanted(self, succeeded: int = 0, failed_indexes: int = 0) -> int:
+        if self.completions is None:
+            return 0 if succeeded else self.parallelism
+        return min(self.parallelism, self.completions - succeeded - failed_indexes)
+
+
+class JobStatus(Status):
+    start_time: Time = None
+    active: int = 0
+    ready: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    # As in 1,3-5,7. These get no more pods.
+    failed_indexes: str = ""
+
+    def count_failed_indexes(self) -> int:
+        spans = _INDEXES.findall(self.failed_indexes)
+        return sum(max(int(last or first) - int(first), 0) + 1 for first, last in spans)
+
+
+class JobManifest(Manifest):
+    class Spec(JobSpec):
+        template: PodTemplate = PodTemplate()
+
+    spec: Spec = Spec()
+
+    def pods(self) -> tuple[PodTemplate, int]:
+        return self.spec.template, self.spec.wanted()
+
+
+class Job(Controller):
+    spec: JobSpec = JobSpec()
+    status: JobStatus = JobStatus()
+    manifest: ClassVar = JobManifest
+    ends: ClassVar = True
+    name_labels: ClassVar = ("job-name", "batch.kubernetes.io/job-name")
+
+    def replicas(self, pods: Sequence[Pod]) -> Replicas:
+        succeeded = max(self.status.succeeded, sum(pod.status.phase == "Succeeded" for pod in pods))
+        wanted = self.spec.wanted(succeeded, self.status.count_failed_indexes())
+        return Replicas(wanted, self.status.active, self.status.ready)
+
+    def waits_for_leaving_pods(self) -> bool:
+        return self.spec.pod_replacement_policy == "Failed" or self.spec.pod_failure_policy is not None
+
+    def runs_elsewhere(self) -> bool:
+        return self.spec.managed_by not in ("", "kubernetes.io/job-controller")
+
+    def began(self) -> datetime:
+        resumed = self.status.condition("Suspended", "False") or Condition()
+        return max(self.created, resumed.changed, self.status.start_time or LONG_AGO)
+
+    def is_suspended(self) -> bool:
+        return self.spec.suspend
+
+    def is_finished(self) -> bool:
+        ends = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
+        return any(c.type in ends and c.status == "True" for c in self.status.conditions)
+
+    def failure(self) -> Condition | None:
+        return self.status.condition("Failed", "True") or self.status.condition("FailureTarget", "True")
+
+    def ended_pods(self) -> tuple[int, int]:
+        return self.status.succeeded, self.status.failed
+
+
+class JobTemplate(View):
+    class Spec(View):
+        ttl_seconds_after_finished: int | None = None
+
+    spec: Spec = Spec()
+
+
+class CronJobSpec(View):
+    suspend: bool = False
+    failed_jobs_history_limit: int = 1
+    job_template: JobTemplate = JobTemplate()
+
+
+class CronJobStatus(Status):
+    last_schedule_time: Time = None
+    last_successful_time: Time = None
+    active: tuple[View, ...] = ()
+
+
+class CronJobManifest(Manifest):
+    class Spec(View):
+        job_template: JobManifest = JobManifest()
+
+    spec: Spec = Spec()
+
+    def pods(self) -> tuple[PodTemplate, int]:
+        return self.spec.job_template.pods()
+
+
+class CronJob(Controller):
+    spec: CronJobSpec = CronJobSpec()
+    status: CronJobStatus = CronJobStatus()
+    manifest: ClassVar = CronJobManifest
+
+    def last_run(self) -> datetime | None:
+        return None if self.spec.suspend else self.status.last_schedule_time or LONG_AGO
+
+    def update(self, replicas: int) -> None:
+        return None
+
+    def schedule(self) -> Schedule:
+        last, ttl = self.status.last_schedule_time, self.spec.job_template.spec.ttl_seconds_after_finished
+        return Schedule(
+            run_type=Job,
+            last_run=last,
+            last_run_name=f"{self.name}-{((last or LONG_AGO) - LONG_AGO) // timedelta(minutes=1)}",
+            last_success=self.status.last_successful_time,
+            is_active=bool(self.status.active),
+            deletes_failed_runs=ttl is not None or self.spec.failed_jobs_history_limit == 0,
+            may_miss_success=ttl == 0,
+        )
+
+
+_CountOrPercent = Annotated[int, Meta(ge=0)] | Annotated[str, Meta(pattern=r"^[0-9]{1,9}%$")]
+
+
+def _rounded_down(value: int | str, total: int) -> int:
+    return value if isinstance(value, int) else int(value.removesuffix("%")) * total // 100
+
+
+class RollingUpdate(View):
+    partition: int = 0
+    max_surge: _CountOrPercent | None = None
+    max_unavailable: _CountOrPercent = "25%"
+
+
+class Strategy(View):
+    type: str = ""
+    rolling_update: RollingUpdate = RollingUpdate()
+
+
+class ReplicatedSpec(View):
+    replicas: int = 1
+    paused: bool = False
+    min_ready_seconds: int = 0
+    pod_management_policy: str = ""
+    update_strategy: Strategy = Strategy()
+    strategy: Strategy = Strategy()
+
+
+class RolledSpec(ReplicatedSpec):
+    template: TemplateDigest | None = None
+
+
+class ReplicatedStatus(Status):
+    replicas: int = 0
+    ready_replicas: int = 0
+    available_replicas: int = 0
+    observed_generation: int = 0
+    updated_replicas: int = 0
+    update_revision: str = ""
+
+
+class ReplicatedManifest(Manifest):
+    class Spec(ReplicatedSpec):
+        template: PodTemplate = PodTemplate()
+
+    spec: Spec = Spec()
+
+    def pods(self) -> tuple[PodTemplate, int]:
+        return self.spec.template, self.spec.replicas
+
+
+class Replicated(Controller):
+    spec: ReplicatedSpec = ReplicatedSpec()
+    status: ReplicatedStatus = ReplicatedStatus()
+    manifest: ClassVar = ReplicatedManifest
+
+    def replicas(self, pods: Sequence[Pod]) -> Replicas:
+        return Replicas(self.spec.replicas, self.status.replicas, self.status.ready_replicas)
+
+    def available(self) -> int | None:
+        return self.status.available_replicas if self.spec.min_ready_seconds else None
+
+    def min_ready(self) -> timedelta:
+        return bounded_seconds(self.spec.min_ready_seconds)
+
+
+class ReplicaSet(Replicated):
+    def update(self, replicas: int) -> Update:
+        """It keeps its pods, whatever its template."""
+        return Update("any")
+
+
+class Deployment(Replicated):
+    spec: RolledSpec = RolledSpec()
+    delegate: ClassVar = ReplicaSet
+
+    def rollout(self, pods: Sequence[Pod] = ()) -> Rollout:
+        def is_old(child: Object) -> bool:
+            return child.metadata.annotations.revision != self.metadata.annotations.revision
+
+        return Rollout(_is_observed(self), self.spec.replicas, self.status.updated_replicas, is_old)
+
+    def update(self, replicas: int) -> Update:
+        limits = self.spec.strategy.rolling_update
+        unavailable = _rounded_down(limits.max_unavailable, replicas)
+        if self.spec.strategy.type == "Recreate":
+            unavailable = replicas
+        elif limits.max_surge in (0, "0%"):
+            unavailable = max(unavailable, 1)
+        return Update(_digest(self.spec), "pod-template-hash", replicas - unavailable, scales_first=True)
+
+    def is_paused(self) -> bool:
+        return self.spec.paused
+
+    def waits_for_leaving_pods(self) -> bool:
+        return self.spec.strategy.type == "Recreate"
+
+
+class StatefulSet(Replicated):
+    spec: RolledSpec = RolledSpec()
+
+    def rollout(self, pods: Sequence[Pod] = ()) -> Rollout:
+        on_delete = self.spec.update_strategy.type == "OnDelete"
+        return Rollout(
+            _is_observed(self),
+            self.spec.replicas - self.spec.update_strategy.rolling_update.partition,
+            self.status.updated_replicas,
+            _label_differs(_REVISION_HASH, self.status.update_revision),
+            replaces_broken_pods=not (on_delete or self.starts_in_order()),
+            on_delete=on_delete,
+        )
+
+    def update(self, replicas: int) -> Update:
+        partition = self.spec.update_strategy.rolling_update.partition
+        return Update(_digest(self.spec), _REVISION_HASH, replicas - 1, partition=partition)
+
+    def starts_in_order(self) -> bool:
+        return self.spec.pod_management_policy != "Parallel"
+
+    def waits_for_leaving_pods(self) -> bool:
+        return True
+
+
+class DaemonSetSpec(View):
+    min_ready_seconds: int = 0
+    update_strategy: Strategy = Strategy()
+    template: TemplateDigest | None = None
+
+
+class DaemonSetStatus(Status):
+    observed_generation: int = 0
+    desired_number_scheduled: int = 0
+    current_number_scheduled: int = 0
+    number_ready: int = 0
+    number_available: int = 0
+    updated_number_scheduled: int = 0
+
+
+class DaemonSet(Controller):
+    spec: DaemonSetSpec = DaemonSetSpec()
+    status: DaemonSetStatus = DaemonSetStatus()
+    manifest: ClassVar = ReplicatedManifest
+    # An older controller writes no status until it has made them.
+    may_omit_refused_pods: ClassVar = True
+
+    def replicas(self, pods: Sequence[Pod]) -> Replicas:
+        unseen = self.metadata.generation > 0 and self.status.observed_generation == 0
+        wanted = max(self.status.desired_number_scheduled, int(unseen))
+        return Replicas(wanted, self.status.current_number_scheduled, self.status.number_ready)
+
+    def available(self) -> int | None:
+        return self.status.number_available if self.spec.min_ready_seconds else None
+
+    def min_ready(self) -> timedelta:
+        return bounded_seconds(self.spec.min_ready_seconds)
+
+    def waits_for_leaving_pods(self) -> bool:
+        return True
+
+    def rollout(self, pods: Sequence[Pod] = ()) -> Rollout:
+        is_earlier = _label_differs("pod-template-generation", self.metadata.annotations.template_generation)
+        current = self._current_hashes(pods, is_earlier)
+        on_delete = self.spec.update_strategy.type == "OnDelete"
+        return Rollout(
+            _is_observed(self),
+            self.status.desired_number_scheduled,
+            self.status.updated_number_scheduled,
+            lambda pod: is_earlier(pod) and pod.metadata.labels.get(_REVISION_HASH) not in current,
+            replaces_broken_pods=not on_delete,
+            on_delete=on_delete,
+        )
+
+    def update(self, replicas: int) -> Update:
+        surges = self.spec.update_strategy.rolling_update.max_surge not in (None, 0, "0%")
+        return Update(_digest(self.spec), _REVISION_HASH, one_per_node=True, surges_on_node=surges)
+
+    def _current_hashes(self, pods: Sequence[Pod], is_earlier: Callable[[Object], bool]) -> set[str]:
+        """A rollback keeps the pods of an earlier generation whose template's hash is the same.
+
+        The DaemonSet does not state its hash. A new pod shows it, and so does the count of updated pods.
+        """
+        hashes = {pod: found for pod in pods if (found := pod.metadata.labels.get(_REVISION_HASH))}
+        if shown := {found for pod, found in hashes.items() if not is_earlier(pod)}:
+            return shown
+        counts = Counter(found for pod, found in hashes.items() if pod.live)
+        fitting = {found for found, count in counts.items() if count == self.status.updated_number_scheduled}
+        return fitting if len(fitting) == 1 else set()
+
+
+def _digest(spec: RolledSpec | DaemonSetSpec) -> str:
+    return spec.template.text if spec.template else ""
+
+
+def _is_observed(item: Replicated | DaemonSet) -> bool:
+    return item.metadata.generation <= item.status.observed_generation
+
+
+def _label_differs(label: str, current: str) -> Callable[[Object], bool]:
+    return lambda pod: bool(current) and pod.metadata.labels.get(label, current) != current

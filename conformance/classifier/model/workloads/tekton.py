@@ -1,0 +1,76 @@
+"""Tekton's runs. Each has one condition, Succeeded, which is Unknown until the run ends."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import ClassVar
+
+from conformance.classifier.model.objects import Condition, Object, Pod, View
+from conformance.classifier.model.workloads.base import Replicas
+from conformance.classifier.model.workloads.custom import CustomWorkload, Statement
+
+_NEVER_RAN = re.compile(
+    r"CouldntGet\w+|\w+(Resolution|Validation|Verification|ImagePull)Failed|Pod(Admission|Creation)Failed"
+    r"|PipelineInvalidGraph|Parameter(Missing|TypeMismatch)|InvalidWorkspaceBindings|CreateContainerConfigError"
+)
+
+
+class RunSpec(View):
+    status: str = ""
+
+
+class Run(CustomWorkload):
+    spec: RunSpec = RunSpec()
+    ends: ClassVar = True
+
+    @property
+    def _outcome(self) -> Condition:
+        return self.status.condition("Succeeded") or Condition()
+
+    def began(self) -> datetime:
+        """Creation, or the last change of reason, such as from resolving a reference to running."""
+        return max(self.created, self._outcome.changed)
+
+    def complaints(self) -> list[Statement]:
+        # A refusal that is retried is written anew whenever the quota's use changes, so its time is no clock.
+        return [Statement(self._outcome.message, self.created)]
+
+    def is_suspended(self) -> bool:
+        return self.spec.status.endswith("Pending")
+
+    def is_finished(self) -> bool:
+        return self._outcome.status in ("True", "False")
+
+    def failure(self) -> Condition | None:
+        return self.status.condition("Succeeded", "False")
+
+    def failed_before_starting(self) -> bool:
+        return bool(_NEVER_RAN.fullmatch(self._outcome.reason))
+
+
+class TaskRun(Run):
+    def replicas(self, pods: Sequence[Pod]) -> Replicas:
+        return Replicas(
+            int(not any(pod.status.phase == "Succeeded" for pod in pods)), 0, int(self.has_begun())
+        )
+
+    def has_begun(self) -> bool:
+        return self._outcome.reason in ("Running", "Succeeded")
+
+
+def _is_assistant(item: Object) -> bool:
+    return item.metadata.labels.get("app.kubernetes.io/component") == "affinity-assistant"
+
+
+class PipelineRun(Run):
+    """Its reason is Running as soon as it has made a TaskRun, so only those show that anything started."""
+
+    @classmethod
+    def may_take_down(cls, pod: Pod) -> bool:
+        return _is_assistant(pod)
+
+    def is_helper(self, part: Object) -> bool:
+        return _is_assistant(part)
+
+    def takes_down(self, pod: Pod, now: datetime) -> bool:
+        return self.may_take_down(pod) and not self.is_finished()

@@ -1,0 +1,308 @@
+"""(snapshot, now, policy) -> diagnosis: runs the stages over every object, and answers what was asked."""
+
+import dataclasses
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
+from datetime import datetime
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from conformance.classifier.model import causes
+from conformance.classifier.model.diagnosis import Diagnosis, Until, Verdict, start_state
+from conformance.classifier.model.index import ClusterIndex, group_by, grouped, key_of, owner_of
+from conformance.classifier.model.kinds import CLAIM
+from conformance.classifier.model.objects import PersistentVolumeClaim, Pod
+from conformance.classifier.model.policy import Policy, Problem
+from conformance.classifier.model.snapshot import Snapshot, could_hide_a_workload, list_unread
+from conformance.classifier.model.workloads import (
+    CUSTOM,
+    Controller,
+    CustomWorkload,
+    Key,
+    Target,
+    qualified_kind,
+)
+from conformance.classifier.stages import readiness
+from conformance.classifier.stages.admission import unread_controller_refusals
+from conformance.classifier.stages.controllers import (
+    failed_controller_problem,
+)
+from conformance.classifier.stages.custom import custom_problem, is_bystander
+from conformance.classifier.stages.failed import failed_pod_problem
+from conformance.classifier.stages.family import Family
+from conformance.classifier.stages.findings import HeadlinedFinding, build_diagnosis, findings_of
+from conformance.classifier.stages.kubelet import has_started, lost_node
+from conformance.classifier.stages.queues import unread_owner_problems
+from conformance.classifier.stages.scheduling import claim_problem
+from conformance.errors import InputError, TargetNotFoundError, did_you_mean
+from conformance.formatting import first_few
+
+_CUSTOM_RESOURCES = {kind.resource for kind in CUSTOM}
+
+
+def diagnose(
+    snapshot: Snapshot,
+    now: datetime,
+    policy: Policy | None = None,
+    *,
+    namespace: str | None = None,
+    target: Target | None = None,
+) -> Diagnosis:
+    """Judges one workload, one namespace, or everything that the snapshot was taken of."""
+    with refusing_time_overflow():
+        analysis = Analysis(snapshot, now, policy or Policy(), namespace)
+        return analysis.diagnose([analysis.find(target)]) if target else analysis.diagnose_all()
+
+
+@contextmanager
+def refusing_time_overflow() -> Iterator[None]:
+    try:
+        yield
+    except OverflowError:
+        raise InputError("A time among these objects is at the edge of the calendar. Correct it.") from None
+
+
+def resolve_namespace(snapshot: Snapshot, namespace: str | None) -> str | None:
+    """A misspelt namespace would hold no finding, and read as all is well."""
+    saved = snapshot.scope.namespace
+    if saved and namespace not in (None, saved):
+        raise InputError(f"This snapshot is of namespace '{saved}', not '{namespace}'. Leave out -n.")
+    known = {item.namespace for item in snapshot if item.namespace} if namespace and not saved else set()
+    known.update(snapshot.scope.gaps)
+    if namespace and not saved and known and namespace not in known:
+        hint = did_you_mean(namespace, known) or "Check the name, or leave out -n."
+        raise InputError(f"Nothing that was read is in namespace '{namespace}'. {hint}")
+    return namespace or saved or None
+
+
+class Analysis:
+    """Any number of questions about a snapshot. The stages run on a workload when it is first asked about."""
+
+    def __init__(
+        self, snapshot: Snapshot, now: datetime, policy: Policy, namespace: str | None = None
+    ) -> None:
+        self._namespace = resolve_namespace(snapshot, namespace)
+        self.cluster = ClusterIndex(snapshot, now, policy)
+        self._past_start = policy.until is not Until.STARTED
+        self._families: dict[Key, Family] = {}
+
+    @cached_property
+    def workloads(self) -> set[Key]:
+        """Everything that can be asked about: pods, and their owners at every level."""
+        keys = {key for key in self.cluster.workload_keys() if self._namespace in (None, key.namespace)}
+        return keys | self._unread_refusals.keys()
+
+    @cached_property
+    def unstarted(self) -> dict[Key, list[Problem]]:
+        """The top-level workloads that have a finding."""
+        found = group_by(self._members, lambda item: self.cluster.owner_chain(item)[-1])
+        for refusals in self._unread_refusals.values():
+            found.setdefault(refusals[0].owner_chain[-1], [])
+        families = ((top, self._family(top, members)) for top, members in found.items())
+        return {top: family.problems for top, family in families if family.problems}
+
+    def problems_of(self, key: Key) -> list[Problem]:
+        """Its entry in `unstarted`, at no cost for any other workload."""
+        return self._family(key).problems
+
+    def knows(self, key: Key) -> bool:
+        """Besides workloads: claims, and Jobs that are gone but left word of their ending."""
+        if self.cluster.members(key) or key in self._unread_refusals or self._claim(key):
+            return True
+        return self._past_start and readiness.ending_of_deleted(self.cluster, key) is not None
+
+    def find(self, target: Target) -> Key:
+        named = sorted(key for key in self.workloads if target.matches(key.kind, key.name))
+        matches = [key for key in named if target.matches(key.kind, key.name, key.group)]
+        # With no built-in workload of this name, another group's is the only one that can be meant.
+        matches = matches or (named if target.group is None else [])
+        if len(groups := sorted({key.group for key in matches})) > 1:
+            choices = " or ".join(str(Target(target.kind, target.name, group)) for group in groups)
+            raise InputError(f"{target} is in several API groups. Write {choices}.")
+        if len(matches) > 1:
+            places = ", ".join(key.namespace for key in matches[:5])
+            raise InputError(f"{target} is in several namespaces ({places}). Choose one with -n.")
+        if not matches:
+            where = f" in namespace '{self._namespace}'" if self._namespace else ""
+            names = [f"{qualified_kind(key.kind, key.group)}/{key.name}" for key in named or self.workloads]
+            near = f"Did you mean '{names[0]}'?" if named else did_you_mean(str(target), names)
+            hint = near or "Check its name and namespace."
+            unread = f" Not read: {', '.join(self._unread)}." if self._unread else ""
+            raise TargetNotFoundError(f"{target} was not found{where}. {hint}{unread}")
+        return matches[0]
+
+    def diagnose_all(self) -> Diagnosis:
+        cluster = self.cluster
+        diagnosis = build_diagnosis(
+            {
+                key: findings_of(key, found, cluster.now, cluster.policy)
+                for key, found in self.unstarted.items()
+            },
+            self._unread,
+            doubt=causes.NOT_ENOUGH_READ
+            if could_hide_a_workload(cluster.snapshot, self._namespace)
+            else None,
+            doubt_beats_waiting=bool(cluster.snapshot.scope.refused - _CUSTOM_RESOURCES),
+            pods_under=cluster.pods_under,
+            until=cluster.policy.until,
+            caveats=self._caveats(self._members),
+        )
+        return self._with_start_state(diagnosis)
+
+    def diagnose(self, keys: Iterable[Key]) -> Diagnosis:
+        """These workloads are listed even if they have started."""
+        cluster = self.cluster
+        found: dict[Key, list[HeadlinedFinding]] = {}
+        doubts: dict[Key, str] = {}
+        for key in keys:
+            problems = self._problems_under(key) or self._confirm(key)
+            if not problems and key.namespace in cluster.snapshot.scope.gaps:
+                problems = causes.NOT_ENOUGH_READ
+            if isinstance(problems, str):
+                doubts[key], problems = problems, []
+            found[key] = findings_of(key, problems, cluster.now, cluster.policy)
+        doubt = next(iter(doubts.values()), None)
+        pods = [pod for key in found for pod in cluster.pods_under(key)]
+        diagnosis = build_diagnosis(
+            found,
+            self._unread,
+            doubt=doubt,
+            doubted=doubts,
+            pods_under=cluster.pods_under,
+            named=True,
+            until=cluster.policy.until,
+            caveats=self._caveats([*pods, *filter(None, map(cluster.controller, found))], named=found),
+        )
+        return self._with_start_state(diagnosis)
+
+    def _with_start_state(self, diagnosis: Diagnosis) -> Diagnosis:
+        """PodsStarted is about starting, whatever was asked for. What is ready has started."""
+        if not self._past_start or len(diagnosis.workloads) != 1 or diagnosis.verdict is Verdict.OK:
+            return diagnosis
+        (one,) = diagnosis.workloads
+        of_starting = self._until_started.diagnose([Key(one.namespace, one.kind, one.name, one.group)])
+        return replace(diagnosis, started=start_state(of_starting))
+
+    @cached_property
+    def _until_started(self) -> "Analysis":
+        """It shares the index's tables, none of which depends on `until`."""
+        other = copy(self)
+        other.cluster = copy(self.cluster)
+        other.cluster.policy = dataclasses.replace(self.cluster.policy, until=Until.STARTED)
+        other._past_start, other._families = False, {}
+        return other
+
+    def _caveats(self, members: Sequence[Pod | Controller], named: Collection[Key] = ()) -> tuple[str, ...]:
+        """Having started says nothing of these, and a reader would take it to."""
+        if self._past_start:
+            return ()
+        cluster = self.cluster
+        pods = [item for item in members if isinstance(item, Pod)]
+        controllers = (item for item in members if isinstance(item, Controller))
+        unready = (p for p in pods if p.live and p.status.condition("Ready", "False") and has_started(p))
+        failed = [
+            *(
+                c
+                for c in controllers
+                if c.failure() and (c.key in named or readiness.is_latest_run(cluster, c))
+            ),
+            *(p for p in pods if p.status.phase == "Failed" and (key_of(p) in named or not owner_of(p))),
+        ]
+        caveats = []
+        for words, items in (("Started, but not ready", unready), ("Ended in failure", failed)):
+            tops = ((item, cluster.owner_chain(item)[-1]) for item in items)
+            if names := sorted({str(top) for item, top in tops if self._family(top).is_silent_on(item)}):
+                caveats.append(f"{words}: {first_few(names)}.")
+        return tuple(caveats)
+
+    @cached_property
+    def _members(self) -> list[Pod | Controller]:
+        items: list[Pod | Controller] = [*self.cluster.snapshot.all(Pod), *self.cluster.controllers]
+        return [item for item in items if item.namespace == self._namespace] if self._namespace else items
+
+    @cached_property
+    def _unread(self) -> tuple[str, ...]:
+        return list_unread(self.cluster.snapshot, self._namespace)
+
+    @cached_property
+    def _unread_refusals(self) -> dict[Key, list[Problem]]:
+        """Under each key of their owner chains."""
+        refusals = [
+            *unread_controller_refusals(self.cluster, self._namespace),
+            *unread_owner_problems(self.cluster, self._namespace),
+        ]
+        return grouped((key, problem) for problem in refusals for key in problem.owner_chain)
+
+    def _family(self, top: Key, members: Sequence[Pod | Controller] | None = None) -> Family:
+        if (family := self._families.get(top)) is None:
+            cluster = self.cluster
+            if members is None:
+                members = [item for item in cluster.members(top) if cluster.owner_chain(item)[-1] == top]
+            refusals = [one for one in self._unread_refusals.get(top, ()) if one.owner_chain[-1] == top]
+            family = self._families[top] = Family(cluster, members, refusals)
+        return family
+
+    def _problems_under(self, key: Key) -> list[Problem]:
+        members = self.cluster.members(key)
+        chains = [*map(self.cluster.owner_chain, members)]
+        chains += (list(one.owner_chain) for one in self._unread_refusals.get(key, ()))
+        keys = dict.fromkeys((key, *(chain[0] for chain in chains)))
+        tops = dict.fromkeys(chain[-1] for chain in chains)
+        found = (one for top in tops for part in keys for one in self._family(top).problems_at(part))
+        return list({id(problem): problem for problem in found}.values())
+
+    def _claim(self, key: Key) -> PersistentVolumeClaim | None:
+        return (
+            self.cluster.get(PersistentVolumeClaim, key.namespace, key.name)
+            if key.kind == CLAIM.name
+            else None
+        )
+
+    def _confirm(self, key: Key) -> list[Problem] | str:
+        """For a workload with no finding: the failure that ended it, if any, or the reason for doubt."""
+        if claim := self._claim(key):
+            problem = claim_problem(self.cluster, claim)
+            return [replace(problem, owner_chain=[key])] if problem else []
+        named = self.cluster.controller(key)
+        if isinstance(named, CustomWorkload) and is_bystander(self.cluster, named):
+            problem = custom_problem(self.cluster, named)
+            if self._past_start and not problem and not named.deleting:
+                problem = readiness.controller_problem(self.cluster, named)
+            if problem or not self._past_start:
+                return [replace(problem, owner_chain=[key])] if problem else []
+        return self._confirm_arrival(key) if self._past_start else self._confirm_start(key)
+
+    def _confirm_arrival(self, key: Key) -> list[Problem] | str:
+        cluster = self.cluster
+        controller, pods = cluster.controller(key), cluster.pods_under(key)
+        if controller and (failure := readiness.failed_run(cluster, controller)):
+            return [replace(failure, owner_chain=[key])]
+        if controller and (controller.is_finished() or not controller.deleting):
+            return []
+        if not controller and (ending := readiness.ending_of_deleted(cluster, key)) is not None:
+            return ending
+        newest = max(pods, key=lambda pod: (pod.created, pod.live), default=None)
+        if newest and readiness.has_arrived(cluster, newest):
+            return []
+        if newest and newest.status.phase == "Failed" and not newest.deleting:
+            return [
+                replace(readiness.failed_pod(cluster, newest), owner_chain=[key_of(newest), key], pod=newest)
+            ]
+        return self._confirm_start(key) or causes.NOT_SEEN_READY
+
+    def _confirm_start(self, key: Key) -> list[Problem] | str:
+        controller, pods = self.cluster.controller(key), self.cluster.pods_under(key)
+        if controller and not controller.deleting:
+            found = failed_controller_problem(self.cluster, controller)
+            return [replace(found, owner_chain=[key])] if isinstance(found, Problem) else found or []
+        if any(has_started(pod) and (pod.ended or not lost_node(self.cluster, pod)) for pod in pods):
+            return []
+        if not controller and not pods:
+            return causes.NOT_ENOUGH_READ
+        newest = max(pods, key=lambda pod: pod.created, default=Pod())
+        if controller or newest.deleting or not newest.ended:
+            return causes.REMOVED_UNSTARTED
+        problem = failed_pod_problem(self.cluster, newest)
+        return [replace(problem, owner_chain=[key_of(newest), key], pod=newest)] if problem else []

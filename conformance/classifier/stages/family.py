@@ -1,0 +1,141 @@
+"""Runs the stages over one top-level workload and all that it owns."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from conformance.classifier.model.diagnosis import Until
+from conformance.classifier.model.index import ClusterIndex, grouped, key_of
+from conformance.classifier.model.objects import Object, Pod
+from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.workloads import Controller, CustomWorkload, Key
+from conformance.classifier.stages import readiness
+from conformance.classifier.stages.controllers import rollout_progress, unreplaced_problem
+from conformance.classifier.stages.custom import is_bystander, is_spoken_for, workload_problem
+from conformance.classifier.stages.failed import ended_pod_problem
+from conformance.classifier.stages.schedules import schedule_problem, with_earlier_runs
+from conformance.classifier.stages.scheduling import pod_problems
+
+
+class Family:
+    def __init__(
+        self, cluster: ClusterIndex, members: Sequence[Pod | Controller], refusals: Sequence[Problem]
+    ) -> None:
+        """`refusals` are those of its controllers that could not be read."""
+        self._cluster = cluster
+        self._controllers = [item for item in members if isinstance(item, Controller)]
+        self._past_start = cluster.policy.until is not Until.STARTED
+        self._superseded: set[Key] = set()
+        problems = [*self._find_problems(members), *refusals]
+        if cluster.policy.newest_revision or self._past_start:
+            problems = self._of_newest_revisions(problems)
+        if self._past_start:
+            problems = self._with_retry_loops(problems)
+            problems += self._unfinished_controllers(problems)
+        else:
+            problems += self._unstarted_runs()
+        self.problems = self._with_schedules(problems)
+
+    def problems_at(self, key: Key) -> Sequence[Problem]:
+        """Those with this key in their owner chain."""
+        return self._by_key.get(key, ())
+
+    def is_silent_on(self, item: Object) -> bool:
+        """Whether it has no finding, although the item is of its current revision."""
+        return not self.problems and key_of(item) not in self._superseded
+
+    @cached_property
+    def _by_key(self) -> dict[Key, list[Problem]]:
+        return grouped((key, problem) for problem in self.problems for key in problem.owner_chain)
+
+    def _find_problems(self, members: Sequence[Pod | Controller]) -> Iterator[Problem]:
+        cluster = self._cluster
+        for pod in members:
+            if isinstance(pod, Pod) and not pod.is_placeholder:
+                for problem in self._of_pod(pod):
+                    yield replace(problem, owner_chain=cluster.owner_chain(pod), pod=pod)
+        for controller in self._controllers:
+            if found := workload_problem(cluster, controller):
+                yield replace(found, owner_chain=cluster.owner_chain(controller))
+
+    def _of_pod(self, pod: Pod) -> list[Problem]:
+        cluster = self._cluster
+        if not pod.live:
+            ended = ended_pod_problem(cluster, pod) or unreplaced_problem(cluster, pod)
+            if self._past_start and not ended:
+                ended = readiness.ended_pod_problem(cluster, pod)
+            return [ended] if ended else []
+        problems = cluster.with_rules(pod, pod_problems(cluster, pod))
+        if self._past_start and not problems:
+            problems = readiness.live_pod_problems(cluster, pod)
+        return [] if problems and (owner := cluster.owner(pod)) and owner.is_finished() else problems
+
+    def _of_newest_revisions(self, problems: list[Problem]) -> list[Problem]:
+        superseded = self._superseded
+        rolling: list[Problem] = []
+        for controller in self._controllers:
+            if not controller.deleting and (rollout := controller.rollout(self._cluster.pods_of(controller))):
+                old, problem = rollout_progress(self._cluster, controller, rollout)
+                superseded.update(map(key_of, old))
+                if problem:
+                    rolling.append(replace(problem, owner_chain=self._cluster.owner_chain(controller)))
+        kept = [
+            p
+            for p in problems
+            if p.owner_chain[0] not in superseded and not (p.pod and key_of(p.pod) in superseded)
+        ]
+        explained = {key for problem in kept for key in problem.owner_chain}
+        return kept + [problem for problem in rolling if problem.owner_chain[0] not in explained]
+
+    def _with_retry_loops(self, problems: list[Problem]) -> list[Problem]:
+        loops = {
+            controller.key: replace(loop, owner_chain=self._cluster.owner_chain(loop.pod))
+            for controller in self._controllers
+            if (loop := readiness.retry_loop(self._cluster, controller)) and loop.pod
+        }
+        kept = (
+            p for p in problems if loops.keys().isdisjoint(p.owner_chain) or not readiness.is_on_its_way(p)
+        )
+        return [*kept, *loops.values()]
+
+    def _unstarted_runs(self) -> Iterator[Problem]:
+        """An operator's workloads have had their say already."""
+        cluster = self._cluster
+        for controller in self._controllers:
+            if isinstance(controller, CustomWorkload) or is_spoken_for(cluster, controller):
+                continue
+            if problem := readiness.unstarted_run(cluster, controller):
+                yield replace(problem, owner_chain=cluster.owner_chain(controller))
+
+    def _with_schedules(self, problems: list[Problem]) -> list[Problem]:
+        cluster = self._cluster
+        for controller in self._controllers:
+            if controller.deleting or not (schedule := controller.schedule()):
+                continue
+            if any(controller.key in problem.owner_chain for problem in problems):
+                problems = [
+                    with_earlier_runs(cluster, controller, schedule, p)
+                    if controller.key in p.owner_chain
+                    else p
+                    for p in problems
+                ]
+            elif found := schedule_problem(cluster, controller, schedule):
+                problems = [*problems, replace(found, owner_chain=cluster.owner_chain(controller))]
+        return problems
+
+    def _unfinished_controllers(self, problems: list[Problem]) -> list[Problem]:
+        cluster, found = self._cluster, []
+        explained = self._superseded.union(*(problem.owner_chain for problem in problems))
+        for controller in self._controllers:
+            if controller.deleting or controller.key in explained or is_spoken_for(cluster, controller):
+                continue
+            if is_bystander(cluster, controller):
+                continue
+            if controller.failure() and not readiness.is_latest_run(cluster, controller):
+                continue
+            if problem := readiness.failed_run(cluster, controller) or readiness.controller_problem(
+                cluster, controller
+            ):
+                found.append(replace(problem, owner_chain=cluster.owner_chain(controller)))
+        return found

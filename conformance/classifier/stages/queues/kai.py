@@ -1,0 +1,131 @@
+"""KAI, whose scheduler says on each pod which queue's limit it has met, and by how much."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from msgspec.structs import replace
+
+from conformance.classifier.model.causes import Queued, Scheduling
+from conformance.classifier.model.gangs import KaiPodGroup, KaiQueue, kai_queue
+from conformance.classifier.model.index import ClusterIndex, grouped
+from conformance.classifier.model.objects import LONG_AGO, Container, Node, Pod, Requirements
+from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.quantity import parse_quantity
+from conformance.classifier.scheduling.holders import Hold, Ledger
+from conformance.classifier.scheduling.packing import fit_together
+from conformance.classifier.scheduling.quota import PodSet
+from conformance.classifier.scheduling.requests import ONE, effective_requests
+from conformance.classifier.stages.messages.gangs import KAI, QueueLimit, kai_limit
+from conformance.classifier.stages.queues.base import (
+    OWN_SCHEDULER,
+    Gang,
+    Queue,
+    behind,
+    lineage,
+    scheduler_says,
+    unexplained,
+    wait_for_share,
+)
+
+_GPU = re.compile(r"[^/]+/(gpu|mig-.+)")
+_FRACTION = re.compile(r"0?\.\d{1,9}")
+_NO_QUEUE = re.compile(r"QueueDoesNotExist|Queue '[^']*' does not exist")
+# From this priority up, work is not preempted unless it is labelled otherwise.
+_NON_PREEMPTIBLE = 100
+
+
+class Kai(Queue):
+    def gang_of(self, cluster: ClusterIndex, pod: Pod) -> Gang | None:
+        if place := _group(pod):
+            group, members = cluster.get(KaiPodGroup, *place), cluster.snapshot.index(Pod, _group)
+            return Gang(*place, members.get(place, ()), group.spec.min_member if group else None)
+        is_its = kai_queue(pod) or pod.spec.scheduler_name in ("kai-scheduler", "runai-scheduler")
+        return Gang.of_one(pod) if is_its or KAI.search(scheduler_says(cluster, pod)) else None
+
+    def refusal(self, cluster: ClusterIndex, gang: Gang) -> Problem | None:
+        for message in dict.fromkeys(scheduler_says(cluster, pod) for pod in gang.pending):
+            if _NO_QUEUE.search(message):
+                return Problem(Queued.QueueCannotAdmit, LONG_AGO, ())
+            if limit := kai_limit(message):
+                return cluster.memoized(limit, partial(_over_the_limit, cluster, limit))
+        return None
+
+    def doubt(self, cluster: ClusterIndex, gang: Gang, pod_set: PodSet) -> str | None:
+        return OWN_SCHEDULER
+
+    def judged(self, cluster: ClusterIndex, gang: Gang, found: Problem | None) -> Problem | None:
+        """A part of a GPU is asked for by an annotation, so it is in none of the sums."""
+        is_unexplained = found is None or found.cause is Scheduling.Unrecognized
+        lacks_gpus = any("enough resources: GPU" in scheduler_says(cluster, pod) for pod in gang.pending)
+        if not (is_unexplained and lacks_gpus and cluster.snapshot.has(Node)):
+            return found
+        if not (gpus := cluster.cached(_gpus_offered)):
+            return Problem(Scheduling.ResourceNotOffered, LONG_AGO, ("No node offers a GPU.",))
+        # A whole GPU that comes free is enough for any part of one.
+        pod = gang.pending[0]
+        whole = Container(resources=Requirements({gpus[0]: parse_quantity("1")}))
+        larger = replace(pod, spec=replace(pod.spec, containers=(*pod.spec.containers, whole)))
+        problem = fit_together(cluster, [(larger, len(gang.pending))], gang.placed).problem
+        return problem if problem and problem.escalation.clears else found
+
+
+def _group(pod: Pod) -> tuple[str, str] | None:
+    name = pod.metadata.annotations.kai_group
+    return (pod.namespace, name) if name else None
+
+
+def _gpus_offered(cluster: ClusterIndex) -> list[str]:
+    offers = (node.status.allocatable for node in cluster.snapshot.all(Node))
+    names = {name for offer in offers for name, amount in offer.items() if amount.milli}
+    return sorted(filter(_GPU.fullmatch, names))
+
+
+def _over_the_limit(cluster: ClusterIndex, limit: QueueLimit) -> Problem:
+    if limit.asked > limit.limit:
+        return Problem(Queued.QueueCannotAdmit, LONG_AGO, ("It asks for more than the queue's whole limit.",))
+    shape = (cluster, limit.queue, limit.resource, limit.is_reserved)
+    ledger, seen = cluster.memoized((_ledger, *shape[1:]), partial(_ledger, *shape))
+    # The message rounds its figures.
+    unseen = limit.used - seen if limit.used > seen * 1.01 else 0
+    lacking = min(max(limit.used + limit.asked - limit.limit, 1), seen + unseen)
+    if seen and (wait := wait_for_share(ledger, {limit.resource: lacking}, unseen)):
+        return behind(wait, LONG_AGO)
+    return unexplained(LONG_AGO, f"What was read does not show who holds queue {limit.queue}.")
+
+
+def _ledger(cluster: ClusterIndex, queue: str, resource: str, is_reserved: bool) -> tuple[Ledger, int]:
+    pods = cluster.cached(_pods_by_queue).get(queue, [])
+    counted = [pod for pod in pods if not is_reserved or not _is_preemptible(pod)] or pods
+    holds = [Hold([pod], {resource: _use(pod, resource)}) for pod in counted]
+    return Ledger(cluster, f"quota of queue {queue}", holds), sum(hold.amounts[resource] for hold in holds)
+
+
+def _pods_by_queue(cluster: ClusterIndex) -> dict[str, list[Pod]]:
+    """A pod counts against its queue and every queue above that."""
+
+    def parent(name: str) -> str:
+        return queue.spec.parent_queue if (queue := cluster.get(KaiQueue, "", name)) else ""
+
+    def pairs() -> Iterator[tuple[str, Pod]]:
+        for pod in cluster.snapshot.all(Pod):
+            if pod.spec.node_name and not pod.ended:
+                group = cluster.get(KaiPodGroup, pod.namespace, pod.metadata.annotations.kai_group)
+                owners = filter(None, map(cluster.controller, cluster.owner_chain(pod)))
+                name = (group and group.spec.queue) or next(filter(None, map(kai_queue, (pod, *owners))), "")
+                yield from ((queue, pod) for queue in lineage(name, parent))
+
+    return grouped(pairs())
+
+
+def _is_preemptible(pod: Pod) -> bool:
+    stated = pod.metadata.labels.get("kai.scheduler/preemptibility")
+    return stated == "preemptible" if stated else pod.spec.priority < _NON_PREEMPTIBLE
+
+
+def _use(pod: Pod, resource: str) -> int:
+    requests, fraction = effective_requests(pod), pod.metadata.annotations.gpu_fraction
+    if resource != "gpu":
+        return requests[resource]
+    whole = sum(amount for name, amount in requests.items() if name.endswith("/gpu"))
+    return whole + (round(float(fraction) * ONE) if _FRACTION.fullmatch(fraction) else 0)

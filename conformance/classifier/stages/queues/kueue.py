@@ -1,0 +1,232 @@
+"""Kueue, which suspends Jobs and gates pods until their Workload is admitted."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from conformance.classifier.model import kueue
+from conformance.classifier.model.causes import Escalation, Queued
+from conformance.classifier.model.index import ClusterIndex, key_of
+from conformance.classifier.model.kueue import PREFIX, ClusterQueue, ResourceFlavor, Workload
+from conformance.classifier.model.objects import Metadata, Namespace, Object, Pod
+from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.workloads import Controller, Key, key_to
+from conformance.classifier.scheduling.holders import EVERYONE, plan
+from conformance.classifier.scheduling.kueue import Demand, tree_of
+from conformance.classifier.scheduling.quota import PodSet
+from conformance.classifier.scheduling.requests import effective_requests
+from conformance.classifier.scheduling.selectors import selects, untolerated
+from conformance.classifier.stages.messages import kueue as messages
+from conformance.classifier.stages.queues.base import Queue, unexplained, unread_owner
+from conformance.classifier.stages.queues.kueue_waiting import (
+    closed_queue,
+    cluster_queue,
+    line_of,
+    quota_problem,
+    waiting_problem,
+)
+
+# The plain reason is a person's doing. Kueue adds its own cause to it.
+_GIVEN_UP = re.compile(r"(Deactivated|InactiveWorkload)\w+")
+
+
+class Kueue(Queue):
+    def held_problem(self, cluster: ClusterIndex, item: Pod | Controller, since: datetime) -> Problem | None:
+        if isinstance(item, Pod) and not kueue.holds(item):
+            return None
+        for key in cluster.owner_chain(item):
+            owner = item if key == key_of(item) else cluster.controller(key)
+            if workload := _workload_of(cluster, key, owner):
+                # An owner that has been released holds its parts back for reasons of its own.
+                is_released = isinstance(owner, Controller) and not owner.is_suspended()
+                if is_released and isinstance(item, Controller):
+                    return None
+                return _problem(cluster, workload, since)
+            if owner and kueue.holds(owner) and owner is not item:
+                return _without_workload(cluster, owner, since)
+        return _without_workload(cluster, item, since) if kueue.holds(item) else None
+
+    def unread_owner_problems(self, cluster: ClusterIndex, namespace: str | None) -> Iterator[Problem]:
+        for workload in cluster.snapshot.all(Workload):
+            if kueue.holds(workload) and (key := unread_owner(cluster, workload, namespace)):
+                yield replace(_problem(cluster, workload, workload.created), owner_chain=[key])
+
+    def may_have_held(self, pod: Pod) -> bool:
+        return f"{PREFIX}managed" in pod.metadata.labels
+
+    def planned_problem(self, cluster: ClusterIndex, pod_set: PodSet) -> Problem | None:
+        if not (name := pod_set.local_queue):
+            return None
+        if closed := closed_queue(cluster, pod_set.key.namespace, name):
+            return Problem(Queued.QueueCannotAdmit, cluster.now, (closed,))
+        if not (queue := cluster_queue(cluster, pod_set.key.namespace, name)):
+            return _cannot_tell(cluster, "it is in a Kueue queue, which was not read")
+        return _planned_in(cluster, queue, pod_set)
+
+
+def _job_uid(workload: Workload) -> str | None:
+    return workload.metadata.labels.get(f"{PREFIX}job-uid")
+
+
+def _by_owner(cluster: ClusterIndex) -> dict[Key, list[tuple[str, Workload]]]:
+    """A group of pods has one Workload, which each of them owns."""
+    found: dict[Key, list[tuple[str, Workload]]] = {}
+    for workload in cluster.snapshot.all(Workload):
+        for owner in workload.metadata.owner_references:
+            found.setdefault(key_to(owner, workload.namespace), []).append((owner.uid, workload))
+    return found
+
+
+def _workload_of(cluster: ClusterIndex, key: Key, item: Object | None) -> Workload | None:
+    metadata = item.metadata if item else Metadata()
+    owned = cluster.cached(_by_owner).get(key, ())
+    found = [one for uid, one in owned if not uid or metadata.uid in ("", uid)]
+    found += cluster.snapshot.index(Workload, _job_uid).get(metadata.uid, ())
+    for label in ("pod-group-name", "prebuilt-workload-name"):
+        if (name := metadata.labels.get(PREFIX + label)) and (
+            one := cluster.get(Workload, key.namespace, name)
+        ):
+            found.append(one)
+    return max(found, key=lambda one: (not one.finished, one.created), default=None)
+
+
+def _without_workload(cluster: ClusterIndex, item: Pod | Controller, since: datetime) -> Problem:
+    for event in reversed(cluster.events(item)):
+        if cause := messages.NO_WORKLOAD.first(f"{event.reason}: {event.text}"):
+            problem = Problem(cause, since, (f"Kueue says ({event.reason}): {event.text}",))
+            return _while_the_group_grows(cluster, item, problem)
+    if closed := closed_queue(cluster, item.namespace, item.metadata.labels.get(kueue.QUEUE_NAME, "")):
+        return Problem(Queued.QueueCannotAdmit, since, (closed,))
+    if cluster.snapshot.has(Workload):
+        return unexplained(since, "Kueue has made no Workload for it.")
+    return unexplained(since, "Kueue's Workloads were not read.")
+
+
+def _pod_group(pod: Pod) -> tuple[str, str] | None:
+    name = pod.metadata.labels.get(f"{PREFIX}pod-group-name")
+    return (pod.namespace, name) if name else None
+
+
+def _while_the_group_grows(cluster: ClusterIndex, item: Pod | Controller, problem: Problem) -> Problem:
+    group = _pod_group(item) if isinstance(item, Pod) else None
+    if group is None:
+        return problem
+    members = cluster.snapshot.index(Pod, _pod_group)[group]
+    return replace(problem, since=cluster.memoized(group, lambda: max(pod.created for pod in members)))
+
+
+def _problem(cluster: ClusterIndex, workload: Workload, since: datetime) -> Problem:
+    found = cluster.memoized((_stage, workload), lambda: _stage(cluster, workload))
+    return replace(found, since=max(since, found.since))
+
+
+def _stage(cluster: ClusterIndex, workload: Workload) -> Problem:
+    status = workload.status
+    evicted = status.condition("Evicted", "True")
+    why = (f"Kueue evicted it ({evicted.reason}): {evicted.message}",) if evicted else ()
+    checks = tuple(
+        f"Admission check {check.name} is {check.state}. {check.message}".rstrip()
+        for check in status.admission_checks
+        if check.state != "Ready"
+    )
+    if finished := status.condition("Finished", "True"):
+        return unexplained(
+            finished.changed, f"Its Workload has finished ({finished.reason}): {finished.message}"
+        )
+    is_rejected = any(check.state == "Rejected" for check in status.admission_checks)
+    given_up = status.condition("DeactivationTarget", "True") or (
+        evicted and _GIVEN_UP.fullmatch(evicted.reason)
+    )
+    if is_rejected or (given_up and not workload.spec.active):
+        evidence = (*why, *checks, f"Workload {workload.name} needs spec.active set to true.")
+        return Problem(Queued.Deactivated, workload.queued_at, evidence)
+    if evicted and status.admission:
+        return Problem(
+            Queued.Requeued, evicted.changed, (*why, "It keeps its quota until its pods have gone.")
+        )
+    if not workload.spec.active:
+        return Problem(
+            Queued.Suspended, workload.queued_at, (f"Workload {workload.name} has spec.active unset.",)
+        )
+    if admitted := status.condition("Admitted", "True"):
+        where = f" It was sent to cluster {status.cluster_name}." if status.cluster_name else ""
+        evidence = (f"Kueue has admitted Workload {workload.name}.{where}",)
+        # On a MultiKueue manager, an older Kueue keeps the Job suspended while it runs elsewhere.
+        is_remote = where or any("got reservation on" in check.message for check in status.admission_checks)
+        return Problem(
+            Queued.AdmittedNotReleased, admitted.changed, evidence, Escalation.UNKNOWN if is_remote else None
+        )
+    if status.admission or status.condition("QuotaReserved", "True"):
+        return Problem(Queued.AdmissionCheckPending, workload.reserved_at, checks)
+
+    problem, refusal = waiting_problem(cluster, workload), workload.refusal
+    retry = status.requeue_state.requeue_at
+    if retry and retry > cluster.now and problem.escalation.clears:
+        # Its retries have no limit unless one is configured, so the clock does not start again with each.
+        evidence = (*why, *checks, f"It has been requeued {status.requeue_state.count} times.")
+        first = workload.queued_at if status.requeue_state.count <= 1 else workload.created
+        return Problem(Queued.Requeued, first, evidence)
+    said = (f"Kueue says ({refusal.reason}): {refusal.message}",) if refusal else ()
+    since = max(problem.since, workload.queued_at)
+    return replace(problem, since=since, evidence=(*said, *why, *problem.evidence))
+
+
+def _planned_in(cluster: ClusterIndex, queue: ClusterQueue, pod_set: PodSet) -> Problem | None:
+    pod, groups = pod_set.pod, queue.spec.resource_groups
+    has_labels = cluster.get(Namespace, "", pod.namespace) is not None
+    if has_labels and not selects(queue.spec.namespace_selector, cluster.namespace_labels(pod.namespace)):
+        evidence = f"The namespaceSelector of ClusterQueue {queue.name} leaves out namespace {pod.namespace}."
+        return Problem(Queued.QueueCannotAdmit, cluster.now, (evidence,))
+    amounts = {name: amount * pod_set.replicas for name, amount in effective_requests(pod).items()}
+    flavors = {
+        one.name: cluster.get(ResourceFlavor, "", one.name) for group in groups for one in group.flavors
+    }
+    ruled_out = frozenset(name for name, flavor in flavors.items() if flavor and not _suits(flavor, pod))
+    demands = (Demand(frozenset(amounts.items()), ruled_out),)
+    problem = quota_problem(cluster, queue, demands, pod.spec.priority)
+    if problem and not problem.escalation.clears:
+        return problem
+    newcomer = Workload(
+        Metadata(creation_timestamp=cluster.now), kueue.WorkloadSpec(priority=pod.spec.priority)
+    )
+    ahead = line_of(cluster, queue).problem_ahead_of(newcomer)
+    if ahead and not ahead.escalation.clears:
+        return ahead
+
+    tree = tree_of(cluster, queue)
+    taken = tree.assign(queue, demands, EVERYONE).taken if problem else tree.assign(queue, demands).taken
+    plan(cluster, pod)
+    tree.plan(queue, pod, taken)
+    covered = {name for group in groups for name in group.covered_resources}
+    used = [flavors[share.flavor] for share in taken]
+    doubts = {
+        "not all who hold the queue's quota were read": not tree.is_whole,
+        "its cohort was not read": queue.parent and kueue.COHORT.resource in cluster.snapshot.scope.refused,
+        "the queue has no quota for some of what it asks for": amounts.keys() - covered - {"pods"},
+        "the queue has admission checks": queue.spec.has_checks,
+        "the queue serves only some namespaces": not (has_labels or queue.spec.serves_every_namespace),
+        "the queue's flavors were not read": None in used,
+        "its flavor decides which nodes it may use": any(one and not _is_implied(one, pod) for one in used),
+    }
+    doubt = next((words for words, applies in doubts.items() if applies), None)
+    return problem or ahead or (_cannot_tell(cluster, doubt) if doubt else None)
+
+
+def _suits(flavor: ResourceFlavor, pod: Pod) -> bool:
+    wanted = pod.spec.node_selector
+    agrees = all(wanted.get(key, value) == value for key, value in flavor.spec.node_labels.items())
+    taints = (taint for taint in flavor.spec.node_taints if taint.effect != "PreferNoSchedule")
+    return agrees and not untolerated(pod.spec.tolerations + flavor.spec.tolerations, taints)
+
+
+def _is_implied(flavor: ResourceFlavor, pod: Pod) -> bool:
+    """Whether the pod already asks for the flavor's nodes, so that the sums of their room hold."""
+    return flavor.spec.node_labels.items() <= pod.spec.node_selector.items() and not flavor.spec.topology_name
+
+
+def _cannot_tell(cluster: ClusterIndex, why: str) -> Problem:
+    return Problem(
+        Queued.Unrecognized, cluster.now, (f"The sums cannot tell whether it is admitted: {why}.",)
+    )

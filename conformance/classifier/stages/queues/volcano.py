@@ -1,0 +1,252 @@
+"""Volcano, which lets a PodGroup into its queue if the group's minimum fits, and then places it as a gang."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from msgspec.structs import replace
+
+from conformance.classifier.model import gangs
+from conformance.classifier.model.causes import Queued, Scheduling
+from conformance.classifier.model.gangs import VolcanoPodGroup, VolcanoQueue
+from conformance.classifier.model.index import ClusterIndex, grouped
+from conformance.classifier.model.objects import LONG_AGO, Node, Pod
+from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.quantity import format_amount
+from conformance.classifier.model.workloads import Controller
+from conformance.classifier.model.workloads.volcano import VolcanoJob
+from conformance.classifier.scheduling.holders import Hold, Ledger, plan
+from conformance.classifier.scheduling.quota import PodSet
+from conformance.classifier.scheduling.requests import Amounts, allocatable, amounts, effective_requests
+from conformance.classifier.stages.messages.gangs import VOLCANO
+from conformance.classifier.stages.queues.base import (
+    OWN_SCHEDULER,
+    Gang,
+    Queue,
+    behind,
+    lineage,
+    owner_or_self,
+    scheduler_says,
+    unexplained,
+    unread_owner,
+)
+
+# A group's minResources also has the names that a ResourceQuota counts by.
+_QUOTA_NAMES = ("count/", "requests.", "limits.")
+
+
+class Volcano(Queue):
+    def podless_problem(self, cluster: ClusterIndex, controller: Controller) -> Problem | None:
+        groups = cluster.children(controller.key, VolcanoPodGroup, controller.metadata.uid)
+        if groups:
+            return _outside(cluster, groups[-1]) if gangs.waits_for_volcano(groups[-1]) else None
+        events = cluster.events(controller, "PodGroupPending")
+        if not events or cluster.pods_of(controller):
+            return None
+        return unexplained(
+            controller.began(), f"Volcano says: {events[-1].text}", "Its PodGroup was not read."
+        )
+
+    def unread_owner_problems(self, cluster: ClusterIndex, namespace: str | None) -> Iterator[Problem]:
+        for group in cluster.snapshot.all(VolcanoPodGroup):
+            if gangs.waits_for_volcano(group) and (key := unread_owner(cluster, group, namespace)):
+                yield replace(_outside(cluster, group), owner_chain=[key])
+
+    def gang_of(self, cluster: ClusterIndex, pod: Pod) -> Gang | None:
+        if (place := _group(pod)) is None:
+            is_its = pod.spec.scheduler_name == "volcano" or VOLCANO.search(scheduler_says(cluster, pod))
+            return Gang.of_one(pod) if is_its else None
+        group, members = cluster.get(VolcanoPodGroup, *place), cluster.snapshot.index(Pod, _group)
+        undefined = group is None and cluster.snapshot.declared and cluster.snapshot.has(VolcanoPodGroup)
+        return Gang(*place, members.get(place, ()), group.spec.min_member if group else None, undefined)
+
+    def refusal(self, cluster: ClusterIndex, gang: Gang) -> Problem | None:
+        if (group := cluster.get(VolcanoPodGroup, gang.namespace, gang.name)) is None:
+            return None
+        if gangs.waits_for_volcano(group):
+            return _in_queue(cluster, group.queue, _minimum(group), enqueueing=True)
+        # Once it is in, each pod that is placed counts against the queue as well.
+        least = sorted(map(effective_requests, gang.pending), key=Amounts.total)
+        needs = sum(least[: max(group.spec.min_member - len(gang.placed), 1)], Amounts())
+        return _in_queue(cluster, group.queue, needs, enqueueing=False)
+
+    def judged(self, cluster: ClusterIndex, gang: Gang, found: Problem | None) -> Problem | None:
+        group = cluster.get(VolcanoPodGroup, gang.namespace, gang.name)
+        is_unexplained = found is None or found.cause is Scheduling.Unrecognized
+        return (
+            _outside(cluster, group) if is_unexplained and group and gangs.waits_for_volcano(group) else found
+        )
+
+    def doubt(self, cluster: ClusterIndex, gang: Gang, pod_set: PodSet) -> str | None:
+        if not cluster.snapshot.has(VolcanoQueue) or not cluster.snapshot.has_all(VolcanoPodGroup):
+            return OWN_SCHEDULER
+        return None
+
+    def planned_problem(self, cluster: ClusterIndex, pod_set: PodSet) -> Problem | None:
+        pod = pod_set.pod
+        if pod.spec.scheduler_name != "volcano":
+            return None
+        group = cluster.get(VolcanoPodGroup, pod.namespace, pod.metadata.annotations.volcano_group)
+        name = group.queue if group else pod.metadata.annotations.volcano_queue or "default"
+        each = effective_requests(pod)
+        needs = Amounts({resource: amount * pod_set.together for resource, amount in each.items()})
+        problem = _in_queue(cluster, name, needs, enqueueing=True)
+        if group:
+            # The gang's other tasks count as running jobs by now, but will not end before this one starts.
+            whole = cluster.memoized((Volcano, group), Amounts)
+            whole.update(needs)
+            problem = _beyond_capability(cluster, name, whole) or problem
+        if problem is None or problem.escalation.clears:
+            plan(cluster, pod)
+            for queue in _queues_over(cluster, name):
+                _account(cluster, queue.name, True).add(Hold([pod], needs, cluster.now))
+        return problem
+
+
+def _group(pod: Pod) -> tuple[str, str] | None:
+    name = pod.metadata.annotations.volcano_group
+    return (pod.namespace, name) if name else None
+
+
+def _minimum(group: VolcanoPodGroup) -> Amounts:
+    asked = amounts(group.spec.min_resources)
+    return Amounts({name: a for name, a in asked.items() if a > 0 and not name.startswith(_QUOTA_NAMES)})
+
+
+def _outside(cluster: ClusterIndex, group: VolcanoPodGroup) -> Problem:
+    """For a group that has not been let in. Volcano's words are the same for a busy queue and a small one."""
+    needs = _minimum(group)
+    found = _in_queue(cluster, group.queue, needs, enqueueing=True) or _in_cluster(cluster, needs)
+    problem = found or unexplained(LONG_AGO, f"Nothing that was read keeps it out of queue {group.queue}.")
+    said = dict.fromkeys(
+        f"Volcano says: {event.text}" for event in cluster.events(group, "Unschedulable")[-2:]
+    )
+    evidence = (f"Its PodGroup {group.name} is Pending.", *said, *problem.evidence)
+    return replace(problem, since=max(group.created, problem.since), evidence=evidence)
+
+
+def _queues_over(cluster: ClusterIndex, name: str) -> list[VolcanoQueue]:
+    def parent(name: str) -> str:
+        return queue.spec.parent if (queue := cluster.get(VolcanoQueue, "", name)) else ""
+
+    return list(filter(None, (cluster.get(VolcanoQueue, "", one) for one in lineage(name, parent))))
+
+
+def _in_queue(cluster: ClusterIndex, name: str, needs: Amounts, enqueueing: bool) -> Problem | None:
+    queues = _queues_over(cluster, name)
+    if not queues and cluster.snapshot.has(VolcanoQueue):
+        return Problem(Queued.QueueCannotAdmit, LONG_AGO, (f"There is no queue {name}.",))
+    problems = []
+    for queue in queues:
+        if queue.status.state not in ("", "Open"):
+            return Problem(
+                Queued.QueueCannotAdmit, LONG_AGO, (f"Queue {queue.name} is {queue.status.state}.",)
+            )
+        # A capability of zero is no limit.
+        limits = +amounts(queue.spec.capability)
+        problems.append(_account(cluster, queue.name, enqueueing).problem(needs, limits))
+    return min(filter(None, problems), key=lambda problem: problem.escalation.clears, default=None)
+
+
+def _beyond_capability(cluster: ClusterIndex, name: str, needs: Amounts) -> Problem | None:
+    empty = ((_Account(cluster, f"queue {one.name}", []), one) for one in _queues_over(cluster, name))
+    problems = (account.problem(needs, +amounts(one.spec.capability)) for account, one in empty)
+    return next(filter(None, problems), None)
+
+
+def _in_cluster(cluster: ClusterIndex, needs: Amounts) -> Problem | None:
+    if not cluster.snapshot.has(Node):
+        return None
+    total = cluster.cached(_allocatable)
+    return cluster.cached(_cluster_account).problem(needs, {name: total[name] for name in needs})
+
+
+def _allocatable(cluster: ClusterIndex) -> Amounts:
+    total = Amounts()
+    for node in cluster.snapshot.all(Node):
+        total.update(allocatable(node))
+    return total
+
+
+class _Account:
+    def __init__(self, cluster: ClusterIndex, place: str, holds: list[Hold]) -> None:
+        self._place, self._used = place, Amounts()
+        self._ledger = Ledger(cluster, f"a share of {place}", holds)
+        for hold in holds:
+            self._used.update(hold.amounts)
+
+    def add(self, hold: Hold) -> None:
+        self._ledger.add(hold)
+        self._used.update(hold.amounts)
+
+    def problem(self, needs: Amounts, limits: Mapping[str, int]) -> Problem | None:
+        """Holders that were not read could only make it worse, so `stuck` holds without them."""
+        over = {name: self._used[name] + needs[name] - limit for name, limit in limits.items() if needs[name]}
+        if not (lacking := {name: amount for name, amount in over.items() if amount > 0}):
+            return None
+        sums = tuple(
+            f"It needs {format_amount(name, needs[name])} of {name} at once. Of the"
+            f" {format_amount(name, limits[name])} in {self._place},"
+            f" {format_amount(name, self._used[name])} are in use."
+            for name in lacking
+        )
+        wait = self._ledger.wait_for(lacking)
+        return behind(wait, LONG_AGO, *sums) if wait else Problem(Queued.QueueCannotAdmit, LONG_AGO, sums)
+
+
+def _account(cluster: ClusterIndex, queue: str, enqueueing: bool) -> _Account:
+    def build() -> _Account:
+        groups = cluster.cached(_groups_by_queue).get(queue, ())
+        holds = (hold for group in groups for hold in _holds(cluster, group, enqueueing))
+        return _Account(cluster, f"queue {queue}", [*holds, *cluster.cached(_ungrouped_holds).get(queue, ())])
+
+    return cluster.memoized((_Account, queue, enqueueing), build)
+
+
+def _groups_by_queue(cluster: ClusterIndex) -> dict[str, list[VolcanoPodGroup]]:
+    groups = (group for group in cluster.snapshot.all(VolcanoPodGroup) if not gangs.waits_for_volcano(group))
+    over = partial(_queues_over, cluster)
+    return grouped((queue.name, group) for group in groups for queue in over(group.queue))
+
+
+def _ungrouped_holds(cluster: ClusterIndex) -> dict[str, list[Hold]]:
+    """By queue, of the Volcano Jobs whose PodGroup was not read."""
+    jobs = (job for job in cluster.snapshot.all(VolcanoJob) if not cluster.children(job.key, VolcanoPodGroup))
+    return grouped(
+        (queue.name, Hold([pod], effective_requests(pod)))
+        for job in jobs
+        for queue in _queues_over(cluster, job.spec.queue or "default")
+        for pod in cluster.pods_of(job)
+        if pod.spec.node_name and not pod.ended and not _has_group(cluster, pod)
+    )
+
+
+def _has_group(cluster: ClusterIndex, pod: Pod) -> bool:
+    return cluster.get(VolcanoPodGroup, pod.namespace, pod.metadata.annotations.volcano_group) is not None
+
+
+def _members(cluster: ClusterIndex, group: VolcanoPodGroup) -> list[Pod]:
+    pods = cluster.snapshot.index(Pod, _group).get((group.namespace, group.name))
+    return list(pods or cluster.pods_under(owner_or_self(group)))
+
+
+def _holds(cluster: ClusterIndex, group: VolcanoPodGroup, enqueueing: bool) -> Iterator[Hold]:
+    """A group that has been let in keeps its minimum against newcomers, whether or not a pod ever runs."""
+    members = _members(cluster, group)
+    if placed := [pod for pod in members if pod.spec.node_name and not pod.ended]:
+        yield from (Hold([pod], effective_requests(pod)) for pod in placed)
+    elif (enqueueing and group.status.phase == "Inqueue") or (
+        group.status.phase == "Running" and not members
+    ):
+        live = [pod for pod in members if pod.live]
+        yield Hold(live or [owner_or_self(group)], _minimum(group), group.created)
+
+
+def _cluster_account(cluster: ClusterIndex) -> _Account:
+    pods = (pod for pod in cluster.snapshot.all(Pod) if pod.spec.node_name and not pod.ended)
+    holds = [Hold([pod], effective_requests(pod)) for pod in pods]
+    for group in cluster.snapshot.all(VolcanoPodGroup):
+        if group.status.phase == "Inqueue" and not any(
+            pod.spec.node_name for pod in _members(cluster, group)
+        ):
+            holds += _holds(cluster, group, enqueueing=True)
+    return _Account(cluster, "the cluster", holds)
