@@ -17,7 +17,7 @@ from conformance.classifier.model.devices import (
 )
 from conformance.classifier.model.index import ClusterIndex, grouped, key_of
 from conformance.classifier.model.objects import Pod
-from conformance.classifier.scheduling.device_selectors import matches, required_value, text_of
+from conformance.classifier.scheduling.device_selectors import matches, required_values, text_of
 from conformance.classifier.scheduling.eligibility import selected_nodes
 from conformance.classifier.scheduling.holders import EVERYONE, Gone, Holder, Standing, lasting, least_hopeful
 from conformance.classifier.scheduling.nodes import FEW, Column, NodeInfo, Nodes, NodeSet, node_set
@@ -113,7 +113,7 @@ class Inventory:
     def _candidates(self, selectors: Iterable[DeviceSelector]) -> Collection[DeviceId]:
         """A claim that names its device, as by its UUID, costs no pass over all of them."""
         choices: list[Collection[DeviceId]] = [self.offers]
-        for part, value in filter(None, (required_value(one.cel.expression) for one in selectors)):
+        for part, value in (pair for one in selectors for pair in required_values(one.cel.expression)):
             if part not in self._by_value:
                 texts = ((text_of(part, key.driver, one.device), key) for key, one in self.offers.items())
                 self._by_value[part] = grouped(texts)

@@ -4,7 +4,7 @@ import pytest
 
 from conformance.classifier.model.devices import Device
 from conformance.classifier.model.kinds import convert
-from conformance.classifier.scheduling.device_selectors import matches
+from conformance.classifier.scheduling.device_selectors import matches, required_values
 from conformance.classifier.simulate.fit import fit
 from conformance.classifier.simulate.manifests import parse_manifests
 from tests.objects import (
@@ -29,7 +29,7 @@ from tests.objects import (
 DRIVER = "gpu.test"
 TAKEN = "0/1 nodes are available: 1 cannot allocate all claims. still not schedulable"
 LARGE = f"device.attributes['{DRIVER}'].model == 'large'"
-EXOTIC = f"device.attributes['{DRIVER}'].model.matches('^l')"
+EXOTIC = f"device.attributes['{DRIVER}'].firmware.isGreaterThan(semver('1.0.0'))"
 QUOTA_NAME = f"{DRIVER}.deviceclass.resource.k8s.io/devices"
 
 
@@ -280,18 +280,38 @@ def test_fit_is_not_ok_while_the_claims_of_other_namespaces_are_unread():
         (f"{EXOTIC} || true", True),
         (f"{EXOTIC} && true", None),
         (f"device.attributes['{DRIVER}'].absent == 1", None),
-        (f"device.attributes['{DRIVER}'].spare == 1", None),
-        ("cel.bind(a, 1, a == 1 && device.driver == 'other' && true)", None),
-        ("true ? false : true", None),
-        ("device.driver == 'gpu\\x2etest'", None),
+        (f"device.attributes['{DRIVER}'].spare == 1", False),
+        (f"has(device.attributes['{DRIVER}'].firmware)", True),
+        (f"device.attributes['{DRIVER}'].firmware == semver('2.0.0')", None),
+        (f"device.attributes['{DRIVER}'].?absent.orValue(1) == 2", False),
+        (f"device.attributes['{DRIVER}'].model.upperAscii().matches('^L')", True),
+        (f"device.capacity['{DRIVER}'].memory == quantity('81920Mi')", True),
+        (f"device.capacity['{DRIVER}'].memory.isLessThan(quantity('9Gi'))", False),
+        ("cel.bind(a, 1, a == 1 && device.driver == 'other' && true)", False),
+        ("device.driver == 'gpu\\x2etest'", True),
+        ("device.driver", None),
         ("quantity('many') == 1u", None),
         ("(" * 3000, None),
-        ("!" * 9000 + "true", None),
+        ("lists.range(999).all(a, lists.range(999).all(b, true))", None),
         ("\0", None),
     ],
     ids=lambda value: repr(value)[:60],
 )
 def test_selector(expression, expected):
     attributes = {"model": {"string": "large"}, "spare": {"bool": True}, "other.test/cores": {"int": 8}}
+    attributes["firmware"] = {"version": "2.0.0"}
     device = convert({"attributes": attributes, "capacity": {"memory": {"value": "80Gi"}}}, Device)
     assert matches(expression, DRIVER, device) is expected
+
+
+@pytest.mark.parametrize(
+    ("expression", "values"),
+    [
+        (f'device.driver == "d" &&\n {LARGE} && {EXOTIC}', ["d", "large"]),
+        (f"{LARGE} && true || true", []),
+        (f"{LARGE} && true ? true : true", []),
+        (f"!(true && {LARGE} && true)", []),
+    ],
+)
+def test_only_what_every_match_must_have_narrows_the_search(expression, values):
+    assert [value for _, value in required_values(expression)] == values
