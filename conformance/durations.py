@@ -3,6 +3,8 @@
 import re
 from datetime import timedelta
 
+import durationpy
+
 # The defaults of flags, which the library shares.
 GRACE = timedelta(minutes=5)
 # A pipeline wants to fail soon. This still outlasts the kubelet's first retry of a pull.
@@ -10,17 +12,14 @@ WAIT_GRACE = timedelta(seconds=30)
 WAIT_TIMEOUT = timedelta(minutes=30)
 CLEANUP_TIMEOUT = timedelta(minutes=3)
 
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-_PART = r"(\d{1,6}(?:\.\d+)?)(ms|s|m|h)"
-DURATION_PATTERN = f"(?:{_PART}){{1,4}}"
+# durationpy alone would also take a sign, and "5mm" for five months.
+DURATION_PATTERN = r"(?:(\d{1,6}(?:\.\d+)?)(ms|s|m|h)){1,4}"
 
 
 def parse_duration(text: str) -> timedelta:
-    if text == "0":
-        return timedelta()
-    if not re.fullmatch(DURATION_PATTERN, text):
+    if text != "0" and not re.fullmatch(DURATION_PATTERN, text):
         raise ValueError(f"'{text}' is not a duration. Write it with a unit, as in 30s, 5m or 1h30m.")
-    return timedelta(seconds=sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, text)))
+    return durationpy.from_str(text)
 
 
 def format_duration(duration: timedelta) -> str:

@@ -1,7 +1,6 @@
 """Reads what a server sends, within limits that are met before the memory is spent."""
 
 import time
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from http import HTTPStatus
@@ -21,7 +20,7 @@ _CHUNK_BYTES = 1 << 20
 _LONGEST_MESSAGE = 10_000
 
 # http.client lets a ValueError or OverflowError out of a chunk's bad length.
-TRANSPORT_ERRORS = (urllib3.exceptions.HTTPError, OSError, zlib.error, ValueError, OverflowError)
+TRANSPORT_ERRORS = (urllib3.exceptions.HTTPError, OSError, ValueError, OverflowError)
 
 
 class ApiError(ClusterError):
@@ -53,22 +52,9 @@ class ReplyTooLargeError(ApiError):
 
 
 def _chunks(response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
-    """Inflated here, a bounded piece at a time, which urllib3 does only from 2.6."""
-    is_gzip = response.headers.get("Content-Encoding", "").lower() == "gzip"
-    inflater = None
-    while data := response.read1(_CHUNK_BYTES, decode_content=False):
-        if not is_gzip:
-            yield data
-            continue
-        while data:
-            if not inflater or inflater.eof:
-                inflater = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
-            yield (chunk := inflater.decompress(data, _CHUNK_BYTES))
-            while len(chunk) == _CHUNK_BYTES and not inflater.eof:
-                yield (chunk := inflater.decompress(inflater.unconsumed_tail, _CHUNK_BYTES))
-            data = inflater.unused_data
-    if inflater and not inflater.eof:
-        raise zlib.error("its compressed reply was cut short")
+    """urllib3 inflates no more than is asked for."""
+    while chunk := response.read1(_CHUNK_BYTES, decode_content=True):
+        yield chunk
 
 
 def _check_size(size: int, most: int) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from conformance.suite.providers.cache import conda_packages
+from conformance.suite.providers.conda import conda_packages
 from conformance.suite.scenario.loading import load_scenarios
 from tests.checkout import ROOT
 

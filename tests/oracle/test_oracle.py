@@ -12,6 +12,7 @@ from datetime import timedelta
 
 import msgspec
 import pytest
+from packaging.version import Version
 
 from conformance.classifier import Policy, Snapshot, Target, diagnose
 from conformance.classifier.model import devices
@@ -23,7 +24,6 @@ from conformance.suite.providers.embedded.programs import resolve_version
 from conformance.suite.providers.lifecycle import choose_provider, provide
 from conformance.suite.providers.namespaces import await_namespace
 from conformance.suite.providers.options import ClusterOptions
-from conformance.suite.providers.versions import numbers
 from tests.oracle.bench import Bench
 from tests.oracle.cases import NAMESPACES, OVERHEAD_CLASS, WIDGET, draw_cases
 
@@ -46,7 +46,7 @@ def bench(pytestconfig):
         closing(open_api(cluster.kubeconfig)) as api,
     ):
         await_ready(cluster)
-        bench = Bench(api, numbers(resolve_version(pytestconfig.option.conformance_version)))
+        bench = Bench(api, Version(resolve_version(pytestconfig.option.conformance_version)).release)
         for name in NAMESPACES:
             await_namespace(bench.writer, name)
         bench.create(OVERHEAD_CLASS)

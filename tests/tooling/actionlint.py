@@ -3,7 +3,7 @@
 import os
 import sys
 
-from conformance.suite.providers.cache import conda_packages
+from conformance.suite.providers.conda import conda_packages
 
 VERSION = "1.7.12"
 

@@ -1,6 +1,6 @@
 """A real kubectl, which the product itself never needs."""
 
-from conformance.suite.providers.cache import conda_packages
+from conformance.suite.providers.conda import conda_packages
 
 # The newest that conda-forge has, and so the one that these tests run.
 VERSION = "1.34.3"

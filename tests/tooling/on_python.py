@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from conformance.suite.providers.cache import conda_packages
+from conformance.suite.providers.conda import conda_packages
 from tests.checkout import ROOT
 
 UV = Path(sys.executable).with_name("uv")

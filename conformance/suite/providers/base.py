@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
+from packaging.version import Version
+
 from conformance.classifier.model.kinds import NODE, POD
 from conformance.classifier.model.objects import Node, Pod
 from conformance.classifier.scheduling.requests import allocatable, effective_requests
@@ -18,7 +20,6 @@ from conformance.kube.client import Api, ApiError, TokenLogin
 from conformance.kube.listing import list_objects
 from conformance.suite.providers.options import DEFAULT_WORKLOAD_IMAGE, Addon, ClusterOptions
 from conformance.suite.providers.profile import Profile
-from conformance.suite.providers.versions import numbers
 from conformance.suite.registry import HOST, PORT, Registry
 from conformance.suite.registry.server import WORKLOAD, Serving
 from conformance.suite.timeouts import NODE_SILENCE_SECONDS, START_SECONDS, wait_until
@@ -150,7 +151,7 @@ CONTROLLER_MANAGER_FLAGS = {
 
 def kubelet_settings(version: str) -> dict[str, object]:
     # From 1.35 a kubelet refuses cgroup v1 unless it is told not to. Before 1.31 it has no such setting.
-    return {**KUBELET_SETTINGS, **({"failCgroupV1": False} if numbers(version) >= (1, 31) else {})}
+    return {**KUBELET_SETTINGS, **({"failCgroupV1": False} if Version(version) >= Version("1.31") else {})}
 
 
 def controller_manager_flags(patience: int) -> dict[str, str]:

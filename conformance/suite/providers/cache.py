@@ -1,17 +1,14 @@
 """Programs fetched once into the user's cache. Nothing is installed on the host."""
 
-import asyncio
 import os
 import re
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, cast
 
 import platformdirs
 from filelock import FileLock, Timeout
 from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
 from conformance.errors import ClusterError
 
@@ -23,7 +20,6 @@ _COMPLETE = ".complete"
 # In each folder that we make. The cache may share its folder with a user's own files.
 _OURS = ".pending-conformance"
 _OUR_NAMES = re.compile(r"(kubernetes|kubectl|kind|runtime|tool)-")
-_DOWNLOADS = "conda-downloads"
 # Where `conformance run` keeps pytest's own cache.
 PYTEST_CACHE = "pytest"
 
@@ -50,7 +46,7 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
             lock.acquire()
         try:
             if not complete.exists():
-                _empty(_claim(folder))
+                _empty(claim(folder))
                 fill(folder)
                 complete.touch()
         finally:
@@ -63,7 +59,8 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
     return folder
 
 
-def _claim(folder: Path) -> Path:
+def claim(folder: Path) -> Path:
+    """Marks a folder as one that `cache clear` may delete."""
     folder.mkdir(exist_ok=True)
     if any(folder.iterdir()) and not (folder / _OURS).exists():
         raise ClusterError(
@@ -72,6 +69,10 @@ def _claim(folder: Path) -> Path:
         )
     (folder / _OURS).touch()
     return folder
+
+
+def say_fetching(name: str) -> None:
+    Console(stderr=True).print(f"Fetching {name}", highlight=False)
 
 
 def _empty(folder: Path) -> None:
@@ -127,75 +128,3 @@ def clear_cache() -> None:
                 folder.parent.rmdir()
     except OSError as error:
         raise ClusterError(f"Cannot delete {error.filename}: {error.strerror}. Check who owns it.") from None
-
-
-def conda_packages(name: str, specs: Sequence[str], used_at: str | None = None) -> Path:
-    """The prefix that holds these packages of conda-forge. rattler checks each against its digest.
-
-    Some programs hold their own path: `used_at` is where the prefix will be mounted, if not in place.
-    """
-
-    def fill(prefix: Path) -> None:
-        downloads = _claim(cache_dir() / _DOWNLOADS)
-        try:
-            asyncio.run(_install(name, specs, prefix, used_at, downloads))
-        # rattler's errors have no common base.
-        except Exception as error:
-            raise ClusterError(
-                f"Cannot fetch {', '.join(specs)} from conda-forge: {error}\n{NEEDS_THE_NETWORK}"
-            ) from None
-
-    return cached(name, fill)
-
-
-def download_progress() -> Progress:
-    columns = (TextColumn("{task.description}"), BarColumn(), DownloadColumn(binary_units=True))
-    return Progress(*columns, console=Console(stderr=True))
-
-
-class _Downloads:
-    """rattler calls these methods from its own threads."""
-
-    def __init__(self, progress: Progress, name: str, total: int) -> None:
-        self._progress, self._task = progress, progress.add_task(f"Fetching {name}", total=total)
-        self._total = total
-        self._done: dict[int, int] = {}
-
-    def on_populate_cache_start(self, operation: int, _package_name: str) -> int:
-        return operation
-
-    def on_download_start(self, cache_entry: int) -> int:
-        return cache_entry
-
-    def on_download_progress(self, download: int, progress: int, _total: int | None) -> None:
-        self._done[download] = progress
-        self._progress.update(self._task, completed=sum(list(self._done.values())))
-
-    def on_transaction_complete(self) -> None:
-        self._progress.update(self._task, completed=self._total)
-
-
-async def _install(
-    name: str, specs: Sequence[str], prefix: Path, used_at: str | None, downloads: Path
-) -> None:
-    import rattler  # Slow to import, and needed on first use alone.
-
-    with download_progress() as progress:
-        looking = progress.add_task(f"Looking up {name}", total=None)
-        records = await rattler.solve(
-            ["conda-forge"],
-            specs,
-            gateway=rattler.Gateway(cache_dir=downloads / "index"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        progress.remove_task(looking)
-        reporter = _Downloads(progress, name, sum(record.size or 0 for record in records))
-        await rattler.install(
-            records,
-            prefix,
-            cache_dir=downloads / "packages",
-            alternative_target_prefix=used_at,
-            execute_link_scripts=False,
-            show_progress=False,
-            reporter=cast("Any", reporter),
-        )

@@ -1,29 +1,25 @@
 """Programs from their makers' own release downloads, each checked against its published SHA-256."""
 
-import hashlib
+import io
 import os
 import re
 import shutil
+import ssl
 import tarfile
 import tempfile
-import urllib.request
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from http import HTTPStatus
-from http.client import HTTPException, HTTPResponse
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
-from urllib.error import HTTPError
 
-from rich.progress import Progress
+import pooch
+import requests
 
 from conformance.errors import ClusterError, InputError
-from conformance.suite.providers.cache import NEEDS_THE_NETWORK, download_progress
+from conformance.suite.providers.cache import NEEDS_THE_NETWORK, say_fetching
 from conformance.suite.timeouts import DOWNLOAD_SILENCE_SECONDS
 
 MIRROR_VARIABLE = "CONFORMANCE_DOWNLOAD_MIRROR"
-_LONGEST_TEXT = 1 << 20
-_CHUNK_BYTES = 1 << 20
 
 
 class NotPublishedError(ClusterError):
@@ -39,23 +35,24 @@ class Download(NamedTuple):
 
 
 def read_text(url: str) -> str:
-    with _opened(url) as reply:
-        return reply.read(_LONGEST_TEXT).decode(errors="replace")
+    _fetch(url, text := io.BytesIO())
+    return text.getvalue().decode(errors="replace")
 
 
 def install(downloads: Sequence[Download], folder: Path) -> None:
     # Every digest comes first, so that a missing file is found before a large one is fetched.
     digests = [_published_digest(download) for download in downloads]
-    with download_progress() as progress:
-        for download, digest in zip(downloads, digests, strict=True):
-            with tempfile.TemporaryFile(dir=folder) as file:
-                if _fetch(download.url, file, progress) != digest:
-                    raise ClusterError(
-                        f"{_located(download.url)} does not match its published checksum, so it was not used."
-                        " Try again, and check any proxy or mirror on the way."
-                    )
-                file.seek(0)
-                _unpack(download, file, folder)
+    for download, digest in zip(downloads, digests, strict=True):
+        say_fetching(PurePosixPath(download.url).name)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            _fetch(download.url, file := Path(scratch, "download"))
+            if pooch.file_hash(file) != digest:
+                raise ClusterError(
+                    f"{_located(download.url)} does not match its published checksum, so it was not used."
+                    " Try again, and check any proxy or mirror on the way."
+                )
+            with file.open("rb") as content:
+                _unpack(download, content, folder)
 
 
 def _published_digest(download: Download) -> str:
@@ -67,24 +64,6 @@ def _published_digest(download: Download) -> str:
             " Check any proxy or mirror on the way."
         )
     return match[1]
-
-
-def _fetch(url: str, file: IO[bytes], progress: Progress) -> str:
-    """Returns the digest of what came."""
-    digest = hashlib.sha256()
-    for chunk in _chunks(url, progress):
-        digest.update(chunk)
-        file.write(chunk)
-    return digest.hexdigest()
-
-
-def _chunks(url: str, progress: Progress) -> Iterator[bytes]:
-    """A generator, so that a full disk is not taken for a fault of the network."""
-    with _opened(url) as reply:
-        task = progress.add_task(f"Fetching {PurePosixPath(url).name}", total=reply.length)
-        while chunk := reply.read(_CHUNK_BYTES):
-            progress.advance(task, len(chunk))
-            yield chunk
 
 
 def _unpack(download: Download, file: IO[bytes], folder: Path) -> None:
@@ -122,17 +101,16 @@ def _located(url: str) -> str:
     return f"{mirror.rstrip('/')}/{url.removeprefix('https://')}"
 
 
-@contextmanager
-def _opened(url: str) -> Iterator[HTTPResponse]:
+def _fetch(url: str, file: Path | IO[bytes]) -> None:
     url = _located(url)
+    # SSL_CERT_FILE or the host's own CAs, and certifi's where Python finds none.
+    trusted = ssl.get_default_verify_paths()
+    download = pooch.HTTPDownloader(
+        chunk_size=1 << 20, timeout=DOWNLOAD_SILENCE_SECONDS, verify=trusted.cafile or trusted.capath or True
+    )
     try:
-        with urllib.request.build_opener().open(url, timeout=DOWNLOAD_SILENCE_SECONDS) as reply:
-            yield reply
-    except HTTPError as error:
-        error.close()
-        if error.code == HTTPStatus.NOT_FOUND:
+        download(url, file, pooch=None)
+    except requests.RequestException as error:
+        if error.response is not None and error.response.status_code == HTTPStatus.NOT_FOUND:
             raise NotPublishedError(f"There is nothing at {url}.") from None
         raise ClusterError(f"Cannot fetch {url}: {error}.\n{NEEDS_THE_NETWORK}") from None
-    except (OSError, HTTPException, ValueError) as error:
-        reason = getattr(error, "reason", error)
-        raise ClusterError(f"Cannot fetch {url}: {reason}.\n{NEEDS_THE_NETWORK}") from None

@@ -1,6 +1,6 @@
 """Image names, and the archives in which `--load-image` brings an image to a node."""
 
-import gzip
+import lzma
 import os
 import re
 import shutil
@@ -25,6 +25,7 @@ _REFERENCE = re.compile(
     rf"(?P<path>{_PART}(?:/{_PART})*)(?P<tag>:\w[\w.-]*)?(?P<digest>@\w+:[0-9a-f]+)?",
     re.ASCII,
 )
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError)
 _MAKE_ONE = "Make one with `docker save NAME:TAG -o FILE`."
 # Only the node's own platform is imported, since an engine may have saved no other.
 CTR = ("ctr", "--namespace=k8s.io", "images")
@@ -69,9 +70,11 @@ def image_archive(source: str, folder: Path) -> Iterator[Archive]:
             run([_engine_with(source), "save", "-o", path, source], seconds=LOAD_IMAGE_SECONDS)
         try:
             if is_file:
-                _copy_inflated(Path(source), path)
+                with tarfile.open(source) as packed, path.open("wb") as plain:
+                    packed.fileobj.seek(0)
+                    shutil.copyfileobj(packed.fileobj, plain)
             names = _names_in(path)
-        except (OSError, EOFError, zlib.error, tarfile.TarError, msgspec.DecodeError) as error:
+        except (*_DAMAGE, msgspec.DecodeError) as error:
             reason = str(error).splitlines()[0].rstrip(":")
             raise InputError(f"--load-image: cannot read {source}: {reason}. {_MAKE_ONE}") from None
         if not names:
@@ -105,15 +108,8 @@ def _engine_with(image: str) -> str:
 def _is_tar(path: Path) -> bool:
     try:
         return tarfile.is_tarfile(path)
-    except (OSError, EOFError, zlib.error):
+    except _DAMAGE:
         return False
-
-
-def _copy_inflated(source: Path, target: Path) -> None:
-    with source.open("rb") as file, target.open("wb") as copy:
-        shutil.copyfileobj(
-            gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file, copy
-        )
 
 
 class _DockerEntry(msgspec.Struct, rename="pascal"):

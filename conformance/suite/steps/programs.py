@@ -13,7 +13,7 @@ from conformance.errors import InputError
 from conformance.files.documents import flatten
 from conformance.files.yaml_loader import yaml_documents
 from conformance.kube.writing import Manifest
-from conformance.suite.providers.cache import conda_packages
+from conformance.suite.providers.conda import conda_packages
 from conformance.suite.providers.processes import Finished as Finished
 from conformance.suite.providers.processes import execute
 from conformance.suite.timeouts import RENDER_SECONDS

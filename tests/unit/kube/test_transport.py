@@ -140,11 +140,15 @@ def test_a_watch_may_be_compressed_in_pieces(server):
         assert list(map(json.loads, api.stream("/things", {}))) == [{"a": 1}, {"b": 2}]
 
 
-@pytest.mark.parametrize("body", [gzip.compress(b"{}")[:-4], b"{}"], ids=["cut short", "not gzip"])
-def test_a_damaged_reply_is_never_used(server, body):
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [(gzip.compress(b'{"items": []}')[:-12], "truncated"), (b"{}", "Cannot reach")],
+    ids=["cut short", "not gzip"],
+)
+def test_a_damaged_reply_is_never_used(server, body, cause):
     server.answer = lambda _: (200, body, GZIP)
-    with connected(None, None) as api, pytest.raises(ClusterError, match="Cannot reach"):
-        api.request_once("GET", "/things")
+    with connected(None, None) as api, pytest.raises(ClusterError, match=cause):
+        api.decode(api.request_once("GET", "/things"), dict)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ from conformance.errors import ClusterError
 from conformance.kube.client import Api
 from conformance.kube.writing import Manifest, Writer
 from conformance.suite.providers.addons import DEFAULT_STORAGE_CLASS
-from conformance.suite.providers.cache import cached, conda_packages
+from conformance.suite.providers.cache import cached
+from conformance.suite.providers.conda import conda_packages
 from conformance.suite.providers.embedded import components
 from conformance.suite.providers.embedded.components import CONTROL_PLANE, RUNTIME, Component, NodePlan
 from conformance.suite.providers.embedded.init import WORKSPACE

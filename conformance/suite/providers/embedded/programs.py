@@ -13,7 +13,8 @@ from urllib.request import getproxies_environment
 from rich.console import Console
 
 from conformance.errors import ClusterError
-from conformance.suite.providers.cache import NEEDS_THE_NETWORK, cached, conda_packages
+from conformance.suite.providers.cache import NEEDS_THE_NETWORK, cached
+from conformance.suite.providers.conda import conda_packages
 from conformance.suite.providers.embedded import official
 from conformance.suite.providers.embedded.components import KUBERNETES
 from conformance.suite.providers.processes import run

@@ -9,13 +9,15 @@ from functools import cache
 from pathlib import Path
 
 import msgspec
+from packaging.version import Version
 from rich.console import Console
 
 from conformance.errors import ClusterError
-from conformance.suite.providers.cache import cached, conda_packages
+from conformance.suite.providers.cache import cached
+from conformance.suite.providers.conda import conda_packages
 from conformance.suite.providers.downloads import Download, install, read_text
 from conformance.suite.providers.processes import run
-from conformance.suite.providers.versions import is_patch, newest_match, numbers
+from conformance.suite.providers.versions import is_patch, newest_match
 
 REPOSITORY = "docker.io/kindest/node"
 # A tag can be published again with other contents, so kind's release notes give these.
@@ -36,7 +38,7 @@ _TAGS = "https://hub.docker.com/v2/repositories/kindest/node/tags?page_size=100&
 
 # From each Kubernetes on, the oldest kind that will do. 0.27 is the first for containerd 2, and 0.32 the
 # first to write kubeadm's v1beta4, which it does from 1.36 and which 1.37 demands.
-_OLDEST_KIND = {(1, 36): "0.32.0", (0,): "0.27.0"}
+_OLDEST_KIND = {"1.36": "0.32.0", "0": "0.27.0"}
 _KIND_ON_CONDA_FORGE = "0.31.0"
 _NEWEST_KIND = "0.33.0"
 _KIND_DOWNLOAD = "https://github.com/kubernetes-sigs/kind/releases/download/v{version}/kind-{system}"
@@ -75,15 +77,15 @@ def official_image(patch: str) -> str:
 
 def find_kind(kubernetes: str) -> Path:
     """The one on PATH if it will do, and else one that is fetched into the cache."""
-    needed = next(kind for since, kind in _OLDEST_KIND.items() if numbers(kubernetes) >= since)
+    needed = next(kind for since, kind in _OLDEST_KIND.items() if Version(kubernetes) >= Version(since))
     if on_path := shutil.which("kind"):
         found = _version_of(on_path)
-        if found and numbers(found) >= numbers(needed):
+        if found and Version(found) >= Version(needed):
             return Path(on_path).absolute()
         fault = f"is {found}" if found else "does not say its version"
         note = f"{on_path} {fault}, and Kubernetes {kubernetes} needs kind {needed} or later. Using our own."
         Console(stderr=True).print(note, markup=False, highlight=False, soft_wrap=True)
-    if numbers(_KIND_ON_CONDA_FORGE) >= numbers(needed) and sys.platform != "win32":
+    if Version(_KIND_ON_CONDA_FORGE) >= Version(needed) and sys.platform != "win32":
         version = _KIND_ON_CONDA_FORGE
         return conda_packages(f"kind-{version}", [f"kubernetes-kind=={version}"]) / "bin" / "kind"
     try:

@@ -70,7 +70,7 @@ def test_a_download_goes_through_a_proxy_that_has_a_ca_of_its_own(tmp_path, is_t
     authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     (authority if is_trusted else trustme.CA()).cert_pem.write_to_path(tmp_path / "ca.pem")
     fetch = (
-        "from conformance.suite.providers import cache; cache.conda_packages('kind-1', ['kubernetes-kind'])"
+        "from conformance.suite.providers import conda; conda.conda_packages('kind-1', ['kubernetes-kind'])"
     )
     with socket.create_server(("127.0.0.1", 0)) as proxy:
         proxy.settimeout(60)
