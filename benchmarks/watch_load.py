@@ -168,7 +168,7 @@ def _share_of_a_core(pid: int, during: Callable[[], object]) -> float:
 
 def _delays(sent: Moments, seen: Moments) -> str:
     delays = [seen[key] - moment for key, moment in sent.items() if key in seen]
-    missed = f", {len(sent) - len(delays)} missed" * (len(delays) < len(sent))
+    missed = f", {len(sent) - len(delays)} missed" if len(delays) < len(sent) else ""
     return f"{statistics.median(delays):.2f} s, {max(delays):.2f} s{missed}" if delays else missed[2:] or "-"
 
 
@@ -180,11 +180,9 @@ def _measure(
     with _running(program, arguments, objects) as (cluster, process):
         if is_watch:
             threading.Thread(target=_note_arrivals, args=(process.stdout, seen), daemon=True).start()
-        # Its first look judges everything. An earlier release never calms down.
-        for _ in range(8):
-            if _share_of_a_core(process.pid, lambda: time.sleep(1)) < 0.03:
-                break
-        idle = _share_of_a_core(process.pid, lambda: time.sleep(3))
+        # Past its first pass, and then long enough for a resync or two.
+        time.sleep(4)
+        idle = _share_of_a_core(process.pid, lambda: time.sleep(seconds))
         load = _Load(cluster, objects, breaks=is_watch)
         busy = _share_of_a_core(process.pid, lambda: load.run(seconds, rate))
         time.sleep(4 * is_watch)

@@ -9,7 +9,10 @@ if TYPE_CHECKING:
     from conformance.classifier.model.objects import Event, Pod
     from conformance.errors import ClusterError, ConformanceError, InputError, TargetNotFoundError
     from conformance.kube.logs import ContainerLog
-    from conformance.library import conditions_of, diagnose, diagnose_cluster, merge_conditions, wait
+    from conformance.library.cluster import diagnose_cluster
+    from conformance.library.conditions import conditions_of, merge_conditions
+    from conformance.library.objects import diagnose
+    from conformance.library.waiting import wait
     from conformance.watch.changes import Change
 
 __all__ = [
@@ -36,8 +39,17 @@ __all__ = [
     "merge_conditions",
     "wait",
 ]
-# `library` comes before `classifier`, which has a `diagnose` of its own.
-_HOMES = ("errors", "library", "classifier", "classifier.model.objects", "watch.changes", "kube.logs")
+# The first that has the name is its home, so the client is imported only for the names that need it.
+_HOMES = (
+    "errors",
+    "library.objects",
+    "library.conditions",
+    "classifier",
+    "classifier.model.objects",
+    "watch.changes",
+    "library.cluster",
+    "library.waiting",
+)
 
 
 def __getattr__(name: str) -> object:

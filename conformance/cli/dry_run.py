@@ -6,8 +6,8 @@ import click
 
 from conformance.errors import ClusterError
 from conformance.formatting import printable
-from conformance.kube import connected
 from conformance.kube.client import Api
+from conformance.kube.kubeconfig import connected
 from conformance.kube.writing import Writer
 from conformance.report.results import Outcome, ScenarioResult
 from conformance.suite.house_rules import HouseRules, exemptions

@@ -80,6 +80,7 @@ def sweep(kubeconfig: str | None, context: str | None, dry_run: bool, cleanup_ti
 
     It spares a run that is still going. Exits 3 if something is left, and names it.
     """
+    from conformance.kube.kubeconfig import connected
     from conformance.suite.providers.existing.cleanup import describe_runs, partition_runs, remove_runs
     from conformance.suite.providers.existing.cluster import name_of
     from conformance.suite.providers.lifecycle import sweep as sweep_this_host
@@ -89,7 +90,7 @@ def sweep(kubeconfig: str | None, context: str | None, dry_run: bool, cleanup_ti
 
     if not dry_run:
         sweep_this_host()
-    with options.connected(kubeconfig, context) as api:
+    with connected(kubeconfig, context) as api:
         say(f"Sweeping {name_of(api)}")
         over, going = partition_runs(api, say)
         for run_id in going:

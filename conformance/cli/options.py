@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 import click
 
 from conformance.durations import GRACE, format_duration, parse_duration
-from conformance.kube import connected as connected
 
 T = TypeVar("T")
 Command = TypeVar("Command", bound=Callable[..., object])

@@ -26,7 +26,7 @@ def profile(
     if a rule remains that no profile was found to satisfy.
     """
     from conformance.errors import ClusterError
-    from conformance.kube import connected
+    from conformance.kube.kubeconfig import connected
     from conformance.suite.plugin.settings import Settings
     from conformance.suite.providers.existing.cluster import inspect_cluster, name_of
     from conformance.suite.providers.existing.nodes import linux_nodes

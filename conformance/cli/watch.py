@@ -1,24 +1,29 @@
 """`conformance wait` and `conformance watch`."""
 
-from __future__ import annotations
-
+import json
 import signal
 import sys
 import time
+from concurrent import futures
 from contextlib import ExitStack
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+import msgspec
 
+from conformance.classifier import Verdict
 from conformance.cli import options
 from conformance.durations import WAIT_GRACE, WAIT_TIMEOUT, format_duration
 from conformance.errors import InputError
+from conformance.files.documents import load_manifests
 from conformance.formatting import printable
-
-if TYPE_CHECKING:
-    from conformance.kube.logs import ContainerLog
-    from conformance.watch.changes import Change
+from conformance.kube.logs import ContainerLog
+from conformance.kube.threads import in_background
+from conformance.library import cluster, waiting
+from conformance.report.diagnosis import print_diagnosis
+from conformance.watch.changes import Change
+from conformance.watch.installer import Installer
 
 _TIMED_OUT = 4
 _STANDARD_ERROR = 2
@@ -37,10 +42,6 @@ def _line(change: Change) -> str:
 
 def _read_within(timeout: timedelta, files: tuple[str, ...]) -> list[object]:
     """The program at the other end of a pipe may never finish."""
-    from concurrent import futures
-
-    from conformance.files.documents import load_manifests
-    from conformance.kube.threads import in_background
 
     # Python aborts if it closes standard input at exit while a thread reads it, so the thread keeps it.
     def read(_stdin: object = sys.stdin) -> list[object]:
@@ -92,11 +93,6 @@ def wait(
     nothing.
     """
     timeout, began = settings.pop("timeout"), time.monotonic()
-    from conformance import library
-    from conformance.classifier import Verdict
-    from conformance.report.diagnosis import print_diagnosis
-    from conformance.watch.installer import Installer
-
     if not (workloads or files or settings["everything"]) and (
         command is settings["selector"] is settings["release"] is None
     ):
@@ -115,7 +111,7 @@ def wait(
                     stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
             stdout = None if output == "text" else _STANDARD_ERROR
             installer = stack.enter_context(Installer(command, _notify, stdout))
-        diagnosis = library.wait(
+        diagnosis = waiting.wait(
             *workloads,
             command=installer,
             manifests=manifests,
@@ -152,16 +148,10 @@ def watch(namespace: str | None, all_namespaces: bool, output: str, **settings: 
 
     Without --surface it only reads.
     """
-    import json
-
-    import msgspec
-
-    from conformance import library
-
     options.refuse_both(namespace, all_namespaces)
     # As the first process of a container, it would otherwise ignore the signal.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for change in library.watch(
+    for change in cluster.watch(
         namespace=namespace, all_namespaces=all_namespaces, on_warning=_notify, **settings
     ):
         click.echo(_line(change) if output == "text" else json.dumps(msgspec.to_builtins(change)))

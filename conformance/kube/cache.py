@@ -2,19 +2,16 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from typing import Self
-
-from msgspec.structs import replace
 
 from conformance.classifier.model.kinds import POD, Kind, is_judged
 from conformance.classifier.model.objects import Event, Object
-from conformance.classifier.model.snapshot import is_evidence
+from conformance.classifier.model.snapshot import Snapshot, is_evidence
 from conformance.errors import ConformanceError
 from conformance.kube.client import Api
 from conformance.kube.informer import Informer
-from conformance.kube.live_snapshot import LiveSnapshot, Update
-from conformance.kube.prerequisites import Lookups
 from conformance.kube.sources import Source, first_sources, scope_of, sources_needed
 
 # A verdict can change with no event, when a time limit runs out.
@@ -42,19 +39,16 @@ class InformerCache:
         absent: Iterable[Kind] = (),
         on_object: Callable[[Object], None] = lambda _item: None,
     ) -> None:
-        self._api, self._namespace, self._alone = api, namespace, alone
+        self.api, self._namespace, self._alone = api, namespace, alone
         self._informers: dict[Source, Informer] = {}
-        self._latest: LiveSnapshot | None = None
-        self.lookups = Lookups(api)
-        # Whether each source was refused, when the latest snapshot was made.
-        self._refusals: dict[Source, bool] = {}
+        self._changes: deque[Object] = deque()
         self._taken_as_empty = {Source(POD, elsewhere=True)} if alone else set()
         self.absent = tuple(absent)
         self._taken_as_empty.update(map(Source, self.absent))
         self._changed, self._on_object = threading.Event(), on_object
 
     def __enter__(self) -> Self:
-        for source in first_sources(self._api):
+        for source in first_sources(self.api):
             if source not in self._taken_as_empty:
                 self._follow(source)
         return self
@@ -74,20 +68,21 @@ class InformerCache:
         if source not in self._informers:
             namespace, query = source.place(self._namespace)
             self._informers[source] = Informer(
-                self._api, source.kind, namespace, query, self._changed.set, self._on_object
+                self.api, source.kind, namespace, query, self._note, self._on_object
             )
         return self._informers[source]
 
+    def _note(self, changed: Sequence[Object]) -> None:
+        self._changes.extend(changed)
+        self._changed.set()
+
+    def take_changes(self) -> list[Object]:
+        """Each object that has changed since the last call, as it was and as it is."""
+        return [self._changes.popleft() for _ in range(len(self._changes))]
+
     @property
-    def trouble(self) -> ConformanceError | None:
-        return next(
-            (
-                informer.error
-                for informer in self._informers.values()
-                if informer.error and not informer.refused
-            ),
-            None,
-        )
+    def error(self) -> ConformanceError | None:
+        return next((one.error for one in self._informers.values() if one.error and not one.refused), None)
 
     @property
     def polls_because(self) -> ConformanceError | None:
@@ -98,40 +93,26 @@ class InformerCache:
         time.sleep(_SETTLE_SECONDS)
         self._changed.clear()
 
-    def snapshot(self) -> LiveSnapshot | None:
+    def snapshot(self) -> Snapshot | None:
         """None while any part is out of date, since a grace must not run out on stale objects."""
-        if not all(informer.current for informer in self._informers.values()):
-            return None
-        snapshot = self._latest = self._next_snapshot()
-        if (
-            needed := sources_needed(snapshot, self._namespace)
-            - self._informers.keys()
-            - self._taken_as_empty
-        ):
+        while all(informer.current for informer in self._informers.values()):
+            snapshot = self._from_informers()
+            needed = sources_needed(snapshot, self._namespace) - self._informers.keys() - self._taken_as_empty
+            if not needed:
+                return snapshot
             for source in needed:
                 if self._alone and source.elsewhere:
                     self._taken_as_empty.add(source)
                 else:
                     self._follow(source)
-            self._latest = None
-            return self.snapshot()
-        return snapshot
+        return None
 
-    def _next_snapshot(self) -> LiveSnapshot:
-        refusals = {source: one.refused for source, one in self._informers.items() if is_judged(source.kind)}
-        read = [
-            source for source in refusals if not refusals[source] and not refusals.get(Source(source.kind))
-        ]
-        informers = [self._informers[source] for source in read]
-        if self._latest and refusals == self._refusals:
-            scope = replace(self._latest.scope, taken_at=self._api.now())
-            updates = (Update(*map(_kept, update)) for one in informers for update in one.take_updates())
-            return self._latest.updated(list(filter(any, updates)), scope)
-        self._refusals = refusals
-        refused = [source for source in refusals if refusals[source]]
-        scope = scope_of(self._api, self._namespace, [*read, *self._taken_as_empty], refused)
-        return LiveSnapshot((item for one in informers for item in one.take_objects() if _kept(item)), scope)
-
-
-def _kept(item: Object | None) -> Object | None:
-    return None if isinstance(item, Event) and not is_evidence(item) else item
+    def _from_informers(self) -> Snapshot:
+        sources = [source for source in self._informers if is_judged(source.kind)]
+        refused = [source for source in sources if self._informers[source].refused]
+        read = [source for source in sources if source not in refused and Source(source.kind) not in refused]
+        objects = (item for source in read for item in self._informers[source].objects())
+        return Snapshot(
+            (item for item in objects if not isinstance(item, Event) or is_evidence(item)),
+            scope_of(self.api, self._namespace, [*read, *self._taken_as_empty], refused),
+        )

@@ -8,12 +8,12 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import wait
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
@@ -22,12 +22,17 @@ import urllib3
 
 from conformance.errors import InputError
 from conformance.kube.credentials import Credential, Credentials, read_pem
+from conformance.kube.discovery import Discovery
 from conformance.kube.replies import TRANSPORT_ERRORS, Stream, check_values, read_body
 from conformance.kube.replies import ApiError as ApiError
 from conformance.kube.threads import in_background
 from conformance.kube.transport import Connection, Route
 
 T = TypeVar("T")
+
+
+class Login(Protocol):
+    def connect(self) -> Connection: ...
 
 
 @dataclass(frozen=True)
@@ -88,10 +93,16 @@ class Api:
         self.server = re.sub(r"(?<=//)[^/]*@", "", connection.server)
         self.default_namespace = connection.namespace
         self.context = connection.context
+        self.discovery = Discovery(self.get)
 
     def now(self) -> datetime:
         """The cluster's time. Ages would be wrong by a laptop's clock that has drifted."""
         return datetime.now(UTC) + self._skew
+
+    def with_token(self, token: str) -> "Api":
+        """To the same server by the same route, as someone else."""
+        credentials = Credentials(lambda: Credential(f"Bearer {token}"))
+        return Api(replace(self._connection, credentials=credentials, impersonation=()))
 
     def kubeconfig_for(self, token: str, namespace: str) -> dict[str, Any]:
         """One that reaches this server by the same route, and holds none of our own credentials."""

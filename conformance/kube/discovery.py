@@ -1,139 +1,200 @@
-"""What an API server says of itself: the resources that it serves, and which of them we may use."""
+"""The resources that an API server serves, at every version. From 1.30 on, one request lists all groups'."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from http import HTTPStatus
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from conformance.classifier.model.kinds import Kind
-from conformance.classifier.model.objects import Object, View, group_of
+from msgspec import Struct, field
+
 from conformance.errors import InputError, did_you_mean
-from conformance.kube.client import Api, ApiError
-from conformance.kube.listing import collection_path
+from conformance.kube.replies import ApiError
+
+# A server that cannot aggregate its discovery documents sends the plain list of groups.
+_AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
 
 
-class Resource(View):
+class Resource(NamedTuple):
+    api_version: str
+    kind: str
+    plural: str
+    singular: str
+    short_names: tuple[str, ...]
+    namespaced: bool
+    verbs: tuple[str, ...]
+    subresources: tuple[str, ...]
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+
+def named(word: str, resources: Iterable[Resource]) -> list[Resource]:
+    """By kind, plural or singular, or else by short name, as in kubectl."""
+    word, resources = word.lower(), list(resources)
+    in_full = [one for one in resources if word in (one.kind.lower(), one.plural, one.singular)]
+    return in_full or [one for one in resources if word in one.short_names]
+
+
+class _APIResource(Struct, rename="camel"):
     name: str
     kind: str
     namespaced: bool
     singular_name: str = ""
-    short_names: tuple[str, ...] = ()
-    verbs: tuple[str, ...] = ()
+    short_names: tuple[str, ...] | None = None
+    verbs: tuple[str, ...] | None = None
 
 
-class _Resources(View):
-    resources: tuple[Resource, ...] = ()
+class _APIResourceList(Struct):
+    resources: tuple[_APIResource, ...] | None = None
+
+    def at(self, api_version: str) -> Iterator[Resource]:
+        """Subresources are listed among the resources, with names such as jobs/status."""
+        listed = self.resources or ()
+        for one in listed:
+            if "/" not in one.name:
+                below = (sub.name.partition("/")[2] for sub in listed if sub.name.startswith(f"{one.name}/"))
+                names = one.kind, one.name, one.singular_name, one.short_names or ()
+                yield Resource(api_version, *names, one.namespaced, one.verbs or (), tuple(below))
 
 
-class _Version(View):
+class _GroupVersion(Struct, rename="camel"):
     group_version: str
 
 
-class _Group(View):
+class _APIGroup(Struct, rename="camel"):
     name: str
-    preferred_version: _Version
-    versions: tuple[_Version, ...] = ()
+    preferred_version: _GroupVersion
+    versions: tuple[_GroupVersion, ...] = ()
+
+    def api_versions(self) -> list[str]:
+        return list(dict.fromkeys(one.group_version for one in (self.preferred_version, *self.versions)))
 
 
-class _Groups(View):
-    groups: tuple[_Group, ...]
-
-
-class _Decision(View):
-    allowed: bool
-
-
-class _Review(View):
-    status: _Decision
-
-
-def resources_of(api: Api, api_version: str) -> tuple[Resource, ...]:
-    """Subresources are among them, with names such as jobs/status."""
-    try:
-        reply = api.request("GET", collection_path(api_version, "", None).rstrip("/"))
-    except ApiError as error:
-        if error.status == HTTPStatus.NOT_FOUND:
-            return ()
-        raise
-    found: _Resources = api.decode(reply, _Resources)
-    return found.resources
-
-
-def served_resources(api: Api, group: str = "") -> Iterator[tuple[str, Resource, bool]]:
-    """Each with its API version and whether it has a status subresource, in kubectl's order of preference."""
-    found: _Groups = api.get("/apis", type=_Groups)
-    versions = [] if group else ["v1"]
-    for served in (one for one in found.groups if group in ("", one.name)):
-        versions += (one.group_version for one in (served.preferred_version, *served.versions))
-    # A group's kinds are not all at its preferred version. Each is taken at the first that has it.
-    seen: set[tuple[str, str]] = set()
-    for version in dict.fromkeys(versions):
-        try:
-            resources = resources_of(api, version)
-        except ApiError:
-            # One broken extension server must not hide every other group.
-            if group and not seen:
-                raise
-            continue
-        names = {resource.name for resource in resources}
-        for one in resources:
-            if "/" not in one.name and (group_of(version), one.name) not in seen:
-                seen.add((group_of(version), one.name))
-                yield version, one, f"{one.name}/status" in names
-
-
-def find_resources(api: Api, text: str, custom: bool = False) -> Iterator[tuple[str, Resource, bool]]:
-    """`text` is as kubectl takes it: a plural, kind or short name, and optionally .GROUP. Raises for none."""
-    name, _, group = text.lower().partition(".")
-    known, is_served = [], False
-    for version, one, has_status in served_resources(api, group):
-        if not (custom and version == "v1"):
-            known.append(one.name if custom else one.kind)
-            if name in (one.name, one.singular_name, one.kind.lower(), *one.short_names):
-                is_served = True
-                yield version, one, has_status
-    if not is_served:
-        hint = did_you_mean(name, known) or "See `kubectl api-resources`."
-        raise InputError(f"The cluster serves no {'custom ' * custom}resource '{text}'. {hint}")
-
-
-def find_resource_with_status(api: Api, text: str) -> Kind:
-    found = [
-        (Kind(one.kind, Object, version, one.name, namespaced=one.namespaced), has_status)
-        for version, one, has_status in find_resources(api, text, custom=True)
-    ]
-    if len(found) > 1:
-        choices = " or ".join(f"{kind.plural}.{kind.group}" for kind, _ in found)
-        raise InputError(f"'{text}' names more than one resource. Write {choices}.")
-    kind, has_status = found[0]
-    if not has_status:
-        raise InputError(
-            f"'{text}' has no status subresource. Add `subresources: {{status: {{}}}}` to its CRD."
-        )
-    return kind
-
-
-_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-
-
-class Permission(NamedTuple):
-    """`resource` may hold a subresource, as in nodes/status. No namespace means all of them."""
-
-    verb: str
+class _APIResourceDiscovery(Struct, rename="camel"):
     resource: str
-    group: str = ""
-    namespace: str = ""
+    response_kind: dict[str, str] | None = None
+    scope: str = ""
+    singular_resource: str = ""
+    short_names: tuple[str, ...] | None = None
+    verbs: tuple[str, ...] | None = None
+    subresources: tuple[dict[str, Any], ...] = ()
 
-    def __str__(self) -> str:
-        return f"{self.verb} {self.resource}{'.' if self.group else ''}{self.group}"
+    def at(self, api_version: str) -> Resource:
+        kind = (self.response_kind or {}).get("kind", "")
+        names = kind, self.resource, self.singular_resource, self.short_names or ()
+        below = tuple(one.get("subresource", "") for one in self.subresources)
+        return Resource(api_version, *names, self.scope == "Namespaced", self.verbs or (), below)
 
 
-def is_allowed(api: Api, permission: Permission) -> bool:
-    resource, _, subresource = permission.resource.partition("/")
-    attributes = permission._asdict() | {"resource": resource, "subresource": subresource}
-    review = {
-        "apiVersion": "authorization.k8s.io/v1",
-        "kind": "SelfSubjectAccessReview",
-        "spec": {"resourceAttributes": attributes},
-    }
-    reply: _Review = api.decode(api.request("POST", _REVIEWS, body=review), _Review)
-    return reply.status.allowed
+class _APIVersionDiscovery(Struct):
+    version: str
+    resources: tuple[_APIResourceDiscovery, ...] | None = None
+
+
+class _Metadata(Struct):
+    name: str = ""
+
+
+class _APIGroupDiscovery(Struct):
+    metadata: _Metadata = field(default_factory=_Metadata)
+    versions: tuple[_APIVersionDiscovery, ...] | None = None
+
+
+class _Groups(Struct):
+    """The plain reply has `groups`, and the aggregated one `items`."""
+
+    groups: tuple[_APIGroup, ...] | None = None
+    items: tuple[_APIGroupDiscovery, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if self.groups is None and self.items is None:
+            raise ValueError("it lists no API groups")
+
+
+class Discovery:
+    """It keeps what it has read, so a new one is needed to see every kind that was installed since."""
+
+    def __init__(self, get: Callable[..., Any]) -> None:
+        """`get` is that of an `Api`."""
+        self._get, self._lock = get, threading.Lock()
+        self._versions: dict[str, list[str]] = {}
+        self._resources: dict[str, list[Resource]] = {}
+
+    def groups(self) -> dict[str, list[str]]:
+        """The API versions of each group, in order of preference. The core group's name is empty."""
+        with self._lock:
+            self._versions = self._versions or {"": ["v1"], **self._read_groups()}
+            return self._versions
+
+    def _read_groups(self) -> dict[str, list[str]]:
+        try:
+            found: _Groups = self._get("/apis", type=_Groups, accept=_AGGREGATED)
+        except ApiError as error:
+            if not error.is_not_for_us:
+                raise
+            return {}
+        versions = {group.name: group.api_versions() for group in found.groups or ()}
+        for group in found.items or ():
+            for one in group.versions or ():
+                api_version = f"{group.metadata.name}/{one.version}"
+                versions.setdefault(group.metadata.name, []).append(api_version)
+                self._resources[api_version] = [resource.at(api_version) for resource in one.resources or ()]
+        return versions
+
+    def resources(self, api_version: str, refresh: bool = False) -> list[Resource]:
+        if refresh or api_version not in self._resources:
+            root = "/apis" if "/" in api_version else "/api"
+            try:
+                found: _APIResourceList = self._get(f"{root}/{api_version}", type=_APIResourceList)
+            except ApiError as error:
+                if error.status != HTTPStatus.NOT_FOUND:
+                    raise
+                return []
+            self._resources[api_version] = list(found.at(api_version))
+        return self._resources[api_version]
+
+    def served(self, is_wanted: Callable[[str], bool] = lambda _group: True) -> list[Resource]:
+        """Each resource of the wanted groups, at the most preferred version that has it."""
+        found: dict[tuple[str, str], Resource] = {}
+        for group, versions in self.groups().items():
+            for version in versions if is_wanted(group) else ():
+                try:
+                    resources = self.resources(version)
+                except ApiError:
+                    # One broken extension server must not hide every other group.
+                    continue
+                for one in resources:
+                    found.setdefault((group, one.plural), one)
+        return list(found.values())
+
+    def find(self, text: str) -> list[Resource]:
+        """`text` is as kubectl takes it: a plural, kind or short name, and optionally .GROUP. Never empty."""
+        word, _, group = text.lower().partition(".")
+        served = self.served(lambda one: group in ("", one))
+        if found := named(word, served):
+            return found
+        hint = did_you_mean(word, (name for one in served for name in (one.kind, one.plural)))
+        raise InputError(f"The cluster serves no resource '{text}'. {hint or 'See `kubectl api-resources`.'}")
+
+    def version_of(self, group: str, plural: str) -> str | None:
+        return self._first_with(plural, self.groups().get(group, ()))
+
+    def current_version(self, group: str, plural: str) -> str:
+        """For a resource that something calls for, and that may have been installed since we first asked."""
+        if version := self.version_of(group, plural):
+            return version
+        versions: list[str] = self._get(f"/apis/{group}", type=_APIGroup).api_versions()
+        if len(versions) == 1:
+            return versions[0]
+        return self._first_with(plural, versions, refresh=True) or versions[0]
+
+    def _first_with(self, plural: str, versions: Iterable[str], refresh: bool = False) -> str | None:
+        for version in versions:
+            try:
+                if any(one.plural == plural for one in self.resources(version, refresh)):
+                    return version
+            except ApiError:
+                # It may be there. If so, its list fails too, and it is named as unread.
+                return version
+        return None

@@ -50,7 +50,7 @@ class HookWatcher:
 
     def __enter__(self) -> Self:
         self._informers = [
-            Informer(self._api, kind, self._namespace, {}, self._changed.set, self._noticed)
+            Informer(self._api, kind, self._namespace, {}, lambda _items: self._changed.set(), self._noticed)
             for kind in (kind_of(Job), POD)
         ]
         deadline = time.monotonic() + _PATIENCE_SECONDS

@@ -4,7 +4,7 @@ import math
 import random
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from http import HTTPStatus
 
 import msgspec
@@ -14,13 +14,12 @@ from conformance.classifier.model.objects import Object
 from conformance.errors import ConformanceError
 from conformance.kube.client import Api, ApiError, Query
 from conformance.kube.listing import cannot_be_listed, list_objects, path_of
-from conformance.kube.live_snapshot import Update
 from conformance.kube.replies import Stream
 
 # Shorter than the read timeout, so that a quiet watch ends cleanly and a dead one is noticed.
 _WATCH_SECONDS = 25
 _PAUSE_SECONDS = 0.5
-# A lost watch does not count at once, or feeds whose watches keep failing would never be current together.
+# A lost watch does not count at once, or informers that keep losing theirs would never all be current.
 _RELIST_SECONDS = 1
 # Where a watch is refused or does not last, asking again is all that is left.
 _POLL_SECONDS = 5
@@ -53,20 +52,23 @@ class _Status(msgspec.Struct):
 
 
 class Informer:
+    """`on_change` gets the objects that changed, as they were and as they are, or none if its own state did.
+
+    `on_object` gets each one that is listed, added or modified. Both are called on its thread.
+    """
+
     def __init__(
         self,
         api: Api,
         kind: Kind,
         namespace: str | None,
         query: Query,
-        on_change: Callable[[], None],
+        on_change: Callable[[Sequence[Object]], None],
         on_object: Callable[[Object], None] = lambda _item: None,
     ) -> None:
         self._api, self._namespace, self._query, self._on_change = api, namespace, query, on_change
         self.kind, self._on_object = kind, on_object
-        self.objects: dict[str, Object] = {}
-        # By uid: what each changed object was when the changes were last taken.
-        self._before: dict[str, Object | None] = {}
+        self._by_uid: dict[str, Object] = {}
         self._lock = threading.Lock()
         # Why the last list failed, or why the watch is held up.
         self.error: ConformanceError | None = None
@@ -101,17 +103,9 @@ class Informer:
         is_fresh = self._current_from <= time.monotonic() < self._stale_from
         return self.refused or (self.error is None and is_fresh)
 
-    def take_objects(self) -> list[Object]:
-        """All of them. The next updates count from here."""
+    def objects(self) -> list[Object]:
         with self._lock:
-            self._before.clear()
-            return list(self.objects.values())
-
-    def take_updates(self) -> list[Update]:
-        """One for each object that has changed since the last taking, however often it has."""
-        with self._lock:
-            before, self._before = self._before, {}
-            return [Update(old, self.objects.get(uid)) for uid, old in before.items()]
+            return list(self._by_uid.values())
 
     def close(self) -> None:
         self._closed.set()
@@ -123,7 +117,7 @@ class Informer:
             self._follow()
         except Exception as error:
             self._crash = error
-            self._on_change()
+            self._on_change(())
 
     def _follow(self) -> None:
         must_list = True
@@ -148,7 +142,7 @@ class Informer:
                     self.polls_because = error if self._failures >= _FAILURES_WORTH_SAYING else None
                     pause = self._pause_after(error, _POLL_SECONDS)
                     self._stale_from = time.monotonic() + min(pause, 2 * _POLL_SECONDS) + _RELIST_SECONDS
-                self._on_change()
+                self._on_change(())
             self._closed.wait(pause)
 
     def _is_worth_resuming(self, error: ConformanceError) -> bool:
@@ -171,13 +165,14 @@ class Informer:
 
     def _list(self) -> None:
         listing = list_objects(self._api, self.kind, self._namespace, self._query)
-        listed = {item.metadata.uid: item for item in listing.objects}
-        self._store(dict.fromkeys(self.objects) | listed)
+        before = self.objects()
+        with self._lock:
+            self._by_uid = {item.metadata.uid: item for item in listing.objects}
         for item in listing.objects:
             self._on_object(item)
         self._version, self._current_from, self._stale_from = listing.resource_version, 0, math.inf
         self.error, self._was_listed = None, True
-        self._on_change()
+        self._on_change([*before, *listing.objects])
 
     def _watch(self) -> None:
         query: Query = {
@@ -218,21 +213,10 @@ class Informer:
         self._version = item.metadata.resource_version
         if change.type == "BOOKMARK":
             return
-        if change.type == "DELETED":
-            self._store({item.metadata.uid: None})
-        else:
-            self._store({item.metadata.uid: item})
-            self._on_object(item)
-        self._on_change()
-
-    def _store(self, by_uid: Mapping[str, Object | None]) -> None:
-        """None is for one that has gone."""
         with self._lock:
-            for uid, item in by_uid.items():
-                old = self._before.setdefault(uid, self.objects.get(uid))
-                if item:
-                    self.objects[uid] = item
-                else:
-                    self.objects.pop(uid, None)
-                if not old and not item:
-                    del self._before[uid]
+            old = self._by_uid.pop(item.metadata.uid, item)
+            if change.type != "DELETED":
+                self._by_uid[item.metadata.uid] = item
+        if change.type != "DELETED":
+            self._on_object(item)
+        self._on_change([old, item])

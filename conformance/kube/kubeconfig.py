@@ -1,7 +1,10 @@
 """From a kubeconfig to a connection. The official client merges and reads the files."""
 
 import base64
+import math
 import os
+from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +17,7 @@ from kubernetes.config import incluster_config, kube_config
 
 from conformance.errors import ClusterError, suggest
 from conformance.formatting import printable
+from conformance.kube.client import Api
 from conformance.kube.credentials import CredentialFiles, Credentials, ExecPlugin, Pem, read_pem
 from conformance.kube.transport import Connection, Route, proxy_from_environment
 
@@ -49,7 +53,23 @@ def kubeconfig_paths(kubeconfig: str | Path | None) -> str:
     return str(kubeconfig or os.environ.get("KUBECONFIG") or Path.home() / ".kube" / "config")
 
 
-def log_in(kubeconfig: str | Path | None, context: str | None, deadline: float) -> Connection:
+@dataclass(frozen=True)
+class KubeconfigLogin:
+    kubeconfig: str | Path | None
+    context: str | None = None
+
+    def connect(self) -> Connection:
+        return connect(self.kubeconfig, self.context)
+
+
+def connected(kubeconfig: str | Path | None, context: str | None, deadline: float = math.inf) -> closing[Api]:
+    return closing(Api(connect(kubeconfig, context, deadline), deadline))
+
+
+def connect(
+    kubeconfig: str | Path | None, context: str | None = None, deadline: float = math.inf
+) -> Connection:
+    """Finds the cluster as kubectl does: this file, else KUBECONFIG, ~/.kube/config or the pod's account."""
     paths = kubeconfig_paths(kubeconfig)
     try:
         if any(Path(path).expanduser().exists() for path in paths.split(os.pathsep) if path):

@@ -15,7 +15,6 @@ from conformance.classifier.model.kinds import Kind, decode_object
 from conformance.classifier.model.objects import Labels, Object, View
 from conformance.kube.client import Api, ApiError, Query
 from conformance.kube.replies import ReplyTooLargeError
-from conformance.kube.served import current_version
 
 T = TypeVar("T")
 # The first that gives replies within their limits is used.
@@ -65,7 +64,9 @@ def collection_path(api_version: str, plural: str, namespace: str | None) -> str
 
 
 def path_of(api: Api, kind: Kind, namespace: str | None) -> str:
-    api_version = current_version(api, kind) if kind.any_version else kind.api_version
+    api_version = (
+        api.discovery.current_version(kind.group, kind.plural) if kind.any_version else kind.api_version
+    )
     return collection_path(api_version, kind.plural, namespace if kind.namespaced else None)
 
 

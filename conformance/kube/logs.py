@@ -28,7 +28,9 @@ class ContainerLog(NamedTuple):
 
     def describe(self) -> list[str]:
         """The bar keeps a program's line from being taken for one of ours."""
-        name = f"container {self.container} in pod {self.pod}{', from its previous run' * self.previous}"
+        name = f"container {self.container} in pod {self.pod}"
+        if self.previous:
+            name += ", from its previous run"
         if self.problem:
             return ["", f"The log of {name} could not be read: {self.problem}"]
         heading = f"The last lines of {name}:" if self.lines else f"Nothing is in the log of {name}."

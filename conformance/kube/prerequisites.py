@@ -1,26 +1,27 @@
 """Looks up what failing workloads are said to lack, since a message can be older than the object.
 
-Only the names in those messages are asked for, and only their metadata. Annotations are not decoded: one
-that kubectl writes repeats a Secret's data.
+Only the names in those messages are asked for. Of a Secret, not even the metadata is: an annotation that
+kubectl writes repeats its data.
 """
 
+import re
 import time
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from http import HTTPStatus
 from urllib.parse import quote
 
+import durationpy
 import msgspec
 from msgspec.structs import replace
 
 from conformance.classifier.model.index import ClusterIndex, subject_key
-from conformance.classifier.model.kinds import POD
-from conformance.classifier.model.objects import Event, Object, Pod, Time, View
+from conformance.classifier.model.objects import Event, Named, Object, Pod, Time, View
 from conformance.classifier.model.policy import Policy
 from conformance.classifier.model.prerequisites import KINDS, Lookup, Prerequisite
 from conformance.classifier.model.snapshot import Snapshot
-from conformance.classifier.model.workloads import CONTROLLERS, OTHER, Controller, CustomWorkload, Key
+from conformance.classifier.model.workloads import Controller, CustomWorkload, Key
 from conformance.classifier.model.workloads.custom import reports_a_refusal
 from conformance.classifier.stages.admission import standing_refusals
 from conformance.classifier.stages.messages.prerequisites import NO_PULL_SECRET, missing_for, named_as_missing
@@ -30,6 +31,7 @@ from conformance.kube.threads import map_at_once
 
 # With no second choice, a server that cannot leave the data out sends nothing.
 _METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+_TABLE_ONLY = "application/json;as=Table;g=meta.k8s.io;v=v1"
 # Any more count as unread.
 _MOST_LOOKUPS = 200
 _AT_ONCE = 8
@@ -43,7 +45,6 @@ _REFUSED_SECONDS = 60
 class _KeyNames(View):
     data: dict[str, View] = msgspec.field(default_factory=dict, name="f:data")
     binary_data: dict[str, View] = msgspec.field(default_factory=dict, name="f:binaryData")
-    string_data: dict[str, View] = msgspec.field(default_factory=dict, name="f:stringData")
 
 
 class _ManagedFields(View):
@@ -51,8 +52,7 @@ class _ManagedFields(View):
     fields_v1: _KeyNames = msgspec.field(default_factory=_KeyNames)
 
     def holds(self, key: str) -> bool:
-        names = self.fields_v1
-        return f"f:{key}" in names.data | names.binary_data | names.string_data
+        return f"f:{key}" in self.fields_v1.data | self.fields_v1.binary_data
 
 
 class _Metadata(View):
@@ -64,7 +64,16 @@ class _Partial(View):
     metadata: _Metadata
 
 
-def _in_status(item: Object) -> frozenset[Prerequisite] | None:
+class _Row(View):
+    cells: tuple[str | int | None, ...]
+
+
+class _Table(View):
+    column_definitions: tuple[Named, ...]
+    rows: tuple[_Row]
+
+
+def _in_status(item: Object) -> list[Prerequisite]:
     messages = []
     if isinstance(item, Pod) and item.live:
         messages = [one.state.waiting.message for one in item.status.all_containers if one.state.waiting]
@@ -72,8 +81,7 @@ def _in_status(item: Object) -> frozenset[Prerequisite] | None:
         messages = [one.message for one in item.complaints()]
     elif isinstance(item, Controller) and (failure := item.status.condition("ReplicaFailure", "True")):
         messages = [failure.message]
-    named = (one for text in messages if text for one in named_as_missing(text, item.namespace))
-    return frozenset(named) or None
+    return [one for text in messages if text for one in named_as_missing(text, item.namespace)]
 
 
 def _warned(event: Event) -> Key | None:
@@ -85,11 +93,9 @@ def _refused(event: Event) -> Key | None:
 
 
 def _said_to_be_missing(snapshot: Snapshot, now: datetime) -> Iterator[Prerequisite]:
-    """It is asked at each change of a live cluster, so it goes through indexes."""
     cluster = ClusterIndex(snapshot, now, Policy())
-    for kind in (POD, *CONTROLLERS, OTHER):
-        for named in snapshot.index(kind.view, _in_status):
-            yield from named
+    for item in (*snapshot.all(Pod), *cluster.controllers):
+        yield from _in_status(item)
     for key in snapshot.index(Event, _warned):
         pod = cluster.get(Pod, key.namespace, key.name)
         if pod and pod.live and not pod.ready:
@@ -102,10 +108,28 @@ def _said_to_be_missing(snapshot: Snapshot, now: datetime) -> Iterator[Prerequis
 
 def _look_up(api: Api, wanted: Prerequisite) -> Lookup | None:
     path = f"{path_of(api, KINDS[wanted.kind], wanted.namespace)}/{quote(wanted.name, safe='')}"
+    read = _from_table if wanted.kind == "Secret" else _from_metadata
     try:
-        found: _Partial = api.decode(api.request_once("GET", path, accept=_METADATA_ONLY), _Partial)
+        return read(api, path, wanted)
     except ApiError as error:
         return None if error.status == HTTPStatus.NOT_FOUND else Lookup(*wanted)
+
+
+def _from_table(api: Api, path: str, wanted: Prerequisite) -> Lookup | None:
+    """The row that `kubectl get` prints has an age and a count of keys, but not their names."""
+    reply = api.request_once("GET", path, {"includeObject": "None"}, accept=_TABLE_ONLY)
+    table: _Table = api.decode(reply, _Table)
+    row = dict(zip((one.name for one in table.column_definitions), table.rows[0].cells, strict=False))
+    if wanted.key:
+        return None if row.get("Data") == 0 else Lookup(*wanted)
+    # The age is "<invalid>" if the API server that made the object has a clock that is ahead.
+    age = str(row.get("Age"))
+    is_valid = re.fullmatch(r"([0-9]{1,3}[ydhms]){1,2}", age)
+    return Lookup(*wanted, exists_since=api.now() - (durationpy.from_str(age) if is_valid else timedelta()))
+
+
+def _from_metadata(api: Api, path: str, wanted: Prerequisite) -> Lookup | None:
+    found: _Partial = api.decode(api.request_once("GET", path, accept=_METADATA_ONLY), _Partial)
     since, managers = found.metadata.creation_timestamp, found.metadata.managed_fields
     if wanted.key:
         if not managers:

@@ -16,7 +16,6 @@ from conformance.errors import ClusterError, InputError
 from conformance.kube.client import Api, ApiError
 from conformance.kube.listing import Listing, cannot_be_listed, collection_path, list_objects
 from conformance.kube.prerequisites import Lookups
-from conformance.kube.served import served_version
 from conformance.kube.sources import Source, first_sources, scope_of, sources_needed
 from conformance.kube.threads import map_at_once
 
@@ -108,7 +107,7 @@ def read_snapshot(
 
 def read_for_fit(api: Api, namespace: str | None, also: Iterable[Kind], all_pods: bool = False) -> Snapshot:
     """With what shows whether a driver or an autoscaler could supply what the nodes lack."""
-    absent = () if served_version(api, DEVICE_CLASS) else (DEVICE_CLASS,)
+    absent = () if api.discovery.version_of(DEVICE_CLASS.group, DEVICE_CLASS.plural) else (DEVICE_CLASS,)
     snapshot = read_snapshot(api, namespace, also=also, all_pods=all_pods, absent=absent, look_up=True)
     snapshot.scope = replace(snapshot.scope, has_autoscaler=_has_autoscaler(api))
     return snapshot

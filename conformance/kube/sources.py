@@ -10,7 +10,6 @@ from conformance.classifier.model.snapshot import Scope, Snapshot, kinds_in_dema
 from conformance.classifier.model.workloads import CUSTOM, WORKLOADS, controller_type
 from conformance.classifier.stages.messages.scheduler import has_disk_users_elsewhere
 from conformance.kube.client import Api, Query
-from conformance.kube.served import served_version
 
 # Of other namespaces, only the pods that hold room matter, and their events.
 _FIELD_SELECTORS = {POD: ["status.phase!=Succeeded,status.phase!=Failed"], EVENT: ["involvedObject.kind=Pod"]}
@@ -33,7 +32,7 @@ class Source(NamedTuple):
 
 def first_sources(api: Api) -> list[Source]:
     """The built-in kinds, and the operators' workloads and queue entries that this cluster serves."""
-    served = (kind for kind in (*CUSTOM, *QUEUE_ENTRIES) if served_version(api, kind))
+    served = (kind for kind in (*CUSTOM, *QUEUE_ENTRIES) if api.discovery.version_of(kind.group, kind.plural))
     return [*(Source(kind) for kind in KINDS if not kind.on_demand), *map(Source, served)]
 
 
@@ -41,16 +40,14 @@ def _kind_at(reference: Reference) -> Kind | None:
     return WORKLOADS.get((group_of(reference.api_version), reference.kind))
 
 
-def _owner_kinds(item: Object) -> tuple[str, frozenset[Kind]] | None:
+def _owner_kinds(item: Object) -> set[Kind]:
     """The kinds that say what will become of a holder, where its pods do not."""
     owners = filter(None, map(_kind_at, item.metadata.owner_references))
-    if isinstance(item, Pod):
-        # A job's pod ends by itself, and a service's does not unless an operator takes it down.
-        removers = [kind for kind in CUSTOM if controller_type(kind).may_take_down(item)]
-        kinds = {*removers, *owners} if removers else set()
-    else:
-        kinds = set(owners)
-    return (item.namespace, frozenset(kinds)) if kinds else None
+    if not isinstance(item, Pod):
+        return set(owners)
+    # A job's pod ends by itself, and a service's does not unless an operator takes it down.
+    removers = [kind for kind in CUSTOM if controller_type(kind).may_take_down(item)]
+    return {*removers, *owners} if removers else set()
 
 
 def _installed_since(item: Object) -> Kind | None:
@@ -59,32 +56,32 @@ def _installed_since(item: Object) -> Kind | None:
     return next((kind for one in references if (kind := _kind_at(one)) and kind in CUSTOM), None)
 
 
-def _demand_of(item: Object) -> tuple[str, frozenset[Kind], bool] | None:
-    kinds, looks_elsewhere = kinds_in_demand((item,)), competes(item)
-    return (item.namespace, frozenset(kinds), looks_elsewhere) if kinds or looks_elsewhere else None
+class _Demand(NamedTuple):
+    namespace: str
+    kinds: set[Kind]
+    # Whether it may wait for what other namespaces hold.
+    competes: bool
 
 
-def _awaits_a_disk(event: Event) -> tuple[str, frozenset[Kind], bool] | None:
-    """As a demand. Only its event shows that a pod's disk is in use in another namespace."""
-    is_held = event.reason == "FailedAttachVolume" and has_disk_users_elsewhere(event.text)
-    return (event.namespace, frozenset((CLAIM, VOLUME)), True) if is_held else None
+def _demand_of(item: Object) -> _Demand | None:
+    if isinstance(item, Event):
+        # Only its event shows that a pod's disk is in use in another namespace.
+        is_held = item.reason == "FailedAttachVolume" and has_disk_users_elsewhere(item.text)
+        return _Demand(item.namespace, {CLAIM, VOLUME}, True) if is_held else None
+    kinds, is_competing = kinds_in_demand((item,)), competes(item)
+    return _Demand(item.namespace, kinds, is_competing) if kinds or is_competing else None
 
 
 def sources_needed(snapshot: Snapshot, namespace: str | None) -> set[Source]:
-    """What these objects make worth reading. What is then read may call for more.
-
-    It is asked at each change of a live cluster, so it goes through indexes, and never through objects.
-    """
-    demands = {one for kind in KINDS if kind is not EVENT for one in snapshot.index(kind.view, _demand_of)}
-    demands.update(snapshot.index(Event, _awaits_a_disk))
-    kinds = {kind for _, wanted, _ in demands for kind in wanted}
-    sources = set(
-        map(Source, kinds.union(*(snapshot.index(view, _installed_since) for view in (Pod, Event))))
-    )
-    if namespace and any(place == namespace and looks_elsewhere for place, _, looks_elsewhere in demands):
+    """What these objects make worth reading. What is then read may call for more."""
+    demands = list(filter(None, map(_demand_of, snapshot)))
+    kinds = {kind for demand in demands for kind in demand.kinds}
+    installed = filter(None, map(_installed_since, (*snapshot.all(Pod), *snapshot.all(Event))))
+    sources = set(map(Source, kinds.union(installed)))
+    if namespace and any(demand.competes and demand.namespace == namespace for demand in demands):
         shared = (kind for kind in kinds if kind.shared and kind.namespaced)
-        holders = (one for kind in _HOLDING_KINDS for one in snapshot.index(kind.view, _owner_kinds))
-        owners = {kind for place, found in holders if place != namespace for kind in found}
+        holders = (item for kind in _HOLDING_KINDS for item in snapshot.all(kind.view))
+        owners = {kind for item in holders if item.namespace != namespace for kind in _owner_kinds(item)}
         # One that is not served, or may not be listed even here, is not asked for.
         owners = {kind for kind in owners if snapshot.has(kind.view)}
         sources |= {Source(kind, elsewhere=True) for kind in (POD, EVENT, *shared, *owners)}

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import urllib3
+from urllib3.contrib.socks import SOCKSProxyManager
 
 from conformance.errors import ClusterError
 from conformance.kube.credentials import Credential, Credentials, Pem, read_pem
@@ -71,8 +72,6 @@ class Route:
         user, _, password = map(unquote, (proxy.auth or "").partition(":"))
         address = proxy._replace(auth=None)
         if proxy.scheme.startswith("socks"):
-            from urllib3.contrib.socks import SOCKSProxyManager
-
             # As in Go, the proxy resolves the name: behind a bastion, only it can.
             url = address._replace(scheme="socks5h").url
             return SOCKSProxyManager(url, user or None, password or None, **options)

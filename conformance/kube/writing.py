@@ -10,7 +10,7 @@ import tenacity
 
 from conformance.errors import ClusterError, suggest
 from conformance.kube.client import Api, ApiError, Query
-from conformance.kube.discovery import Resource, resources_of
+from conformance.kube.discovery import Discovery
 from conformance.kube.listing import collection_path
 
 Manifest = dict[str, Any]
@@ -49,18 +49,17 @@ def _is_conflict(error: BaseException) -> bool:
 
 class Writer:
     def __init__(self, api: Api) -> None:
-        self._api = api
-        self._served: dict[str, dict[str, Resource]] = {}
+        # Not the connection's, which may remember a kind that has been removed since.
+        self._api, self._discovery = api, Discovery(api.get)
 
     def address(self, api_version: str, kind: str, namespace: str, name: str) -> Address:
-        if kind not in self._served.get(api_version, {}):
-            resources = resources_of(self._api, api_version)
-            self._served[api_version] = {r.kind: r for r in resources if "/" not in r.name}
-        served = self._served[api_version]
+        served = {one.kind: one for one in self._discovery.resources(api_version)}
+        if kind not in served:
+            served = {one.kind: one for one in self._discovery.resources(api_version, refresh=True)}
         if kind not in served:
             hint = suggest(kind, served) if served else "Check the apiVersion."
             raise NotServedError(f"The cluster does not serve {kind} in {api_version}. {hint}")
-        return Address(api_version, served[kind].name, namespace if served[kind].namespaced else None, name)
+        return Address(api_version, served[kind].plural, namespace if served[kind].namespaced else None, name)
 
     def get(self, address: Address) -> Manifest | None:
         return self._unless_missing("GET", address.path)

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Literal
 
-from msgspec.structs import replace
-
 from conformance.classifier import Diagnosis, Snapshot, Verdict
 from conformance.classifier.stages.analysis import refusing_time_overflow
 from conformance.errors import InputError
@@ -32,10 +30,6 @@ def moment_for(snapshot: Snapshot, now: Now) -> datetime:
     if now is None and (modified := _modified_at(snapshot)):
         return moment_for(snapshot, max(modified, snapshot.newest_time()))
     return datetime.now(UTC)
-
-
-def dated(diagnosis: Diagnosis, moment: datetime) -> Diagnosis:
-    return replace(diagnosis, now=moment)
 
 
 def worse_at_present(

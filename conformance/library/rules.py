@@ -21,9 +21,7 @@ def installed_rules() -> tuple[Rule, ...]:
             loaded = entry.load()
         # Importing runs another package's code, which can raise anything.
         except Exception as error:
-            raise InputError(
-                f"{where} cannot be loaded: {error!r}. Mend or uninstall its package."
-            ) from error
+            raise InputError(f"{where} cannot be loaded: {error!r}. Fix or uninstall its package.") from error
         found = list(loaded) if isinstance(loaded, list | tuple) else [loaded]
         if not all(isinstance(rule, Rule) for rule in found):
             raise InputError(f"{where} is not a conformance.Rule, or a list of them. Make it one.")

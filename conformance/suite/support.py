@@ -7,7 +7,7 @@ from functools import cache, partial
 
 from conformance.classifier.model.quantity import Quantity
 from conformance.kube.client import Api
-from conformance.kube.discovery import is_allowed
+from conformance.kube.permissions import is_allowed
 from conformance.kube.writing import Manifest, NotServedError, Writer
 from conformance.suite.providers.base import HOSTNAME, ClusterInfo, measure
 from conformance.suite.providers.existing.devices import why_not_spared

@@ -1,22 +1,16 @@
 """A workload's answer, each time that it changes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import NamedTuple, Self
+from typing import Self
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from conformance.classifier import Policy, Verdict
-from conformance.classifier.model.objects import LONG_AGO
-from conformance.classifier.model.workloads import Key
+from conformance.classifier import Verdict
+from conformance.classifier.model.index import ClusterIndex, key_of, subject_key
+from conformance.classifier.model.objects import Event, Object, Pod
+from conformance.classifier.model.workloads import Controller, Key
 from conformance.classifier.stages.analysis import Analysis
-from conformance.kube.cache import InformerCache
-from conformance.kube.client import Api
-from conformance.kube.snapshots import read_snapshot
-from conformance.watch.answers import Answers
-from conformance.watch.conditions import ConditionWriter
-from conformance.watch.looks import Look, Notify, looks
 
 _GONE = "This workload no longer exists."
 
@@ -37,11 +31,11 @@ class Change(Struct, frozen=True, kw_only=True):
     summary: str
 
     @classmethod
-    def of(cls, key: Key, examination: Analysis, time: datetime) -> Self:
-        diagnosis = examination.diagnose([key]) if examination.knows(key) else None
+    def of(cls, key: Key, analysis: Analysis) -> Self:
+        diagnosis = analysis.diagnose([key]) if analysis.knows(key) else None
         first = diagnosis.findings[0] if diagnosis and diagnosis.findings else None
         return cls(
-            time=time,
+            time=analysis.cluster.now,
             **key._asdict(),
             verdict=diagnosis.verdict if diagnosis else None,
             code=first.code if first else None,
@@ -58,72 +52,36 @@ class Change(Struct, frozen=True, kw_only=True):
         return other is not None and answer == (other.verdict, other.code, other.cause)
 
 
-def undated(analysis: Analysis, key: Key) -> Change:
-    """An answer is kept for many looks, and gets its time when it is reported."""
-    return Change.of(key, analysis, LONG_AGO)
-
-
-class _Answer(NamedTuple):
-    change: Change
-    has_finding: bool
-    # The workloads that its chains lead through, as they are written there.
-    holders: frozenset[str]
-
-    @classmethod
-    def of(cls, analysis: Analysis, key: Key) -> Self:
-        problems = analysis.problems_of(key)
-        holders = frozenset(link.partition(" holds ")[0] for problem in problems for link in problem.chain)
-        return cls(undated(analysis, key), bool(problems), holders)
+def dirty_chains(cluster: ClusterIndex, changed: Sequence[Object]) -> list[Sequence[Key]]:
+    """The owner chains of the workloads that changed or had an event, and of all that they own."""
+    own = {item for item in changed if isinstance(item, Pod | Controller)}
+    keys = {*map(key_of, own), *(subject_key(item) for item in changed if isinstance(item, Event))}
+    return list(map(cluster.owner_chain, own.union(*map(cluster.members, keys))))
 
 
 class ChangeTracker:
-    """Follows every top-level workload. One is spoken of from its first finding until it starts or goes."""
+    """Follows every top-level workload. One is reported from its first finding until it is `ok` or gone."""
 
     def __init__(self) -> None:
-        self._answers = Answers(_Answer.of)
-        self._unstarted: dict[Key, Change] = {}
-        self._holders: dict[Key, frozenset[str]] = {}
+        self._reported: dict[Key, Change] = {}
 
-    def changes(self, look: Look) -> Iterator[Change]:
-        news = self._answers.advance(look) | {owners[-1] for owners in look.touched}
-        news.update(one.owner_chain[-1] for found in look.analysis.refusals.values() for one in found)
-        # At the start, what has something to say goes before the many that have not.
-        first = look.analysis.unstarted.keys() if look.changed is None else set()
-        changed: set[str] = set()
-        for key in (*sorted(first), *sorted(news.difference(first))):
-            for change in self._change_of(look, key):
-                changed.add(str(key))
-                yield change
-        # Of the answers that could wait, these are the likeliest to have changed.
-        behind = [key for key, holders in self._holders.items() if not changed.isdisjoint(holders)]
-        for key in self._answers.catch_up(look, first=behind):
-            yield from self._change_of(look, key)
+    def changes(self, analysis: Analysis, changed: Sequence[Object], is_resync: bool) -> Iterator[Change]:
+        """The owners of what changed come first, so that they need not wait for the rest."""
+        owners = {chain[-1] for chain in dirty_chains(analysis.cluster, changed)}
+        yield from self._judge(analysis, owners)
+        if is_resync:
+            others = self._reported.keys() | analysis.unstarted.keys()
+        else:
+            # They may wait for what changed: room, quota or a queue. A node is in no namespace.
+            namespaces = {item.namespace for item in changed}
+            others = {key for key in self._reported if "" in namespaces or key.namespace in namespaces}
+        yield from self._judge(analysis, others - owners)
 
-    def _change_of(self, look: Look, key: Key) -> Iterator[Change]:
-        answer, has_finding, holders = self._answers.get(look, key)
-        self._holders.pop(key, None)
-        if holders:
-            self._holders[key] = holders
-        if (has_finding or key in self._unstarted) and not answer.repeats(self._unstarted.get(key)):
-            self._unstarted[key] = replace(answer, time=look.now)
-            yield self._unstarted[key]
-        if answer.verdict in (Verdict.OK, None):
-            self._unstarted.pop(key, None)
-        if answer.verdict is None:
-            self._answers.forget(key)
-
-
-def watch_changes(
-    api: Api, namespace: str | None, policy: Policy, surface: str | None, notify: Notify
-) -> Iterator[Change]:
-    """It begins with whatever has not started, and never ends."""
-    # A cluster that cannot be read at the start is an error. Later, it is waited for.
-    if refused := read_snapshot(api, namespace).scope.refused:
-        notify(f"Not read: {', '.join(sorted(refused))}.")
-    tracker = ChangeTracker()
-    with InformerCache(api, namespace) as cache:
-        owners = ConditionWriter(api, cache, surface, namespace, notify) if surface else None
-        for look in looks(cache, policy, notify):
-            if owners:
-                owners.update(look)
-            yield from tracker.changes(look)
+    def _judge(self, analysis: Analysis, keys: set[Key]) -> Iterator[Change]:
+        for key in sorted(keys):
+            if key in self._reported or analysis.problems_of(key):
+                change, before = Change.of(key, analysis), self._reported.pop(key, None)
+                if change.verdict not in (Verdict.OK, None):
+                    self._reported[key] = change
+                if not change.repeats(before):
+                    yield change

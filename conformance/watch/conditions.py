@@ -1,7 +1,6 @@
 """Keeps conditions in the status of the custom resources that own pods."""
 
 from collections.abc import Callable
-from datetime import datetime
 from functools import partial
 
 from conformance.classifier import Verdict
@@ -12,16 +11,16 @@ from conformance.classifier.model.diagnosis import (
     conditions_of,
     merge_conditions,
 )
-from conformance.classifier.model.objects import LONG_AGO, Object
+from conformance.classifier.model.objects import Kind, Object
 from conformance.classifier.model.workloads import Key
 from conformance.classifier.stages.analysis import Analysis
 from conformance.errors import ClusterError, InputError
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import Api, ApiError
-from conformance.kube.discovery import Permission, find_resource_with_status, is_allowed
+from conformance.kube.permissions import Permission, is_allowed
 from conformance.kube.writing import Address, Manifest, Writer
-from conformance.watch.answers import Answers
-from conformance.watch.looks import Look
+from conformance.watch.changes import dirty_chains
+from conformance.watch.passes import Pass
 
 # None for an owner that has no pod to speak of.
 Wanted = tuple[WorkloadCondition, ...] | None
@@ -36,9 +35,7 @@ class ConditionWriter:
         namespace: str | None,
         notify: Callable[[str], None],
     ) -> None:
-        self._kind = kind = find_resource_with_status(api, resource)
-        if not kind.namespaced or "." not in kind.group:
-            raise InputError(f"'{resource}' is not a custom resource within a namespace. Name one that is.")
+        self._kind = kind = _custom_kind(api, resource)
         needs = [("get", kind.plural), ("list", kind.plural), ("patch", f"{kind.plural}/status")]
         permissions = (Permission(verb, name, kind.group, namespace or "") for verb, name in needs)
         if lacking := [str(permission) for permission in permissions if not is_allowed(api, permission)]:
@@ -47,33 +44,25 @@ class ConditionWriter:
             )
         self._writer, self._notify, self._informer = Writer(api), notify, cache.follow(kind)
         # By uid: the owner's versions before and after we last checked it, and what we wanted then.
-        self._settled: dict[str, tuple[set[str], object]] = {}
+        self._written: dict[str, tuple[set[str], object]] = {}
         self._warnings: set[str] = set()
-        self._answers = Answers(_content)
 
-    def update(self, look: Look) -> None:
-        self._answers.advance(look)
-        list(self._answers.catch_up(look))
-        for gone in (old for old, new in self._informer.take_updates() if old and not new):
-            self._answers.forget(self._key_of(gone))
-        owners = dict(self._informer.objects)
-        self._settled = {uid: entry for uid, entry in self._settled.items() if uid in owners}
+    def update(self, analysis: Analysis, latest: Pass) -> None:
+        owners = {owner.metadata.uid: owner for owner in self._informer.objects()}
+        self._written = {uid: entry for uid, entry in self._written.items() if uid in owners}
+        dirty = {key for chain in dirty_chains(analysis.cluster, latest.changed) for key in chain}
         for uid, owner in owners.items():
-            key = self._key_of(owner)
-            in_use, content = self._answers.get(look, key)
-            # An earlier object can have had this one's name.
-            content = content if uid in in_use else None
-            versions, before = self._settled.get(uid, (set(), None))
-            if owner.metadata.resource_version not in versions or content != before:
+            key = Key(owner.namespace, self._kind.name, owner.name, self._kind.group)
+            versions, before = self._written.get(uid, (set(), None))
+            is_unchanged = owner.metadata.resource_version in versions
+            if is_unchanged and not latest.is_resync and key not in dirty:
+                continue
+            wanted = _wanted(analysis, key, uid)
+            content = wanted and [(one.type, one.status, one.reason, one.message) for one in wanted]
+            if not is_unchanged or content != before:
                 address = Address(self._kind.api_version, self._kind.plural, owner.namespace, owner.name)
-                wanted = _wanted(look.analysis, key, look.now) if uid in in_use else None
-                if _timeless(wanted) != content:
-                    self._answers.forget(key)
                 if (version := self._write(address, uid, wanted)) is not None:
-                    self._settled[uid] = {owner.metadata.resource_version, version}, _timeless(wanted)
-
-    def _key_of(self, owner: Object) -> Key:
-        return Key(owner.namespace, self._kind.name, owner.name, self._kind.group)
+                    self._written[uid] = {owner.metadata.resource_version, version}, content
 
     def _write(self, address: Address, uid: str, wanted: Wanted) -> str | None:
         """Returns the owner's version, or None if it must be tried again."""
@@ -92,20 +81,28 @@ class ConditionWriter:
             self._notify(text)
 
 
-def _wanted(analysis: Analysis, key: Key, now: datetime) -> Wanted:
+def _custom_kind(api: Api, text: str) -> Kind:
+    found = [one for one in api.discovery.find(text) if one.namespaced and "." in one.group]
+    if not found:
+        raise InputError(f"'{text}' is not a custom resource within a namespace. Name one that is.")
+    if len(found) > 1:
+        choices = " or ".join(f"{one.plural}.{one.group}" for one in found)
+        raise InputError(f"'{text}' names more than one resource. Write {choices}.")
+    if "status" not in found[0].subresources:
+        raise InputError(
+            f"'{text}' has no status subresource. Add `subresources: {{status: {{}}}}` to its CRD."
+        )
+    return Kind(found[0].kind, Object, found[0].api_version, found[0].plural)
+
+
+def _wanted(analysis: Analysis, key: Key, uid: str) -> Wanted:
+    # An earlier object can have had this one's name.
+    references = (one for item in analysis.cluster.members(key) for one in item.metadata.owner_references)
+    if not any(one.uid == uid for one in references):
+        return None
     diagnosis = analysis.diagnose([key])
     is_known = diagnosis.findings or diagnosis.verdict is Verdict.OK
-    return conditions_of(diagnosis, now) if is_known else None
-
-
-def _timeless(wanted: Wanted) -> object:
-    return wanted and [(one.type, one.status, one.reason, one.message) for one in wanted]
-
-
-def _content(analysis: Analysis, key: Key) -> tuple[set[str], object]:
-    """The uids of the owners that its pods and controllers name, and what its conditions should say."""
-    uids = {owner.uid for item in analysis.cluster.members(key) for owner in item.metadata.owner_references}
-    return uids, _timeless(_wanted(analysis, key, LONG_AGO)) if uids else None
+    return conditions_of(diagnosis, analysis.cluster.now) if is_known else None
 
 
 def _conditions_in(owner: Manifest) -> list[Manifest]:

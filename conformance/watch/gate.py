@@ -13,16 +13,16 @@ from conformance.errors import TargetNotFoundError
 from conformance.kube.client import Api
 from conformance.kube.hooks import HookFailure, HookWatcher
 from conformance.kube.logs import ContainerLog, failing_logs
-from conformance.kube.served import unknown_kinds
 from conformance.kube.snapshots import read_snapshot
+from conformance.kube.targets import unknown_kinds
 from conformance.watch.changes import Change
 from conformance.watch.installer import Destination, Installer
 from conformance.watch.installing import Installation
-from conformance.watch.looks import Notify
+from conformance.watch.passes import Notify
 from conformance.watch.reader import Reader
 from conformance.watch.releases import workloads_elsewhere
 from conformance.watch.selection import Selection
-from conformance.watch.wait import wait_for
+from conformance.watch.wait import Wait
 
 
 @dataclass(kw_only=True)
@@ -92,16 +92,10 @@ class Gate:
         return [Selection(judged, namespace=reader.namespace)] if judged else []
 
     def _wait(self, reader: Reader, installed_at: datetime | None) -> Diagnosis:
-        ending = wait_for(
-            reader,
-            deadline=self.deadline,
-            appear_within=self.appear_within,
-            policy=self.policy,
-            on_change=self._report,
-            notify=self.notify,
-            installed_at=installed_at,
-        )
-        return self._with_logs(reader.api, *ending)
+        wait = Wait(reader, self.policy, self.appear_within, self._report, installed_at)
+        diagnosis, snapshot = wait.run(self.deadline, self.notify)
+        self._show_logs(reader.api, diagnosis, snapshot)
+        return diagnosis
 
     def _with_hooks(
         self, api: Api, diagnosis: Diagnosis, snapshot: Snapshot, failures: list[HookFailure]
@@ -118,7 +112,7 @@ class Gate:
         if self.on_log:
             for log in (log for failure in failures for log in failure.logs):
                 self.on_log(log)
-        self._with_logs(api, rest, snapshot)
+        self._show_logs(api, rest, snapshot)
         if not hooks:
             return diagnosis
         findings = (*hooks.values(), *rest.findings)
@@ -137,11 +131,10 @@ class Gate:
             summary=findings[0].summary,
         )
 
-    def _with_logs(self, api: Api, diagnosis: Diagnosis, snapshot: Snapshot) -> Diagnosis:
+    def _show_logs(self, api: Api, diagnosis: Diagnosis, snapshot: Snapshot) -> None:
         if self.on_log and diagnosis.verdict is Verdict.STUCK:
             for log in failing_logs(api, diagnosis, snapshot):
                 self.on_log(log)
-        return diagnosis
 
     def _report(self, change: Change) -> None:
         if not change.repeats(self._reported.get(change.key)):

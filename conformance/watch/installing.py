@@ -13,12 +13,11 @@ from conformance.classifier.model.workloads import Key
 from conformance.classifier.stages.analysis import Analysis
 from conformance.classifier.stages.readiness import hook_of
 from conformance.errors import TargetNotFoundError
-from conformance.kube.cache import InformerCache
 from conformance.kube.client import ApiError
 from conformance.watch.changes import Change
 from conformance.watch.installer import Installer
-from conformance.watch.looks import Notify, looks
-from conformance.watch.reader import Reader
+from conformance.watch.passes import Notify
+from conformance.watch.reader import Progress, Reader, analyse
 from conformance.watch.second_chance import with_second_chance
 from conformance.watch.selection import is_hook
 
@@ -32,30 +31,29 @@ class Installation:
     def __init__(self, reader: Reader, policy: Policy, report: Callable[[Change], None]) -> None:
         self._reader, self._selection, self._policy, self._report = reader, reader.selection, policy, report
         before = reader.read_first(may_be_absent=True)
-        cluster = ClusterIndex(before, before.newest_time(), policy)
+        cluster = analyse(before, policy).cluster
         items = (*cluster.controllers, *before.all(Pod), *before.all(PersistentVolumeClaim))
         self._before = {(item.metadata.uid, item.metadata.generation) for item in items}
         # They ran for an earlier revision, and Helm leaves them there, failed or not.
         reader.selection.old_hooks = {item.metadata.uid for item in items if hook_of(cluster, item)}
-        # For each workload that the installer has changed: when it last had a chance to be mended.
+        # For each workload that the installer has changed: when it last had a chance to be fixed.
         self._chances: dict[Key, datetime] = {}
 
     def watch(
         self, installer: Installer, deadline: float, notify: Notify
     ) -> tuple[Diagnosis, Snapshot] | None:
         """None once the installer has succeeded. What it left is then still to be waited for."""
-        reader = self._reader
-        with InformerCache(reader.api, reader.namespace) as cache:
-            for kind in reader.kinds:
-                cache.follow(kind)
-            for look in looks(cache, self._policy, notify, deadline, lambda: installer.exit_code is not None):
-                if not self._stuck(look.snapshot):
-                    continue
-                # The cache can be a moment out of step with itself, so an ending rests on a fresh reading.
-                with suppress(ApiError):
-                    fresh = reader.read()
-                    if stuck := self._stuck(fresh):
-                        return self._analysis(fresh).diagnose(stuck), fresh
+        following = self._reader.follow(
+            self._judge, notify, deadline, lambda: installer.exit_code is not None
+        )
+        for analysis, answers, ends, _ in following:
+            for answer in answers.values():
+                if answer.verdict is not Verdict.OK:
+                    self._report(answer)
+            if ends:
+                stuck = [key for key, answer in answers.items() if answer.verdict is Verdict.STUCK]
+                following.close()
+                return analysis.diagnose(stuck), analysis.cluster.snapshot
         return None if installer.exit_code == 0 else self._unfinished(installer)
 
     def _unfinished(self, installer: Installer) -> tuple[Diagnosis, Snapshot]:
@@ -63,41 +61,33 @@ class Installation:
         snapshot = Snapshot(())
         with suppress(ApiError):
             snapshot = self._reader.read_first(may_be_absent=True)
-        analysis = self._analysis(snapshot)
+        analysis = analyse(snapshot, self._policy)
         found = analysis.diagnose([change.key for change in self._changes(analysis) if change.code])
+        if found.verdict is Verdict.STUCK:
+            return found, snapshot
         if (code := installer.exit_code) is None:
-            verdict, headline, summary = Verdict.WAIT, Headline.WAITING, "The command has not ended."
-        else:
-            how = f"exit code {code}" if code > 0 else f"signal {-code}"
-            verdict, headline, summary = (
-                Verdict.STUCK,
-                Headline.STUCK_WORKLOAD,
-                f"The command failed, with {how}.",
-            )
-        if found.verdict is not Verdict.STUCK:
-            found = replace(found, verdict=verdict, headline=headline, summary=summary)
-        return found, snapshot
+            summary = "The command has not ended."
+            return replace(found, verdict=Verdict.WAIT, headline=Headline.WAITING, summary=summary), snapshot
+        how = f"exit code {code}" if code > 0 else f"signal {-code}"
+        summary = f"The command failed, with {how}."
+        return replace(
+            found, verdict=Verdict.STUCK, headline=Headline.STUCK_WORKLOAD, summary=summary
+        ), snapshot
 
-    def _analysis(self, snapshot: Snapshot) -> Analysis:
-        return Analysis(snapshot, snapshot.newest_time(), self._policy)
-
-    def _stuck(self, snapshot: Snapshot) -> list[Key]:
-        analysis = self._analysis(snapshot)
+    def _judge(self, snapshot: Snapshot) -> Progress:
+        analysis = analyse(snapshot, self._policy)
         cluster, changes = analysis.cluster, self._changes(analysis)
         hooks = {change.key for change in changes if is_hook(cluster, change.key)}
         is_hook_running = any(change.code for change in changes if change.key in hooks)
-        stuck = []
+        answers = {}
         for change in changes:
             key = change.key
             if is_hook_running and key not in hooks and change.code not in _BEYOND_A_HOOK:
                 self._chances[key] = cluster.now
-                change = with_second_chance(cluster, change, None)
-            change = with_second_chance(cluster, change, self._chances[key])
-            if change.verdict is not Verdict.OK:
-                self._report(change)
-            if change.verdict is Verdict.STUCK:
-                stuck.append(key)
-        return stuck
+                answers[key] = with_second_chance(cluster, change, None)
+            else:
+                answers[key] = with_second_chance(cluster, change, self._chances[key])
+        return Progress(analysis, answers, any(one.verdict is Verdict.STUCK for one in answers.values()))
 
     def _changes(self, analysis: Analysis) -> list[Change]:
         """The rest may be broken, but the installer has yet to have its turn at them."""
@@ -111,7 +101,7 @@ class Installation:
                 self._chances.setdefault(key, cluster.now)
         # A hook that Helm has deleted counts by the word that it left.
         judged = (key for key in self._chances if key in keys or not cluster.members(key))
-        return [change for key in judged if (change := Change.of(key, analysis, cluster.now)).verdict]
+        return [change for key in judged if (change := Change.of(key, analysis)).verdict]
 
     def _is_changed(self, cluster: ClusterIndex, key: Key) -> bool:
         claim = cluster.get(PersistentVolumeClaim, key.namespace, key.name)

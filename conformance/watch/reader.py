@@ -1,20 +1,40 @@
-"""Fresh readings of one namespace, with the kinds that a selection needs."""
+"""One namespace as `wait` reads it: from an informer cache while it goes on, and afresh before it ends."""
 
-from conformance.classifier import Snapshot
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from typing import NamedTuple
+
+from conformance.classifier import Policy, Snapshot
 from conformance.classifier.model.kinds import CLAIM
-from conformance.classifier.model.workloads import BUILT_IN, POD
+from conformance.classifier.model.workloads import BUILT_IN, POD, Key
+from conformance.classifier.stages.analysis import Analysis
 from conformance.errors import ClusterError, InputError
-from conformance.kube.client import Api
-from conformance.kube.served import resolve_targets, unknown_kinds
+from conformance.kube.cache import InformerCache
+from conformance.kube.client import Api, ApiError
 from conformance.kube.snapshots import read_snapshot
+from conformance.kube.targets import resolve_target, unknown_kinds
+from conformance.watch.changes import Change
+from conformance.watch.passes import Notify, passes
 from conformance.watch.selection import Selection
+
+
+class Progress(NamedTuple):
+    analysis: Analysis
+    answers: dict[Key, Change]
+    ends: bool
+    # Why it cannot pass as things stand: something has not appeared, or has gone too soon.
+    error: InputError | None = None
+
+
+def analyse(snapshot: Snapshot, policy: Policy) -> Analysis:
+    return Analysis(snapshot, snapshot.newest_time(), policy)
 
 
 class Reader:
     def __init__(self, api: Api, selection: Selection) -> None:
         self.api, self.selection = api, selection
         self.namespace = selection.namespace or api.default_namespace
-        selection.targets = resolve_targets(api, selection.targets)
+        selection.targets = [resolve_target(api, target) for target in selection.targets]
         self.kinds = unknown_kinds(api, selection.targets)
         if selection.is_open or selection.claims:
             self.kinds.append(CLAIM)
@@ -37,3 +57,33 @@ class Reader:
                 " Name each one as KIND/NAME, or ask for the `view` role."
             )
         return snapshot
+
+    def follow(
+        self,
+        judge: Callable[[Snapshot], Progress],
+        notify: Notify,
+        deadline: float,
+        is_over: Callable[[], bool] = lambda: False,
+    ) -> Generator[Progress, None, None]:
+        """Judges each pass, until one ends the wait."""
+        with InformerCache(self.api, self.namespace) as cache:
+            for kind in self.kinds:
+                cache.follow(kind)
+            for snapshot, _changed, _is_resync in passes(cache, notify, deadline, is_over):
+                progress = judge(snapshot)
+                # The cache can be a moment out of step with itself, so an ending rests on a fresh reading.
+                if progress.ends:
+                    if (fresh := self._read_again(snapshot)) is None:
+                        continue
+                    progress = judge(fresh)
+                yield progress
+                if progress.ends:
+                    return
+
+    def _read_again(self, cached: Snapshot) -> Snapshot | None:
+        with suppress(ApiError):
+            fresh = self.read()
+            # An API server that has just started refuses everyone, until it has loaded the roles.
+            if fresh.scope.refused <= cached.scope.refused:
+                return fresh
+        return None

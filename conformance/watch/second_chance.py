@@ -1,4 +1,4 @@
-"""An installer may mend what has been failing for hours, and Kubernetes needs a moment to try it again."""
+"""An installer may fix what has been failing for hours, and Kubernetes needs a moment to try it again."""
 
 from datetime import datetime
 

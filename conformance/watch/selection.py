@@ -145,8 +145,9 @@ class Selection:
         if self.searches and not any(
             self._is_searched_for(item) and not hook_of(cluster, item) for item in chosen
         ):
-            wanted = [f"matches {self.selector}"] * (self.selector is not None)
-            wanted += [f"belongs to release {self.release}"] * (self.release is not None)
+            wanted = [] if self.selector is None else [f"matches {self.selector}"]
+            if self.release is not None:
+                wanted.append(f"belongs to release {self.release}")
             return found, f"No workload {' or '.join(wanted) or 'exists'}"
         return found, None
 
@@ -157,11 +158,9 @@ class Selection:
             return False
         if isinstance(item, PersistentVolumeClaim) and item.name in self.claims:
             return True
-        return self._is_searched_for(item) or any(
-            target.matches(key.kind, key.name, key.group)
-            for target in self.optional
-            for key in [key_of(item)]
-        )
+        key = key_of(item)
+        is_optional = any(target.matches(key.kind, key.name, key.group) for target in self.optional)
+        return is_optional or self._is_searched_for(item)
 
     def _is_searched_for(self, item: Object) -> bool:
         labels = item.metadata.labels

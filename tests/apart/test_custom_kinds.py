@@ -1,6 +1,6 @@
 """A scenario can use a kind as soon as it has defined it."""
 
-from conformance.kube import connected
+from conformance.kube.kubeconfig import connected
 from conformance.suite.steps.namespace import ScenarioNamespace
 from conformance.suite.steps.objects import apply_manifest
 from tests.manifests import definition

@@ -15,8 +15,8 @@ from conformance.classifier.model.objects import Node, Pod
 from conformance.classifier.scheduling.requests import allocatable, effective_requests
 from conformance.classifier.scheduling.selectors import untolerated_taints
 from conformance.errors import ClusterError
-from conformance.kube import connect
 from conformance.kube.client import Api, ApiError, TokenLogin
+from conformance.kube.kubeconfig import connect
 from conformance.kube.listing import list_objects
 from conformance.suite.providers.options import DEFAULT_WORKLOAD_IMAGE, Addon, ClusterOptions
 from conformance.suite.providers.profile import Profile

@@ -6,8 +6,8 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from conformance.classifier.model.objects import Node
-from conformance.kube import connected
 from conformance.kube.client import ApiError
+from conformance.kube.kubeconfig import connected
 from conformance.kube.listing import list_raw
 from conformance.kube.writing import Manifest
 from conformance.suite.providers.addons import DEFAULT_STORAGE_CLASS

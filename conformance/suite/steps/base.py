@@ -13,8 +13,8 @@ import msgspec
 from conformance.classifier import Finding
 from conformance.durations import parse_duration
 from conformance.errors import ConformanceError, suggest
-from conformance.kube.discovery import Permission
 from conformance.kube.hooks import HookFailure
+from conformance.kube.permissions import Permission
 from conformance.kube.writing import Manifest, Writer
 from conformance.suite.masking import SecretValues
 from conformance.suite.providers.addons import addons_for

@@ -11,8 +11,8 @@ from typing import Annotated, Any
 from msgspec import Meta, field
 
 from conformance.classifier import Code, Verdict
-from conformance.kube.discovery import Permission
 from conformance.kube.hooks import HookWatcher
+from conformance.kube.permissions import Permission
 from conformance.kube.writing import Manifest, Writer
 from conformance.suite.providers.namespaces import labelled
 from conformance.suite.steps.base import Duration, NamedPath, Step, StepContext, StepFailedError

@@ -7,7 +7,7 @@ from conformance.classifier import Target
 from conformance.classifier.model.kinds import KINDS, POD, group_of
 from conformance.errors import InputError
 from conformance.kube.client import Api
-from conformance.kube.discovery import find_resources
+from conformance.kube.discovery import Discovery
 from conformance.kube.listing import collection_path
 from conformance.kube.writing import Address, Manifest, NotServedError, Writer
 from conformance.suite.providers.base import ClusterInfo
@@ -162,8 +162,10 @@ class ScenarioNamespace:
         for kind in KINDS:
             if kind.namespaced and target.matches(kind.name, target.name, kind.group):
                 return Address(kind.api_version, kind.plural, self.name, target.name)
-        api_version, resource, _ = next(find_resources(self.api, name.partition("/")[0]))
-        return Address(api_version, resource.name, self.name if resource.namespaced else None, target.name)
+        served = Discovery(self.api.get).find(name.partition("/")[0])[0]
+        return Address(
+            served.api_version, served.plural, self.name if served.namespaced else None, target.name
+        )
 
     def wait_until(self, probe: Callable[[], object], what: str) -> None:
         wait_until(probe, STEP_SECONDS * self._cluster.patience, what, self._check)

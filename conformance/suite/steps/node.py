@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from conformance.classifier.model.quantity import Quantity
-from conformance.kube.discovery import Permission
+from conformance.kube.permissions import Permission
 from conformance.kube.writing import Writer
 from conformance.suite.providers.node_changes import NodeChanges, Undo
 from conformance.suite.steps.base import Need, Section, Step, StepContext

@@ -10,8 +10,9 @@ from conformance.classifier import Target
 from conformance.classifier.model.kinds import KINDS, POD, group_of
 from conformance.classifier.model.workloads import pod_specs
 from conformance.errors import ClusterError, ConformanceError, InputError
-from conformance.kube.discovery import Permission, resources_of
+from conformance.kube.discovery import Discovery
 from conformance.kube.listing import collection_path, list_raw
+from conformance.kube.permissions import Permission
 from conformance.kube.writing import Address, Manifest, Writer
 from conformance.suite.providers.relay import in_background
 from conformance.suite.steps.base import (
@@ -231,7 +232,8 @@ def apply_manifest(namespace: ScenarioNamespace, manifest: Manifest) -> None:
         """Discovery lists a kind only once it is Established, and some time after."""
         spec = current("spec")
         versions = [f"{spec['group']}/{one['name']}" for one in spec.get("versions", ()) if one["served"]]
-        served = ([one.name for one in resources_of(namespace.api, version)] for version in versions)
+        discovery = Discovery(namespace.api.get)
+        served = ([one.plural for one in discovery.resources(version)] for version in versions)
         return bool(spec) and all(spec["names"]["plural"] in plurals for plurals in served)
 
     if manifest["kind"] == "ResourceQuota":

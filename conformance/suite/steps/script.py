@@ -12,10 +12,11 @@ from msgspec import field
 
 from conformance.classifier.model.kinds import POD
 from conformance.classifier.model.workloads import BUILT_IN
-from conformance.kube import connect
 from conformance.kube.client import Api, ApiError
-from conformance.kube.discovery import Permission, is_allowed, served_resources
+from conformance.kube.discovery import Discovery
+from conformance.kube.kubeconfig import connect
 from conformance.kube.listing import collection_path, list_raw
+from conformance.kube.permissions import Permission, is_allowed
 from conformance.kube.writing import Address, Manifest, Writer
 from conformance.suite.steps.base import (
     Duration,
@@ -145,7 +146,10 @@ def _outside(namespace: ScenarioNamespace) -> Iterator[tuple[Address, Manifest]]
 
 
 def _cluster_scoped(api: Api) -> Iterator[tuple[Address, Manifest]]:
-    for api_version, resource, _ in served_resources(api):
+    for resource in Discovery(api.get).served():
         if not resource.namespaced and {"list", "delete"} <= set(resource.verbs):
-            for item in list_raw(api, collection_path(api_version, resource.name, None), {}):
-                yield Address(api_version, resource.name, None, item["metadata"]["name"]), item["metadata"]
+            for item in list_raw(api, collection_path(resource.api_version, resource.plural, None), {}):
+                yield (
+                    Address(resource.api_version, resource.plural, None, item["metadata"]["name"]),
+                    item["metadata"],
+                )

@@ -77,7 +77,7 @@ def test_a_target_matches_any_group_unless_it_is_asked_about_one():
 
 def test_each_has_its_own_changes():
     analysis = Analysis(snapshot_of(BOTH), NOW, Policy())
-    changes = [Change.of(key, analysis, NOW) for key in sorted(analysis.workloads) if key.kind == "Job"]
+    changes = [Change.of(key, analysis) for key in sorted(analysis.workloads) if key.kind == "Job"]
     assert [(change.group, change.verdict) for change in changes] == [("batch", "ok"), (VOLCANO, "stuck")]
 
 

@@ -45,8 +45,8 @@ CASES = {
     "env key": ("configmaps", in_env("couldn't find key url in ConfigMap team/db")),
     "volume": ("configmaps", in_volume('configmap "db" not found')),
     "volume key": (
-        "secrets",
-        in_volume("references non-existent secret key: url", secret={"secretName": "db"}),
+        "configmaps",
+        in_volume("configmap references non-existent config key: url", configMap={"name": "db"}),
     ),
     "pull secret": ("secrets", in_pull()),
     "job's account": ("serviceaccounts", refused_job()),
@@ -54,21 +54,31 @@ CASES = {
 }
 
 
-def metadata(key="url"):
+def existing(resource, key="url", keys=1):
+    """A Secret's row in a table, or another object's metadata."""
+    if resource == "secrets":
+        columns = [{"name": name} for name in ("Name", "Type", "Data", "Age")]
+        rows = [{"cells": ["db", "Opaque", keys, "5s"], "object": None}]
+        return 200, json.dumps({"columnDefinitions": columns, "rows": rows})
     now = f"{NOW:%FT%TZ}"
     fields = [{"time": now, "fieldsV1": {"f:data": {f"f:{key}": {}}}}]
     return 200, json.dumps({"metadata": {"creationTimestamp": now, "managedFields": fields}})
 
 
 def serve(server, resource, objects):
-    """The object `db` is answered with `server.db`, and only as metadata."""
+    """The object `db` is answered with `server.db`, and never whole."""
     cluster, server.db = FakeCluster(server, node(), *objects), (404, "")
 
     def answer(request):
-        if request.path.endswith(f"/namespaces/team/{resource}/db"):
-            assert request.headers["Accept"] == "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+        path, _, query = request.path.partition("?")
+        if path.endswith(f"/namespaces/team/{resource}/db"):
+            form = ("Table", "includeObject=None") if resource == "secrets" else ("PartialObjectMetadata", "")
+            assert (request.headers["Accept"], query) == (
+                f"application/json;as={form[0]};g=meta.k8s.io;v=v1",
+                form[1],
+            )
             return server.db
-        return (404, "") if request.path.endswith("/other") else cluster.answer(request)
+        return (404, "") if path.endswith("/other") else cluster.answer(request)
 
     server.answer = answer
     return closing(cluster)
@@ -83,7 +93,7 @@ def doctor(cli, *arguments):
 def test_doctor_says_wait_once_it_exists_and_so_does_a_snapshot(cli, server, tmp_path, resource, objects):
     with serve(server, resource, objects):
         assert doctor(cli)[0] == "stuck"
-        server.db = metadata()
+        server.db = existing(resource)
         assert doctor(cli) == ("wait", "AwaitingRetry")
         cli("snapshot", "-o", tmp_path / "saved.json")
     assert doctor(cli, "--from", tmp_path / "saved.json") == ("wait", "AwaitingRetry")
@@ -91,14 +101,22 @@ def test_doctor_says_wait_once_it_exists_and_so_does_a_snapshot(cli, server, tmp
 
 def test_another_key_does_not_do(cli, server):
     with serve(server, *CASES["env key"]):
-        server.db = metadata("uri")
+        server.db = existing("configmaps", "uri")
         assert doctor(cli) == ("stuck", "MissingKey")
+
+
+@pytest.mark.parametrize(("keys", "may_exist"), [(0, False), (1, True)])
+def test_a_secrets_key_is_in_doubt_unless_it_has_none(cli, server, keys, may_exist):
+    with serve(server, "secrets", in_env("couldn't find key url in Secret team/db")):
+        server.db = existing("secrets", keys=keys)
+        assert doctor(cli) == ("stuck", "MissingKey")
+        assert ("may exist by now" in cli("doctor", "-v").out) == may_exist
 
 
 def test_nor_does_an_account_for_a_job_that_has_failed(cli, server):
     failed = {"conditions": [condition("Failed", "True", reason="DeadlineExceeded")]}
     with serve(server, "serviceaccounts", refused_job(status=failed)):
-        server.db = metadata()
+        server.db = existing("serviceaccounts")
         assert doctor(cli, "job/work", "--until", "started") == ("stuck", "MissingServiceAccount")
 
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from conformance import library
+from conformance import diagnose
 from conformance.cli import conformance
 from conformance.report.diagnosis import print_diagnosis
 
@@ -30,7 +30,7 @@ def test_help_loads_neither_the_classifier_nor_its_decoder():
 
 @pytest.mark.parametrize("text", ["plain", "\x1b[2J", "\x7f", "\x9b", "é", "\U0001f600"], ids=ascii)
 def test_json_is_printable_ascii(text, capsys):
-    print_diagnosis(replace(library.diagnose([]), summary=text), "json", verbose=False)
+    print_diagnosis(replace(diagnose([]), summary=text), "json", verbose=False)
     printed = capsys.readouterr().out
     assert printed.isascii()
     assert all(map(str.isprintable, printed.split("\n")))

@@ -13,7 +13,7 @@ import trustme
 from kubernetes.config import incluster_config
 
 from conformance.errors import ClusterError
-from conformance.kube import connected
+from conformance.kube.kubeconfig import connected
 from tests.unit.fake_server import fake_server, kubeconfig, page
 
 VERSION = "client.authentication.k8s.io/v1"

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from conformance.kube import connected
 from conformance.kube.hooks import HookWatcher
+from conformance.kube.kubeconfig import connected
 from conformance.suite.timeouts import wait_until
 from tests.objects import bound, ended, running, thing
 from tests.unit.fake_cluster import FakeCluster

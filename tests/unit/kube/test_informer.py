@@ -9,7 +9,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from conformance.classifier.model.kinds import POD
-from conformance.kube import connected, informer
+from conformance.kube import informer
+from conformance.kube.kubeconfig import connected
 from conformance.suite.timeouts import wait_until
 from tests.unit.fake_server import page
 
@@ -59,7 +60,9 @@ def follow(server):
             return left.pop(0) if "watch" in query else page(version="1")
 
         server.answer, server.asked = answer, []
-        feed = informer.Informer(stack.enter_context(connected(None, None)), POD, "team", {}, lambda: None)
+        feed = informer.Informer(
+            stack.enter_context(connected(None, None)), POD, "team", {}, lambda _items: None
+        )
         feed._closed = pauses
         stack.callback(feed.thread.join)
         stack.enter_context(closing(feed))
@@ -99,9 +102,13 @@ def test_a_watch_resumes_from_its_last_change_and_counts_once_it_has_caught_up(s
     for clock[0], name in ((0.4, "b"), (0.8, "c")):
         assert not feed.current
         backlog.put(added(name, "3"))
-        wait_until(lambda name=name: name in feed.objects, 30, "the change to arrive")
+        wait_until(lambda name=name: name in [one.name for one in feed.objects()], 30, "the change to arrive")
     clock[0] = 1.4
-    assert (feed.current, list(feed.objects), server.asked) == (True, ["a", "b", "c"], ["list", "1", "2"])
+    assert (feed.current, [one.name for one in feed.objects()], server.asked) == (
+        True,
+        ["a", "b", "c"],
+        ["list", "1", "2"],
+    )
     backlog.put(None)
 
 

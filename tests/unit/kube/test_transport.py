@@ -12,7 +12,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from conformance.errors import ClusterError
-from conformance.kube import connected, replies
+from conformance.kube import replies
+from conformance.kube.kubeconfig import connected
 from conformance.kube.transport import proxy_from_environment
 from tests.objects import wedged
 from tests.unit.fake_server import fake_proxy, fake_server, kubeconfig, page

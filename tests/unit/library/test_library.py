@@ -36,7 +36,7 @@ def setting_up(age="1m"):
 
 def test_every_exported_name_is_there():
     assert [getattr(conformance, name).__name__ for name in conformance.__all__] == conformance.__all__
-    assert conformance.diagnose.__module__ == "conformance.library"
+    assert conformance.diagnose.__module__ == "conformance.library.objects"
 
 
 def test_the_example_classifies_with_neither_pytest_nor_the_client():

@@ -7,8 +7,8 @@ import pytest
 
 from conformance.classifier.model.kinds import KINDS, QUOTA
 from conformance.classifier.model.objects import ResourceQuota
-from conformance.kube import connect
 from conformance.kube.client import Api
+from conformance.kube.kubeconfig import connect
 from conformance.kube.snapshots import read_snapshot
 from conformance.kube.writing import Writer
 from conformance.suite.plugin.manager import ClusterRequest

@@ -1,7 +1,6 @@
-"""What `watch` and `wait` keep from one look to the next is what a full diagnosis gives, at less cost."""
+"""What `watch` reports from pass to pass is what a fresh diagnosis gives, at less cost."""
 
 import json
-import math
 import os
 import random
 from datetime import timedelta
@@ -11,15 +10,10 @@ import pytest
 from conformance.classifier import Policy, Rule, Snapshot, Until
 from conformance.classifier.model.index import key_of
 from conformance.classifier.model.kinds import KINDS, decode_object, find_kind
-from conformance.classifier.model.objects import Object
-from conformance.classifier.scheduling import nodes
+from conformance.classifier.model.objects import Object, Pod
 from conformance.classifier.stages.analysis import Analysis
 from conformance.classifier.stages.family import Family
-from conformance.kube.live_snapshot import LiveSnapshot, Update
-from conformance.watch import recording
-from conformance.watch.answers import Answers
-from conformance.watch.changes import ChangeTracker, undated
-from conformance.watch.looks import Look
+from conformance.watch.changes import Change, ChangeTracker
 from tests.objects import (
     NOW,
     bound,
@@ -49,29 +43,26 @@ def view(item):
 
 
 class Cluster:
-    """Objects that change, as an informer cache would hand them on."""
+    """Objects that change, as an informer cache would hand them to a tracker."""
 
     def __init__(self, objects, policy=None, read=ALL_READ, now=NOW):
         self.objects = {key_of(item): item for item in map(view, objects)}
-        self.policy, self.read, self.now, self.before = policy or Policy(), read, now, {}
-        self.snapshot, self.last = LiveSnapshot(self.objects.values(), self.scope()), None
-
-    def scope(self):
-        return live(taken_at=self.now, read=self.read)
+        self.policy, self.read, self.now = policy or Policy(), read, now
+        self.changed, self.tracker = [], ChangeTracker()
 
     def put(self, item, exists=True):
         key = key_of(item := view(item))
-        self.before.setdefault(key, self.objects.pop(key, None))
-        self.objects |= {key: item} if exists else {}
+        self.changed += [self.objects.pop(key, item), item]
+        if exists:
+            self.objects[key] = item
 
-    def look(self, is_thorough=True):
-        updates = [Update(old, self.objects.get(key)) for key, old in self.before.items()]
-        self.snapshot, self.before = self.snapshot.updated(list(filter(any, updates)), self.scope()), {}
-        self.last = Look(self.snapshot, self.policy, self.last, math.inf if is_thorough else 0)
-        return self.last
+    def analysis(self):
+        snapshot = Snapshot(self.objects.values(), live(taken_at=self.now, read=self.read))
+        return Analysis(snapshot, self.now, self.policy)
 
-    def in_full(self):
-        return Analysis(Snapshot(self.objects.values(), self.scope()), self.now, self.policy)
+    def changes(self, is_resync=False):
+        changed, self.changed = self.changed, []
+        return list(self.tracker.changes(self.analysis(), changed, is_resync))
 
 
 def _versions():
@@ -126,33 +117,24 @@ def check_history(chance, objects, now=NOW):
     cluster = Cluster(
         (item for item in objects if chance.random() < 0.8), policy, ALL_READ.difference(unread), now
     )
-    tracker, answers, said, known = ChangeTracker(), Answers(undated), {}, set()
+    said = {one.key: one for one in cluster.changes(is_resync=True)}
     for _ in range(25):
         for item in chance.choices(objects, k=chance.choice([0, 0, 1, 1, 3])):
             cluster.put(item, exists=chance.random() < 0.7)
         cluster.now += timedelta(seconds=chance.choice(PAUSES))
-        is_thorough = chance.random() < 0.7
-        look, full = cluster.look(is_thorough), cluster.in_full()
-        said |= {(one.namespace, one.kind, one.name, one.group): one for one in tracker.changes(look)}
-        answers.advance(look)
-        list(answers.catch_up(look))
-        known |= full.workloads
-        kept = {key: answers.get(look, key) for key in known}
-        assert list(look.snapshot) == list(full.cluster.snapshot)
-        if is_thorough:
-            expected = {key: undated(full, key) for key in known}
-            assert kept == expected
-            unstarted = {*full.unstarted, *(key for key in said if said[key].verdict not in ("ok", None))}
-            assert [key for key in unstarted if not expected[key].repeats(said.get(key))] == []
+        is_resync, fresh = chance.random() < 0.5, cluster.analysis()
+        changed = [item for item in cluster.changed if cluster.objects.get(key_of(item)) is item]
+        said |= {one.key: one for one in cluster.changes(is_resync)}
+        # Between resyncs, only the owners of what changed are sure to be up to date.
+        owners = {fresh.cluster.owner_chain(item)[-1] for item in changed if isinstance(item, Pod)}
+        keys = {*fresh.unstarted, *(key for key in said if said[key].verdict not in ("ok", None))}
+        for key in keys if is_resync else keys & owners:
+            assert Change.of(key, fresh).repeats(said.get(key)), key
 
 
-@pytest.mark.parametrize("most_read", [5, 200])
-def test_the_answers_that_are_kept_equal_a_full_diagnosis(monkeypatch, most_read):
-    """With a low limit, what is read of this small cluster counts as a survey."""
-    monkeypatch.setattr(recording, "_MOST_READ", most_read)
-    monkeypatch.setattr(recording, "_READ_FOR_A_MEMBER", most_read // 10)
-    for seed in range(8 * EFFORT):
-        check_history(random.Random(f"{most_read} {seed}"), VERSIONS)
+def test_the_reported_answers_equal_a_fresh_diagnosis():
+    for seed in range(16 * EFFORT):
+        check_history(random.Random(seed), VERSIONS)
 
 
 def test_so_they_do_for_a_wait_behind_holders_that_change():
@@ -202,78 +184,48 @@ def busy_cluster(policy=None):
     jobs = [thing("Job", f"job-{number}") for number in range(300)]
     pods = [running_job(f"pod-{number}", "0", owner=job) for number, job in enumerate(jobs)]
     cluster = Cluster([node(pods="999"), *jobs, *pods, wedged("pod-stuck")], policy)
-    tracker = ChangeTracker()
-    assert [change.name for change in tracker.changes(cluster.look())] == ["pod-stuck"]
-    return cluster, tracker, jobs
+    assert [change.name for change in cluster.changes(is_resync=True)] == ["pod-stuck"]
+    return cluster, jobs
 
 
-@pytest.mark.parametrize(("is_thorough", "also"), [(False, set()), (True, {"pod-stuck"})])
-def test_a_change_costs_only_its_own_workload(judged, is_thorough, also):
-    cluster, tracker, jobs = busy_cluster()
+@pytest.mark.parametrize(("namespace", "also"), [("team", {"pod-stuck"}), ("other", set())])
+def test_a_change_costs_its_own_workload_and_those_that_are_not_ok_in_its_namespace(judged, namespace, also):
+    cluster, _ = busy_cluster()
     judged.clear()
-    cluster.put(unscheduled("pod-7", message="", owner=jobs[7], age="1s"))
-    assert [change.name for change in tracker.changes(cluster.look(is_thorough))] == ["job-7"]
-    assert judged == {"pod-7"} | also
+    cluster.put(unscheduled("pod-new", message="", age="1s", meta={"namespace": namespace}))
+    assert [change.name for change in cluster.changes()] == ["pod-new"]
+    assert judged == {"pod-new"} | also
 
 
-def test_nothing_is_judged_while_nothing_that_is_read_changes(judged):
-    cluster, tracker, jobs = busy_cluster()
-    assert not list(tracker.changes(cluster.look()))
-    judged.clear()
-    cluster.put(jobs[7] | {"metadata": jobs[7]["metadata"] | {"resourceVersion": "2", "finalizers": ["a"]}})
-    cluster.now += timedelta(seconds=5)
-    assert (list(tracker.changes(cluster.look())), judged) == ([], set())
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (wedged("holder", cpu="3", restartPolicy="Never"), [("holder", "stuck"), ("waiter", "stuck")]),
+        (node(cpu="1"), [("waiter", "stuck")]),
+    ],
+    ids=["holder", "node"],
+)
+def test_a_wait_for_room_is_judged_again_before_the_next_resync(change, expected):
+    cluster = Cluster([node(), running_job("holder"), unscheduled("waiter")])
+    assert [one.cause for one in cluster.changes(is_resync=True)] == ["HeldByRunningJob"]
+    cluster.put(change)
+    assert [(one.name, one.verdict) for one in cluster.changes()] == expected
 
 
-def test_a_wait_is_judged_again_with_the_holder_that_it_names_and_needs_no_spare_time():
-    cluster, tracker = Cluster([node(), running_job("holder"), unscheduled("waiter")]), ChangeTracker()
-    assert [change.cause for change in tracker.changes(cluster.look())] == ["HeldByRunningJob"]
-    cluster.put(wedged("holder", cpu="3", restartPolicy="Never"))
-    changes = tracker.changes(cluster.look(is_thorough=False))
-    assert [(one.name, one.verdict) for one in changes] == [("holder", "stuck"), ("waiter", "stuck")]
-
-
-def test_nor_does_a_grace_that_runs_out(judged):
-    cluster, tracker, jobs = busy_cluster()
+def test_a_resync_notices_a_grace_that_runs_out():
+    cluster, jobs = busy_cluster()
     cluster.put(wedged("pod-7", owner=jobs[7], age="1m"))
-    assert [change.verdict for change in tracker.changes(cluster.look())] == ["wait"]
+    assert [change.verdict for change in cluster.changes()] == ["wait"]
     for seconds, verdicts in ((239, []), (1, ["stuck"])):
-        judged.clear()
         cluster.now += timedelta(seconds=seconds)
-        assert [change.verdict for change in tracker.changes(cluster.look(is_thorough=False))] == verdicts
-        assert len(judged) == len(verdicts)
+        assert [change.verdict for change in cluster.changes(is_resync=True)] == verdicts
 
 
-def test_a_wait_for_room_sums_only_the_nodes_whose_pods_have_changed(monkeypatch):
-    pods = [running_job(f"pod-{number}", nodeName=f"n{number}") for number in range(20)]
-    cluster = Cluster([*(node(f"n{number}") for number in range(20)), *pods, unscheduled()])
-    tracker, summed, usual = ChangeTracker(), set(), nodes.effective_requests
-    list(tracker.changes(cluster.look()))
-    monkeypatch.setattr(nodes, "effective_requests", lambda pod: summed.add(pod.name) or usual(pod))
-    cluster.put(running_job("pod-7", "4", nodeName="n7"))
-    list(tracker.changes(cluster.look()))
-    # The first node is the one that its evidence describes.
-    assert summed == {"pod-7", "pod-0"}
-
-
-def test_a_users_rule_is_asked_again_since_it_may_know_more_than_the_objects_say():
+def test_a_resync_asks_a_users_rule_again_since_it_may_know_more_than_the_objects_say():
     expired = set()
     rule = Rule(
         code="LICENCE", cause="Expired", summary="It has expired.", applies=lambda pod: pod.name in expired
     )
-    cluster, tracker, _ = busy_cluster(Policy(rules=(rule,)))
-    assert not list(tracker.changes(cluster.look()))
+    cluster, _ = busy_cluster(Policy(rules=(rule,)))
     expired.add("pod-7")
-    assert [(change.name, change.cause) for change in tracker.changes(cluster.look())] == [
-        ("job-7", "Expired")
-    ]
-
-
-def test_no_index_is_made_anew_at_each_look():
-    """A rule that indexed by a lambda would leave one more to be kept up at each."""
-    for objects in (VERSIONS, *(objects for objects, _ in ALL_STATES.values())):
-        snapshot, counts = Cluster(objects).snapshot, set()
-        for _ in range(2):
-            Analysis(snapshot, NOW, Policy()).diagnose_all()
-            counts.add(len(snapshot._indexes))
-        assert len(counts) == 1
+    assert [(one.name, one.cause) for one in cluster.changes(is_resync=True)] == [("job-7", "Expired")]

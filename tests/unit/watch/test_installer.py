@@ -143,7 +143,7 @@ def crashing(last):
 )
 def test_an_old_failure_must_outlast_the_command(pod, seconds_ago, expected):
     analysis = Analysis(snapshot_of([pod], live()), NOW, Policy(timedelta(seconds=30)))
-    change = Change.of(Key("team", "Pod", "web", ""), analysis, NOW)
+    change = Change.of(Key("team", "Pod", "web", ""), analysis)
     assert change.verdict == "stuck"
     assert (
         with_second_chance(analysis.cluster, change, NOW - timedelta(seconds=seconds_ago)).verdict == expected

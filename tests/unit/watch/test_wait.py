@@ -9,7 +9,7 @@ import conformance
 from conformance import InputError
 from conformance.kube import informer
 from tests.objects import bound, condition, ended, service, thing, wedged
-from tests.unit import unwell
+from tests.unit import server_faults
 from tests.unit.fake_cluster import FakeCluster
 
 PATIENT = {"grace": timedelta(days=36500), "timeout": timedelta(seconds=60), "until": "started"}
@@ -63,9 +63,9 @@ def test_a_change_is_seen_though_every_watch_is_garbage(server, cluster, monkeyp
 
     def start_it(request):
         cluster.put(service("web-a", owner=replicas(1)))
-        return unwell.BAD_WATCHES[name](request)
+        return server_faults.BAD_WATCHES[name](request)
 
-    server.answer = unwell.only("/pods?watch", start_it, cluster.answer)
+    server.answer = server_faults.only("/pods?watch", start_it, cluster.answer)
     assert conformance.wait("rs/web", **PATIENT).verdict == "ok"
 
 
@@ -81,13 +81,13 @@ def stop(text):
 
 def test_it_says_when_it_has_to_poll(server, cluster, monkeypatch):
     monkeypatch.setattr(informer, "_PAUSE_SECONDS", 0.01)
-    server.answer = unwell.only("/pods?watch", unwell.BAD_WATCHES["not JSON"], cluster.answer)
+    server.answer = server_faults.only("/pods?watch", server_faults.BAD_WATCHES["not JSON"], cluster.answer)
     with pytest.raises(InterruptedError, match=r"Watches keep failing.*did not answer as"):
         conformance.wait("rs/web", on_warning=stop, **PATIENT)
 
 
 def test_it_says_when_its_watches_are_refused_and_does_not_ask_again_too_soon(server, cluster):
-    server.answer = unwell.only("watch=", unwell.BAD_WATCHES["429"], cluster.answer)
+    server.answer = server_faults.only("watch=", server_faults.BAD_WATCHES["429"], cluster.answer)
     with pytest.raises(InterruptedError, match=r"Lost the cluster, and trying again.*429: busy"):
         conformance.wait("rs/web", on_warning=stop, **PATIENT)
     watches = [path.partition("?")[0] for path in server.paths if "watch=" in path]

@@ -9,11 +9,10 @@ from urllib.parse import urlsplit
 
 from conformance.classifier.model.kinds import KINDS
 from conformance.errors import ClusterError, InputError
-from conformance.kube import connect
 from conformance.kube.client import Api
-from conformance.kube.discovery import Permission, is_allowed
-from conformance.kube.kubeconfig import kubeconfig_paths
+from conformance.kube.kubeconfig import connect, kubeconfig_paths
 from conformance.kube.listing import list_raw
+from conformance.kube.permissions import Permission, is_allowed
 from conformance.kube.writing import Address, Writer
 from conformance.suite.providers.base import Cluster, ClusterInfo, Tenancy
 from conformance.suite.providers.existing.cleanup import remove_runs

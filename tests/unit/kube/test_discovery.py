@@ -6,8 +6,7 @@ import pytest
 import yaml
 
 from conformance.classifier.model.kinds import KINDS
-from conformance.kube import connected
-from conformance.kube.discovery import find_resources
+from conformance.kube.kubeconfig import connected
 from tests.checkout import ROOT
 from tests.objects import NO_CPU, condition, node, service, thing, unscheduled
 from tests.unit.fake_cluster import FakeCluster
@@ -143,7 +142,10 @@ def test_a_kind_outside_its_groups_preferred_version_is_found(server):
     }
     server.answer = lambda request: (200, json.dumps(replies[request.path]))
     with connected(None, None) as api:
-        found = [[one[0] for one in find_resources(api, f"{name}.things.test")] for name in ("gear", "lever")]
+        found = [
+            [one.api_version for one in api.discovery.find(f"{name}.things.test")]
+            for name in ("gear", "lever")
+        ]
     assert found == [["things.test/v2"], ["things.test/v1"]]
 
 

@@ -7,14 +7,14 @@ import threading
 
 import pytest
 
-from conformance import library
 from conformance.kube import client, listing, replies
+from conformance.library import waiting
 from tests.objects import thing
-from tests.unit import unwell
+from tests.unit import server_faults
 from tests.unit.fake_cluster import FakeCluster
 from tests.unit.fake_server import page
 
-REFUSED = unwell.GARBAGE | unwell.ENDLESS | unwell.BROKEN
+REFUSED = server_faults.GARBAGE | server_faults.ENDLESS | server_faults.BROKEN
 
 
 @pytest.fixture(autouse=True)
@@ -38,17 +38,17 @@ def test_a_reply_that_cannot_be_used(cli, server, name):
     assert cause in complaint(cli("doctor"))
 
 
-@pytest.mark.parametrize("name", unwell.SLOW)
+@pytest.mark.parametrize("name", server_faults.SLOW)
 def test_a_reply_that_does_not_end(cli, server, monkeypatch, name):
     monkeypatch.setattr(client, "_REPLY_SECONDS", 0.1)
-    server.answer = unwell.SLOW[name]
+    server.answer = server_faults.SLOW[name]
     assert "had not ended" in complaint(cli("doctor"))
 
 
-@pytest.mark.parametrize("name", unwell.SLOW)
+@pytest.mark.parametrize("name", server_faults.SLOW)
 def test_the_timeout_of_wait_bounds_its_first_reading(cli, server, monkeypatch, name):
-    monkeypatch.setattr(library, "_LEAST_READING_SECONDS", 0)
-    server.answer = unwell.SLOW[name]
+    monkeypatch.setattr(waiting, "_LEAST_READING_SECONDS", 0)
+    server.answer = server_faults.SLOW[name]
     assert "allow more with --timeout" in complaint(cli("wait", "job/work", "--timeout=200ms"))
 
 
@@ -59,7 +59,7 @@ def test_the_timeout_of_wait_bounds_its_first_reading(cli, server, monkeypatch, 
 )
 def test_discovery_that_is_json_of_another_shape(cli, server, part, command, reply):
     FakeCluster(server, thing("Job", "work"))
-    usual, answer = server.answer, unwell.always(200, reply)
+    usual, answer = server.answer, server_faults.always(200, reply)
     server.answer = lambda request: (answer if part in ("/", request.path) else usual)(request)
     previous = signal.getsignal(signal.SIGTERM)
     try:
@@ -77,9 +77,9 @@ def test_a_signal_does_not_wait_for_a_stalled_list(server, command, number, code
 
     def stall(request):
         stalled.set()
-        unwell.silent(request)
+        server_faults.silent(request)
 
-    server.answer = unwell.only("/events", stall, lambda _request: page())
+    server.answer = server_faults.only("/events", stall, lambda _request: page())
     with subprocess.Popen(
         [sys.executable, "-m", "conformance", command],
         stderr=subprocess.PIPE,

@@ -1,4 +1,4 @@
-"""The ways in which a server can be unwell, for the tests and the benchmark. Each is an `answer`."""
+"""The ways in which a server can fail, for the tests and the benchmark. Each is an `answer`."""
 
 import gzip
 import itertools

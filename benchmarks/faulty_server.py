@@ -1,4 +1,4 @@
-"""How each command ends against each kind of unwell server on loopback, and whether that is soon enough.
+"""How each command ends against each kind of faulty server on loopback, and whether that is soon enough.
 
 It exits 1 if any row is not met. The rows that only wait run side by side, and the longest takes 75 s.
 """
@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 from benchmarks.measuring import CONFORMANCE
 from conformance.formatting import aligned
 from tests.objects import service, thing, wedged
-from tests.unit import unwell
+from tests.unit import server_faults
 from tests.unit.fake_cluster import FakeCluster
 from tests.unit.fake_server import fake_server, kubeconfig
 
@@ -47,7 +47,7 @@ class _Bench:
         self.began = 0.0
 
     def spoil(self, part: str, answer: Any) -> None:
-        self.server.answer = unwell.only(part, answer, self.cluster.answer)
+        self.server.answer = server_faults.only(part, answer, self.cluster.answer)
 
     def run(self, meanwhile: Callable[[int], None] = lambda _pid: None) -> _Ran:
         (self._folder / "config").write_text(kubeconfig(self.server.url))
@@ -105,7 +105,9 @@ def _refused(answer: Any, cause: str, seconds: float, bench: _Bench, part: str =
 def _bad_group(bench: _Bench) -> Result:
     queued = {"labels": {"kueue.x-k8s.io/queue-name": "main"}}
     bench.cluster.put(thing("Job", "train", meta=queued, spec={"suspend": True}))
-    return _refused(unwell.always(200, '{"name": "kueue.x-k8s.io"}'), "did not answer", 5, bench, "/kueue")
+    return _refused(
+        server_faults.always(200, '{"name": "kueue.x-k8s.io"}'), "did not answer", 5, bench, "/kueue"
+    )
 
 
 def _bad_watches(answer: Any, bench: _Bench) -> Result:
@@ -137,7 +139,7 @@ def _signalled(number: signal.Signals, bench: _Bench) -> Result:
         bench.began = time.monotonic()
         os.kill(pid, number)
 
-    bench.spoil("/events", unwell.silent)
+    bench.spoil("/events", server_faults.silent)
     ran = bench.run(send)
     return ran, ran.seconds <= 1 and ran.code in (130, -number) and not any(ran.lines), "from the signal"
 
@@ -168,24 +170,28 @@ Row = tuple[str, str, Callable[[_Bench], Result]]
 
 def _idle_rows() -> Iterator[Row]:
     for name, seconds in (("a trickled header", 80), ("a trickled body", 80), ("silent", 35)):
-        yield "doctor", name, partial(_refused, unwell.SLOW[name], "Cannot reach", seconds)
-    for name, answer in unwell.BAD_WATCHES.items():
+        yield "doctor", name, partial(_refused, server_faults.SLOW[name], "Cannot reach", seconds)
+    for name, answer in server_faults.BAD_WATCHES.items():
         yield "watch", f"every watch: {name}", partial(_bad_watches, answer)
 
 
 def _rows() -> Iterator[Row]:
-    for name, answer in (unwell.SLOW | {"8 s a reply": _slowly, "429": unwell.always(429, "")}).items():
+    for name, answer in (
+        server_faults.SLOW | {"8 s a reply": _slowly, "429": server_faults.always(429, "")}
+    ).items():
         yield f"{_WAIT} --timeout=5s", name, partial(_refused, answer, "", 6)
     for command in ("doctor", _WAIT, "watch"):
         for number in (signal.SIGINT, signal.SIGTERM):
             yield command, f"{number.name} in a stalled list", partial(_signalled, number)
-    for name, (answer, cause) in (unwell.GARBAGE | unwell.ENDLESS | unwell.BROKEN).items():
+    for name, (answer, cause) in (
+        server_faults.GARBAGE | server_faults.ENDLESS | server_faults.BROKEN
+    ).items():
         yield "doctor", name, partial(_refused, answer, cause, 5)
     for reply in ("{}", "[]"):
-        refused = partial(_refused, unwell.always(200, reply), "did not answer", 5)
+        refused = partial(_refused, server_faults.always(200, reply), "did not answer", 5)
         yield "run --cluster=existing --dry-run", f"{reply} to everything", refused
     yield "doctor", "a group with no preferred version", _bad_group
-    yield _WAIT, "every watch: not UTF-8", partial(_seen_despite, unwell.BAD_WATCHES["not UTF-8"])
+    yield _WAIT, "every watch: not UTF-8", partial(_seen_despite, server_faults.BAD_WATCHES["not UTF-8"])
     for command in ("doctor", _WAIT, "watch"):
         yield f"{command} >/dev/full", "a full disk", _unwritable
         yield f"{command} >&-", "no standard output", _unwritable

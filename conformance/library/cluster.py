@@ -1,0 +1,101 @@
+"""Reads a cluster once, as `doctor`, `snapshot` and `fit` do, or for ever, as `watch` does."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from pathlib import Path
+
+from conformance.classifier import Diagnosis, Rule, Snapshot, Target, Until
+from conformance.classifier.simulate.manifests import KINDS_TO_SAVE, Manifests, parse_manifests
+from conformance.durations import GRACE
+from conformance.kube.cache import InformerCache
+from conformance.kube.client import Api
+from conformance.kube.kubeconfig import connected
+from conformance.kube.snapshots import read_for_fit, read_snapshot
+from conformance.kube.targets import resolve_target, unknown_kinds
+from conformance.library.objects import diagnose
+from conformance.library.rules import policy_with
+from conformance.watch.changes import Change, ChangeTracker
+from conformance.watch.conditions import ConditionWriter
+from conformance.watch.passes import Notify, passes
+from conformance.watch.reader import analyse
+
+
+def diagnose_cluster(
+    workload: str | None = None,
+    *,
+    namespace: str | None = None,
+    all_namespaces: bool = False,
+    grace: timedelta = GRACE,
+    rules: Sequence[Rule] = (),
+    until: Until | str = Until.READY,
+    kubeconfig: str | Path | None = None,
+    context: str | None = None,
+) -> Diagnosis:
+    """As `conformance doctor`. It only reads."""
+    snapshot, workload = read_workload(workload, namespace, all_namespaces, kubeconfig, context)
+    return diagnose(snapshot, workload, grace=grace, now=snapshot.newest_time(), rules=rules, until=until)
+
+
+def read_workload(
+    workload: str | None,
+    namespace: str | None,
+    all_namespaces: bool,
+    kubeconfig: str | Path | None,
+    context: str | None,
+) -> tuple[Snapshot, str | None]:
+    """With the workload's name in full, since only the cluster knows a custom resource's short name."""
+    with connected(kubeconfig, context) as api:
+        targets = [resolve_target(api, Target.parse(workload))] if workload else []
+        scope = _scope(api, namespace, all_namespaces)
+        snapshot = read_snapshot(api, scope, also=unknown_kinds(api, targets), look_up=True)
+        return snapshot, str(targets[0]) if targets else None
+
+
+def read_cluster(
+    namespace: str | None, all_namespaces: bool, kubeconfig: str | Path | None, context: str | None
+) -> Snapshot:
+    """What doctor reads, and what fit may need besides."""
+    with connected(kubeconfig, context) as api:
+        return read_for_fit(api, _scope(api, namespace, all_namespaces), KINDS_TO_SAVE)
+
+
+def read_for_manifests(
+    manifests: Sequence[object], namespace: str | None, kubeconfig: str | Path | None, context: str | None
+) -> tuple[Snapshot, Manifests]:
+    """They are parsed here, since one that names no namespace is in the context's."""
+    with connected(kubeconfig, context) as api:
+        parsed = parse_manifests(manifests, namespace, api.default_namespace)
+        first, *more = parsed.namespaces
+        scope = None if more or first in parsed.new_namespaces else first
+        return read_for_fit(api, scope, parsed.kinds_to_read, all_pods=True), parsed
+
+
+def watch(
+    *,
+    namespace: str | None,
+    all_namespaces: bool,
+    grace: timedelta,
+    until: Until | str,
+    surface: str | None,
+    on_warning: Notify,
+    kubeconfig: str | Path | None,
+    context: str | None,
+) -> Iterator[Change]:
+    """It begins with whatever is not `ok`, and never ends."""
+    policy, tracker = policy_with(grace, until=until), ChangeTracker()
+    with connected(kubeconfig, context) as api:
+        scope = _scope(api, namespace, all_namespaces)
+        # A cluster that cannot be read at the start is an error. Later, it is waited for.
+        if refused := read_snapshot(api, scope).scope.refused:
+            on_warning(f"Not read: {', '.join(sorted(refused))}.")
+        with InformerCache(api, scope) as cache:
+            owners = ConditionWriter(api, cache, surface, scope, on_warning) if surface else None
+            for latest in passes(cache, on_warning):
+                analysis = analyse(latest.snapshot, policy)
+                if owners:
+                    owners.update(analysis, latest)
+                yield from tracker.changes(analysis, latest.changed, latest.is_resync)
+
+
+def _scope(api: Api, namespace: str | None, all_namespaces: bool) -> str | None:
+    return None if all_namespaces else namespace or api.default_namespace
