@@ -14,6 +14,7 @@ from conformance.classifier.model.kinds import POD, kind_of
 from conformance.classifier.model.objects import ContainerStatus, Object, Pod
 from conformance.classifier.model.workloads.built_in import Job
 from conformance.classifier.stages.crashes import has_run
+from conformance.classifier.status import status_of
 from conformance.kube.client import Api, ApiError
 from conformance.kube.informer import Informer
 from conformance.kube.logs import LINES, ContainerLog, Mask, log_of, log_path, read_log
@@ -124,7 +125,8 @@ class HookWatcher:
             self._closed.wait(_PAUSE_SECONDS)
 
     def _failure(self, hook: Object, pods: list[Pod]) -> HookFailure | None:
-        ending = hook.failure() if isinstance(hook, Job) else None
+        stated = status_of(hook)
+        ending = stated if isinstance(hook, Job) and stated.has_failed_for_good else None
         pod = max(reversed(pods), key=lambda pod: pod.created, default=Pod())
         evidence = [f"The Job failed ({ending.reason}): {ending.message}"] if ending else []
         logs = []
@@ -152,6 +154,7 @@ class HookWatcher:
             summary=cause.summary,
             remedy=cause.remedy,
             evidence=(f"It is a {hook.metadata.annotations.helm_hook} hook.", *evidence),
+            facts=tuple(evidence),
         )
         return HookFailure(finding, tuple(logs))
 

@@ -6,10 +6,10 @@ import shutil
 import sys
 import textwrap
 from collections import Counter
-from contextlib import suppress
 
 import click
 import msgspec
+import yaml
 
 from conformance.classifier import Diagnosis, Finding, Until, Verdict
 from conformance.classifier.model.index import group_by
@@ -32,20 +32,10 @@ def print_diagnosis(diagnosis: Diagnosis, form: str, verbose: bool, planned: boo
         click.echo(_as_text(diagnosis, verbose, planned), color=False if os.environ.get("NO_COLOR") else None)
         return
     # Both forms escape everything but printable ASCII, so they are safe in a terminal too.
-    text = msgspec.json.format(_as_ascii_json(diagnosis), indent=2)
+    text = msgspec.json.format(json.dumps(msgspec.to_builtins(diagnosis)), indent=2)
     if form == "yaml":
-        import yaml
-
         text = yaml.safe_dump(json.loads(text), sort_keys=False).rstrip()
     click.echo(text)
-
-
-def _as_ascii_json(diagnosis: Diagnosis) -> str:
-    """msgspec is much the faster, but it escapes neither DEL nor what lies beyond ASCII."""
-    with suppress(UnicodeError):
-        if "\x7f" not in (text := msgspec.json.encode(diagnosis).decode("ascii")):
-            return text
-    return json.dumps(msgspec.to_builtins(diagnosis))
 
 
 def _as_text(diagnosis: Diagnosis, verbose: bool, planned: bool) -> str:
@@ -81,7 +71,7 @@ def _rollup(diagnosis: Diagnosis, planned: bool) -> str:
     counts: Counter[Verdict] = Counter(w.verdict for w in diagnosis.workloads if w.verdict is not Verdict.OK)
     total = counts.total()
     state = "would not start now" if planned else _SHORT_OF[diagnosis.until][total != 1]
-    head = f"{total} workload{'s' * (total != 1)} {state}"
+    head = f"{total} {'workload' if total == 1 else 'workloads'} {state}"
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
     return f"{head}: {tally}." if len(counts) > 1 else f"{head}."
 

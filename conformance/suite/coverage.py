@@ -15,6 +15,7 @@ from conformance.classifier.model.workloads.built_in import DaemonSet
 from conformance.classifier.model.workloads.custom import is_custom_group
 from conformance.classifier.stages.analysis import Analysis
 from conformance.classifier.stages.readiness import hook_of
+from conformance.classifier.status import conventions
 from conformance.errors import InputError
 from conformance.kube.snapshots import RawObjects, read_snapshot
 from conformance.kube.writing import Manifest, NotServedError
@@ -102,7 +103,13 @@ def _deletes_itself(manifest: Manifest) -> bool:
 
 def _can_be_judged(item: UnknownWorkload) -> bool:
     """Conditions of types that no convention knows would be waited on for ever."""
-    return bool(item.makes_pods or item.has_begun() or item.unready() or item.failing() or item.status.stage)
+    return bool(
+        item.makes_pods
+        or item.has_begun()
+        or item.unready()
+        or conventions.failure(item)
+        or item.status.stage
+    )
 
 
 def _narrowed(reading: Reading, keys: Sequence[Key]) -> list[Reading]:

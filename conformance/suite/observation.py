@@ -18,7 +18,6 @@ from conformance.classifier.model.policy import MIN_UPTIME
 from conformance.classifier.model.quantity import format_amount
 from conformance.classifier.model.workloads import Controller, Key
 from conformance.classifier.stages.analysis import Analysis
-from conformance.classifier.stages.findings import SEE_MORE
 from conformance.errors import TargetNotFoundError
 from conformance.formatting import aligned, printable
 from conformance.kube.logs import ContainerLog, Mask
@@ -198,35 +197,26 @@ def observe(
     only: tuple[Key, ...] = (),
 ) -> Observation:
     now = snapshot.newest_time() + expect.later.length
-    policy = policy_with(expect.grace.length, until=expect.goal)
+    # A hint would name a namespace that is gone by the time that anyone reads it.
+    policy = dataclasses.replace(policy_with(expect.grace.length, until=expect.goal), hints=False)
     if expect.wants_ok:
         policy = dataclasses.replace(policy, min_uptime=MIN_UPTIME)
 
     @cache
     def of_namespace() -> Diagnosis:
-        found = Analysis(snapshot, now, policy).diagnose(only) if only else diagnose(snapshot, now, policy)
-        return _without_hints(found)
+        return Analysis(snapshot, now, policy).diagnose(only) if only else diagnose(snapshot, now, policy)
 
     diagnosis = None if expect.target else of_namespace()
     if expect.target and expect.is_about_a_claim:
         analysis = Analysis(snapshot, now, policy, None)
         key = Key(objects.namespace, CLAIM.name, expect.target.name, CLAIM.group)
-        diagnosis = _without_hints(analysis.diagnose([key])) if analysis.knows(key) else None
+        diagnosis = analysis.diagnose([key]) if analysis.knows(key) else None
     elif expect.target:
         with suppress(TargetNotFoundError):
-            diagnosis = _without_hints(diagnose(snapshot, now, policy, target=expect.target))
+            diagnosis = diagnose(snapshot, now, policy, target=expect.target)
     comparisons = (*_of_workload(expect, diagnosis), *_of_namespace(expect, of_namespace, downloaded))
     comparisons += tuple(_of_claim(expect, objects))
     return Observation(location, expect, snapshot, objects, of_namespace, diagnosis, comparisons, only=only)
-
-
-def _without_hints(diagnosis: Diagnosis) -> Diagnosis:
-    """They name a namespace that is gone by the time that anyone reads them."""
-    findings = (
-        replace(one, evidence=tuple(line for line in one.evidence if not line.startswith(SEE_MORE)))
-        for one in diagnosis.findings
-    )
-    return replace(diagnosis, findings=tuple(findings))
 
 
 def never_said(expect: Expect, answer: object) -> Iterator[Comparison]:

@@ -8,7 +8,8 @@ from conformance.classifier import Verdict
 from conformance.classifier.model import causes
 from conformance.classifier.model.causes import Crashing, Escalation
 from conformance.classifier.model.objects import Container, ContainerStatus, Event, Pod
-from conformance.classifier.model.policy import PROBE_SLACK, Problem
+from conformance.classifier.model.policy import PROBE_SLACK, Policy
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.stages.findings import findings_of
 from conformance.classifier.stages.kubelet import containers_of
 from conformance.classifier.stages.messages.kubelet import PROBE_KILL
@@ -34,7 +35,7 @@ class Restarts:
         for part, pod, container, status in _containers(seen):
             if problem := self._problem(part, pod, container, status):
                 top, cluster = part.cluster.owner_chain(pod)[-1], part.cluster
-                finding = findings_of(top, [problem], cluster.now, cluster.policy, exists=False)[0].finding
+                finding = findings_of(top, [problem], cluster.now, Policy(hints=False))[0].finding
                 rows = (
                     Comparison("verdict", Verdict.OK, finding.verdict, met=False),
                     Comparison(f"container {status.name}", "keeps running", "has stopped", met=False),

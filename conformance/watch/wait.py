@@ -10,6 +10,7 @@ from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.kinds import CLAIM
 from conformance.classifier.model.workloads import Controller, Key
 from conformance.classifier.stages.analysis import Analysis
+from conformance.classifier.status import status_of
 from conformance.errors import InputError, TargetNotFoundError
 from conformance.watch.changes import Change
 from conformance.watch.passes import Notify
@@ -138,7 +139,7 @@ def _wants_pods(cluster: ClusterIndex, controller: Controller) -> bool:
 def _was_scaled_to_zero(cluster: ClusterIndex, key: Key, generation: int) -> bool:
     """Whether it has ceased to want pods, and not because its work is done."""
     controller = cluster.controller(key)
-    if not controller or controller.is_finished() or _wants_pods(cluster, controller):
+    if not controller or status_of(controller).final or _wants_pods(cluster, controller):
         return False
     pods = cluster.pods_under(key)
     if controller.ended_pods()[0] or (

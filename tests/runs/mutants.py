@@ -7,8 +7,9 @@ import pytest
 from conformance.classifier import Code, Verdict
 from conformance.classifier.model import causes
 from conformance.classifier.model.index import belongs_to_job
-from conformance.classifier.scheduling import holders
+from conformance.classifier.scheduling.holders import HolderState
 from conformance.classifier.stages import controllers, family, kubelet, readiness, scheduling
+from conformance.classifier.stages.holders import DiagnosedCluster
 
 
 def count_a_pending_job_pod_as_started(patch):
@@ -16,14 +17,13 @@ def count_a_pending_job_pod_as_started(patch):
 
 
 def count_a_pending_job_pod_as_a_running_job(patch):
-    real = holders._of_pod
-    patch.setattr(
-        holders,
-        "_of_pod",
-        lambda c, pod: (
-            real(c, pod)._replace(holder=holders.Holder.JOB) if belongs_to_job(pod) else real(c, pod)
-        ),
-    )
+    real = DiagnosedCluster.holder
+
+    def holder(cluster, pod):
+        found = real(cluster, pod)
+        return found._replace(state=HolderState.JOB) if belongs_to_job(pod) else found
+
+    patch.setattr(DiagnosedCluster, "holder", holder)
 
 
 def call_a_slow_pull_stuck(patch):

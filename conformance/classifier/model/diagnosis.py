@@ -78,6 +78,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     summary: str
     remedy: str
     evidence: tuple[str, ...]
+    # The lines of `evidence` that decide it.
+    facts: tuple[str, ...] = ()
     # Who holds what it waits for: the nearest holder first, and the root last. It is in `evidence` too.
     chain: tuple[str, ...] = ()
 

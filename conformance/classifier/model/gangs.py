@@ -17,12 +17,12 @@ from conformance.classifier.model.objects import (
     Status,
     View,
 )
-from conformance.classifier.model.workloads import CustomWorkload, Key
+from conformance.classifier.model.workloads import Key
+from conformance.classifier.model.workloads.volcano import VolcanoJob
 
 COSCHEDULING_GROUP = "scheduling.x-k8s.io/pod-group"
 KAI_QUEUE_LABELS = ("kai.scheduler/queue", "runai/queue")
 GPU_GROUP = "runai-gpu-group"
-VOLCANO_JOBS = "batch.volcano.sh"
 
 
 class PodGroupSpec(View):
@@ -190,8 +190,7 @@ def waits_for_volcano(item: Object) -> bool:
     """Volcano's controller makes no pods until the group has been let into its queue."""
     if isinstance(item, VolcanoPodGroup):
         return item.status.phase in ("", "Pending")
-    # No built-in kind is Volcano's, and a key is slow to make.
-    return isinstance(item, CustomWorkload) and item.key.group == VOLCANO_JOBS and not item.is_finished()
+    return isinstance(item, VolcanoJob) and not item.ended
 
 
 def kinds_of(pod: Pod) -> tuple[Kind, ...]:

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import Self, TypeVar, TypeVarTuple, cast
 
-from conformance.classifier.model.diagnosis import Verdict
 from conformance.classifier.model.kinds import kind_of
 from conformance.classifier.model.objects import (
     Event,
@@ -20,7 +19,7 @@ from conformance.classifier.model.objects import (
     group_of,
 )
 from conformance.classifier.model.objects.constraints import NAMESPACE_NAME
-from conformance.classifier.model.policy import Policy, Problem, apply_rules, judge
+from conformance.classifier.model.policy import Policy
 from conformance.classifier.model.snapshot import O, Snapshot
 from conformance.classifier.model.workloads import (
     CONTROLLERS,
@@ -40,10 +39,10 @@ from conformance.formatting import first_few
 
 K = TypeVar("K")
 T = TypeVar("T")
+Args = TypeVarTuple("Args")
 # Of a longer chain of owners, only the nearest and the top one are kept.
 _LONGEST_CHAIN = 12
 _CONTROLLER_VIEWS: tuple[type[Controller], ...] = (*map(controller_type, CONTROLLERS), UnknownWorkload)
-_MAY_TAKE_DOWN = [view.may_take_down for view in _CONTROLLER_VIEWS if "may_take_down" in vars(view)]
 
 
 def grouped(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
@@ -154,15 +153,15 @@ class ClusterIndex:
     def controllers(self) -> list[Controller]:
         return [item for view in _CONTROLLER_VIEWS for item in self.snapshot.all(view)]
 
-    def cached(self, build: Callable[["ClusterIndex"], T]) -> T:
-        """A table that many pods need, built when the first one does."""
-        found = self._cache.get(build)
-        return cast("T", self._cache.setdefault(build, build(self)) if found is None else found)
+    def cached(self, build: Callable[[Self, *Args], T], *args: *Args) -> T:
+        """A table or an answer that many pods need, built when the first one does."""
+        return self.memoized((build, *args), lambda: build(self, *args))
 
-    def memoized(self, shape: object, compute: Callable[[], T]) -> T:
-        """An answer that all pods of one shape share."""
-        found = self._cache.get(shape)
-        return cast("T", self._cache.setdefault(shape, compute()) if found is None else found)
+    def memoized(self, key: object, compute: Callable[[], T]) -> T:
+        """As `cached`, where unequal arguments share an answer."""
+        if key not in self._cache:
+            self._cache.setdefault(key, compute())
+        return cast("T", self._cache[key])
 
     def get(self, view: type[O], namespace: str, name: str) -> O | None:
         found = self.snapshot.index(view, _place).get((namespace, name))
@@ -332,27 +331,12 @@ class ClusterIndex:
             return pod.spec.ends
         if controller_type(kind).ends:
             return not pod.spec.restarts_on_success
-        # Asked of every pod of a cluster, so owners are looked for only where they could matter.
-        for may_take_down in _MAY_TAKE_DOWN:
-            if may_take_down(pod):
-                return any(one.takes_down(pod, self.now) for one in self.custom_owners(pod))
-        return False
+        return any(one.takes_down(pod, self.now) for one in self.custom_owners(pod))
 
     @cached_property
     def read_at(self) -> datetime:
         """The latest that anything in the snapshot can have happened."""
         return min(self.now, self.snapshot.newest_time())
-
-    def with_rules(self, pod: Pod, problems: list[Problem], only_stuck: bool = False) -> list[Problem]:
-        """The problems of a live pod, once the user's rules have been asked."""
-        if not self.policy.rules:
-            return problems
-        rules = [rule for rule in self.policy.rules if rule.says_stuck or not only_stuck]
-        return apply_rules(rules, pod, self.events(pod), problems) if rules else problems
-
-    def verdict(self, problems: Iterable[Problem]) -> Verdict:
-        verdicts = (judge(problem, self.now, self.policy).verdict for problem in problems)
-        return min(verdicts, key=lambda verdict: verdict.rank, default=Verdict.OK)
 
     def describe(self, pods: Sequence[Pod]) -> str:
         """Names pods by their top-level workloads, which is how people know them."""

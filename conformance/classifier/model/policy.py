@@ -1,20 +1,17 @@
-"""How a problem becomes a verdict: by its age, the grace, our fixed time limits and the user's rules."""
+"""What a diagnosis is judged by: the grace, our fixed time limits and the user's rules."""
 
 import inspect
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Literal, NamedTuple
-
-import msgspec
+from typing import Literal
 
 from conformance.classifier.model import causes
-from conformance.classifier.model.causes import Cause, Escalation, Queued, Starting, Wording
+from conformance.classifier.model.causes import Cause, Escalation
 from conformance.classifier.model.diagnosis import Code, Until, Verdict
 from conformance.classifier.model.objects import Event, Pod
-from conformance.classifier.model.workloads import Key
 from conformance.durations import GRACE
 from conformance.errors import InputError
 
@@ -46,33 +43,6 @@ CACHE_LAG = timedelta(seconds=30)
 
 # It must also do as the `reason` of a condition.
 _WORD = re.compile(r"[A-Za-z]([A-Za-z0-9_]{0,62}[A-Za-z0-9])?")
-
-
-class Problem(msgspec.Struct, frozen=True):
-    """What a stage found, before its age makes a verdict of it."""
-
-    cause: Cause
-    since: datetime
-    evidence: tuple[str, ...]
-    # In place of the cause's usual escalation.
-    override: Escalation | None = None
-    least_grace: timedelta = timedelta()
-    # The object that shows it, then that object's owners. It is empty until the problem is reported.
-    owner_chain: Sequence[Key] = ()
-    pod: Pod | None = None
-    wording: Wording | None = None
-    # Who holds what it waits for: the nearest holder first, and the root last.
-    chain: tuple[str, ...] = ()
-
-    @property
-    def escalation(self) -> Escalation:
-        return self.override or self.cause.escalation
-
-
-class Judgement(NamedTuple):
-    verdict: Verdict
-    summary: str
-    remedy: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,41 +115,5 @@ class Policy:
     min_uptime: timedelta = timedelta()
     # When a wait began. An earlier message about an object that cannot be looked up may be out of date.
     waiting_since: datetime | None = None
-
-
-def judge(problem: Problem, now: datetime, policy: Policy) -> Judgement:
-    cause, escalation = problem.cause, problem.escalation
-    # A clock that runs ahead must not hold back a verdict at zero grace.
-    age = max(now - problem.since, timedelta())
-    grace = max(policy.grace, problem.least_grace)
-
-    if escalation.clears:
-        summary = cause.summary_if_clearing or cause.summary
-        if escalation is Escalation.TRANSIENT and age >= max(LONGEST_WAIT, grace):
-            return Judgement(Verdict.UNKNOWN, f"{summary} {causes.OVERDUE}", causes.OVERDUE_REMEDY)
-        remedy = causes.CLEARING_REMEDY if cause.summary_if_clearing else cause.remedy
-        return Judgement(Verdict.WAIT, summary, remedy)
-    summary, remedy = problem.wording or (cause.summary, cause.remedy)
-    if escalation is not Escalation.TERMINAL and age < grace:
-        when = f"{(min(problem.since, now) + grace).astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
-        return Judgement(Verdict.WAIT, f"{summary} {causes.IN_GRACE.format(when=when)}", remedy)
-    verdict = Verdict.UNKNOWN if escalation is Escalation.UNKNOWN else Verdict.STUCK
-    return Judgement(verdict, summary, remedy)
-
-
-def apply_rules(
-    rules: Sequence[Rule], pod: Pod, events: Sequence[Event], problems: list[Problem]
-) -> list[Problem]:
-    """The first rule that applies stands in for the pod's problems. None hides a failure that we name."""
-    if any(p.escalation is Escalation.STUCK and p.cause.name != "Unrecognized" for p in problems):
-        return problems
-    may_wait = all(problem.cause in (Starting.Initializing, Queued.SchedulingGated) for problem in problems)
-    for rule in sorted(rules, key=lambda rule: not rule.says_stuck):
-        if (rule.says_stuck or may_wait) and (evidence := rule.evidence_in(pod, events)):
-            unready = pod.status.condition("Ready", "False")
-            since = max(pod.held_since, unready.changed) if unready else pod.held_since
-            # Naming a failure that we do not recognize neither restarts its grace nor drops its message.
-            failures = [problem for problem in problems if not problem.escalation.clears]
-            since = min([since, *(failure.since for failure in failures)])
-            return [Problem(rule.as_cause, since, (evidence, *(e for f in failures for e in f.evidence)))]
-    return problems
+    # Whether evidence ends with a kubectl command, which is of use only while the objects exist.
+    hints: bool = True

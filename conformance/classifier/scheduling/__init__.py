@@ -1,1 +1,1 @@
-"""Requests, room, quota and who holds them. The stages and `fit` share these sums."""
+"""Requests, room, quota, devices and placement: arithmetic with no verdicts."""

@@ -15,11 +15,18 @@ from conformance.classifier.model.devices import (
     ResourceClaim,
     ResourceSlice,
 )
-from conformance.classifier.model.index import ClusterIndex, grouped, key_of
+from conformance.classifier.model.index import grouped, key_of
 from conformance.classifier.model.objects import Pod
 from conformance.classifier.scheduling.device_selectors import matches, required_values, text_of
 from conformance.classifier.scheduling.eligibility import selected_nodes
-from conformance.classifier.scheduling.holders import EVERYONE, Gone, Holder, Standing, lasting, least_hopeful
+from conformance.classifier.scheduling.holders import (
+    EVERYONE,
+    ClusterState,
+    Gone,
+    Holder,
+    HolderState,
+    least_hopeful,
+)
 from conformance.classifier.scheduling.nodes import FEW, Column, NodeInfo, Nodes, NodeSet, node_set
 from conformance.classifier.scheduling.selectors import untolerated
 
@@ -38,22 +45,22 @@ class _Offer(NamedTuple):
     reach: Reach
 
 
-def users_of(cluster: ClusterIndex, claim: ResourceClaim) -> Iterator[Standing]:
+def users_of(cluster: ClusterState, claim: ResourceClaim) -> Iterator[Holder]:
     """A pod holds its devices from the moment that they are reserved for it, whether or not it starts."""
     for consumer in claim.status.reserved_for:
         pod = cluster.get(Pod, claim.namespace, consumer.name)
         if consumer.resource != "pods" or not (pod or cluster.snapshot.declared):
-            yield Standing(Holder.UNCLEAR, key_of(claim), claim.created)
+            yield Holder(HolderState.UNCLEAR, key_of(claim), claim.created)
         elif pod is None or (consumer.uid and pod.metadata.uid not in ("", consumer.uid)):
-            yield Standing(Holder.LEAVING, key_of(claim), claim.created)
-        elif pod.ended:
-            yield Standing(Holder.LEAVING, pod, pod.ended_at)
+            yield Holder(HolderState.LEAVING, key_of(claim), claim.created)
+        elif pod.ended or pod.spec.node_name:
+            yield cluster.lasting_holder(pod)
         else:
-            yield lasting(cluster, pod) if pod.spec.node_name else Standing(Holder.STARTING, pod, pod.created)
+            yield Holder(HolderState.STARTING, pod, pod.created)
 
 
 class Inventory:
-    def __init__(self, cluster: ClusterIndex) -> None:
+    def __init__(self, cluster: ClusterState) -> None:
         self.cluster, self.nodes = cluster, cluster.cached(Nodes)
         pools = grouped(
             ((s.spec.driver, s.spec.pool.name), s.spec) for s in cluster.snapshot.all(ResourceSlice)
@@ -74,19 +81,19 @@ class Inventory:
             if not result.admin_access
         }
         self._by_value: dict[str, dict[str | None, list[DeviceId]]] = {}
-        self._holders: dict[DeviceId, Standing] = {}
+        self._holders: dict[DeviceId, Holder] = {}
         self._supplies: dict[object, Supply] = {}
 
-    def holder(self, device: DeviceId) -> Standing | None:
+    def holder(self, device: DeviceId) -> Holder | None:
         if device not in self._holders and (claim := self._claims.get(device)):
             # Nothing takes back the devices of a claim that was never reserved.
             users = list(users_of(self.cluster, claim)) or [
-                Standing(Holder.UNCLEAR, key_of(claim), claim.created)
+                Holder(HolderState.UNCLEAR, key_of(claim), claim.created)
             ]
             self._holders[device] = least_hopeful(users)
         return self._holders.get(device)
 
-    def give(self, info: NodeInfo, devices: Iterable[DeviceId], holder: Standing) -> None:
+    def give(self, info: NodeInfo, devices: Iterable[DeviceId], holder: Holder) -> None:
         """For the pods that `fit` places."""
         self._holders.update(dict.fromkeys(devices, holder))
         for supply in self._supplies.values():
@@ -171,14 +178,14 @@ class Supply:
         remote = (key for nodes, keys in self._remote if info.as_set & nodes for key in keys)
         return [*self._local.get(info.node.name, ()), *remote]
 
-    def holders(self, info: NodeInfo) -> list[Standing]:
+    def holders(self, info: NodeInfo) -> list[Holder]:
         return list(filter(None, map(self._inventory.holder, self.near(info))))
 
     def available(self, info: NodeInfo, gone: Gone) -> list[DeviceId]:
         if gone == EVERYONE:
             return self.near(info)
         held = ((key, self._inventory.holder(key)) for key in self.near(info))
-        return [key for key, one in held if one is None or one.holder in gone or key in self._shareable]
+        return [key for key, one in held if one is None or one.state in gone or key in self._shareable]
 
     def free(self, info: NodeInfo, gone: Gone, whole: bool = False) -> int:
         """`whole` counts them only if none is held."""

@@ -4,13 +4,12 @@ Every count is an upper bound, so "too few" is always true. "Enough" is true unl
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 from datetime import datetime
 from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
-from conformance.classifier.model.causes import Scheduling
 from conformance.classifier.model.devices import (
     DeviceClaim,
     DeviceClass,
@@ -19,12 +18,10 @@ from conformance.classifier.model.devices import (
     ResourceClaimTemplate,
     ResourceSlice,
 )
-from conformance.classifier.model.index import ClusterIndex
-from conformance.classifier.model.objects import LONG_AGO, Pod, PodResourceClaim
-from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.objects import Pod, PodResourceClaim
 from conformance.classifier.scheduling.device_supply import DeviceId, Inventory, Supply, users_of
 from conformance.classifier.scheduling.eligibility import selected_nodes
-from conformance.classifier.scheduling.holders import EVERYONE, NOBODY, Gone, Holder, Standing
+from conformance.classifier.scheduling.holders import EVERYONE, NOBODY, ClusterState, Gone, Holder
 from conformance.classifier.scheduling.nodes import NodeInfo, Nodes, NodeSet
 from conformance.classifier.scheduling.requests import ONE, Amounts
 
@@ -34,7 +31,7 @@ _CLASS_RESOURCE = "deviceclass.resource.kubernetes.io/"
 _MOST_COMBINED = 4
 
 
-class _Need(NamedTuple):
+class Need(NamedTuple):
     supply: Supply
     number: int
     # It takes every suitable device of the node.
@@ -47,8 +44,8 @@ class _InUse(NamedTuple):
     """A claim that other pods are using. It keeps the pod to their devices until they have gone."""
 
     nodes: NodeSet
-    users: tuple[Standing, ...]
-    needs: tuple[_Need, ...]
+    users: tuple[Holder, ...]
+    needs: tuple[Need, ...]
 
 
 def claim_name(pod: Pod, entry: PodResourceClaim) -> str:
@@ -63,17 +60,17 @@ def entries_of(pod: Pod) -> list[PodResourceClaim]:
     return [entry for entry in pod.spec.resource_claims if entry.name not in needless]
 
 
-def absent_claims(cluster: ClusterIndex, pod: Pod) -> list[PodResourceClaim]:
+def absent_claims(cluster: ClusterState, pod: Pod) -> list[PodResourceClaim]:
     """Those that do not exist, or were not read."""
     return [e for e in entries_of(pod) if not cluster.get(ResourceClaim, pod.namespace, claim_name(pod, e))]
 
 
-def claims_of(cluster: ClusterIndex, pod: Pod) -> list[ResourceClaim]:
+def claims_of(cluster: ClusterState, pod: Pod) -> list[ResourceClaim]:
     names = dict.fromkeys(claim_name(pod, entry) for entry in pod.spec.resource_claims)
     return list(filter(None, (cluster.get(ResourceClaim, pod.namespace, name) for name in names if name)))
 
 
-def allocated_at(cluster: ClusterIndex, pod: Pod) -> datetime | None:
+def allocated_at(cluster: ClusterState, pod: Pod) -> datetime | None:
     """Set while the scheduler waits for devices that it has reserved for the pod to be attached."""
     times = (
         allocation.allocation_timestamp or claim.created
@@ -85,27 +82,9 @@ def allocated_at(cluster: ClusterIndex, pod: Pod) -> datetime | None:
     return max(times, default=None)
 
 
-def missing_part(cluster: ClusterIndex, pod: Pod) -> Problem | None:
-    """A claim, template or class that the pod names, and that is known not to exist."""
-    snapshot = cluster.snapshot
-    for entry in entries_of(pod):
-        name = claim_name(pod, entry)
-        view = ResourceClaim if name else ResourceClaimTemplate
-        found = cluster.get(view, pod.namespace, name := name or entry.resource_claim_template_name)
-        if snapshot.has(view) and (found is None or (found.deleting and view is ResourceClaim)):
-            evidence = f"{view.__name__} {name} {'is being deleted' if found else 'does not exist'}."
-            return Problem(Scheduling.DeviceClaimMissing, LONG_AGO, (evidence,))
-    for claim, wishes in _wishes(cluster, pod) if snapshot.has(DeviceClass) else ():
-        requests = () if claim and claim.status.allocation else wishes.requests if wishes else ()
-        for name in (one.device_class_name for request in requests for one in request.alternatives):
-            if not cluster.get(DeviceClass, "", name):
-                return Problem(
-                    Scheduling.DeviceClassMissing, LONG_AGO, (f"DeviceClass {name} does not exist.",)
-                )
-    return None
-
-
-def _wishes(cluster: ClusterIndex, pod: Pod) -> Iterator[tuple[ResourceClaim | None, DeviceClaim | None]]:
+def device_requests(
+    cluster: ClusterState, pod: Pod
+) -> Iterator[tuple[ResourceClaim | None, DeviceClaim | None]]:
     """A template speaks for a claim that is not there yet. None is for what was not read."""
     yield from ((claim, claim.spec.devices) for claim in claims_of(cluster, pod))
     for entry in absent_claims(cluster, pod):
@@ -113,7 +92,7 @@ def _wishes(cluster: ClusterIndex, pod: Pod) -> Iterator[tuple[ResourceClaim | N
         yield None, template.spec.spec.devices if template else None
 
 
-def _classes_by_resource(cluster: ClusterIndex) -> dict[str, str]:
+def _classes_by_resource(cluster: ClusterState) -> dict[str, str]:
     """Where several classes name one resource, the newest backs it."""
     classes = sorted(cluster.snapshot.all(DeviceClass), key=lambda one: one.created)
     return {
@@ -122,9 +101,9 @@ def _classes_by_resource(cluster: ClusterIndex) -> dict[str, str]:
 
 
 class DeviceDemand:
-    def __init__(self, cluster: ClusterIndex, pod: Pod, request: Amounts) -> None:
+    def __init__(self, cluster: ClusterState, pod: Pod, request: Amounts) -> None:
         self._cluster = cluster
-        self._needs: list[_Need] = []
+        self._needs: list[Need] = []
         self._in_use: list[_InUse] = []
         # What could not be evaluated.
         self.doubts: list[str] = []
@@ -135,7 +114,7 @@ class DeviceDemand:
         if classes := cluster.cached(_classes_by_resource):
             for resource in filter(classes.__contains__, request):
                 self._add_extended(resource, classes[resource], request[resource] // ONE)
-        for claim, wishes in _wishes(cluster, pod) if pod.spec.resource_claims else ():
+        for claim, wishes in device_requests(cluster, pod) if pod.spec.resource_claims else ():
             self._add_claim(pod, claim, wishes)
         if self._needs and not cluster.snapshot.has_all(ResourceClaim):
             self.doubts.append("the device claims of other workloads, which were not read")
@@ -164,25 +143,27 @@ class DeviceDemand:
             # The scheduler takes the devices back if they are in the wrong place.
             self.doubts.append(f"claim {claim.name}, which has devices and no other user")
 
-    def _needs_of(self, wishes: DeviceClaim) -> list[_Need]:
+    def _needs_of(self, wishes: DeviceClaim) -> list[Need]:
         if not self._cluster.snapshot.has(ResourceSlice):
             self.doubts.append("the devices on offer, which were not read")
             return []
         inventory, needs = self._cluster.cached(Inventory), []
-        self.doubts += ["the constraints among its devices"] * bool(wishes.constraints)
+        if wishes.constraints:
+            self.doubts.append("the constraints among its devices")
         for request in wishes.requests:
             choices = request.alternatives
             supply = inventory.union(map(inventory.supply, choices))
             counts = [1 if one.allocation_mode == "All" else max(one.count, 1) for one in choices]
             takes_all = any(one.allocation_mode == "All" for one in choices)
             self.doubts += supply.doubts
-            self.doubts += ["a request for part of a device"] * any(one.capacity for one in choices)
+            if any(one.capacity for one in choices):
+                self.doubts.append("a request for part of a device")
             if len(choices) > 1 and (takes_all or max(counts) > 1):
                 self.doubts.append(f"the alternatives of request {request.name}")
             if takes_all and len(wishes.requests) > 1:
                 self.doubts.append(f"request {request.name}, for all devices, beside others")
             whole = takes_all and len(choices) == 1 and not supply.doubts
-            needs.append(_Need(supply, min(counts), whole, choices[0].admin_access))
+            needs.append(Need(supply, min(counts), whole, choices[0].admin_access))
         return needs
 
     @property
@@ -195,11 +176,11 @@ class DeviceDemand:
     def spans_nodes(self) -> bool:
         return any(need.supply.spans_nodes for need in self._needs)
 
-    def _own_needs(self, gone: Gone) -> list[_Need]:
-        freed = (one for one in self._in_use if all(user.holder in gone for user in one.users))
+    def _own_needs(self, gone: Gone) -> list[Need]:
+        freed = (one for one in self._in_use if all(user.state in gone for user in one.users))
         return [*self._needs, *(need for one in freed for need in one.needs)]
 
-    def _combined(self, gone: Gone) -> list[_Need]:
+    def needs(self, gone: Gone) -> list[Need]:
         """Requests can all be met if each set of them has enough devices between them (Hall's theorem)."""
         if len(needs := self._own_needs(gone)) < 2:
             return needs
@@ -210,28 +191,28 @@ class DeviceDemand:
         union = self._cluster.cached(Inventory).union
         groups = (group for size in sizes for group in combinations(+totals, size))
         special = (need for need in needs if need.whole or need.admin)
-        return [*special, *(_Need(union(group), sum(totals[one] for one in group)) for group in groups)]
+        return [*special, *(Need(union(group), sum(totals[one] for one in group)) for group in groups)]
 
     def open(self, among: NodeSet, gone: Gone) -> NodeSet:
         for one in self._in_use:
-            if not all(user.holder in gone for user in one.users):
+            if not all(user.state in gone for user in one.users):
                 among &= one.nodes
-        for need in self._combined(gone):
+        for need in self.needs(gone):
             among = need.supply.with_free(among, need.number, EVERYONE if need.admin else gone, need.whole)
         return among
 
     def share(self, gone: Gone) -> dict[Hashable, int]:
         """What one pod takes of each supply."""
-        return {need.supply: need.number for need in self._combined(gone) if not need.admin}
+        return {need.supply: need.number for need in self.needs(gone) if not need.admin}
 
     def capacity(self, info: NodeInfo, gone: Gone, used: Mapping[Hashable, int]) -> Iterator[int]:
         """Limits on how many more such pods the node would take."""
-        for need in () if self.is_shared else self._combined(gone):
+        for need in () if self.is_shared else self.needs(gone):
             taken = used.get(need.supply, 0)
             if not need.admin:
                 yield int(not taken) if need.whole else (need.supply.free(info, gone) - taken) // need.number
 
-    def take(self, info: NodeInfo, gone: Gone, holder: Standing, pods: int) -> None:
+    def take(self, info: NodeInfo, gone: Gone, holder: Holder, pods: int) -> None:
         """For the pods that `fit` places. The request with the least choice goes first."""
         taken: set[DeviceId] = set()
         for need in sorted(self._needs, key=lambda need: len(need.supply.near(info))):
@@ -244,32 +225,6 @@ class DeviceDemand:
         if taken:
             self._cluster.cached(Inventory).give(info, taken, holder)
 
-    def shortage(self, info: NodeInfo, pods: int) -> tuple[Sequence[Standing], list[str]]:
-        """Who holds the devices that this node lacks for so many pods, and the sums that show it."""
-        holders = [user for one in self._in_use if not info.as_set & one.nodes for user in one.users]
-        sums = ["It shares a device claim with pods on other nodes."] * bool(holders)
-        for supply, number, whole, admin in self._combined(NOBODY):
-            if not admin and supply.free(info, NOBODY, whole) < number * pods:
-                held = Counter(one.holder for one in supply.holders(info))
-                holders += supply.holders(info)
-                terms = "".join(f" - {held[holder]} ({holder.value})" for holder in Holder if held[holder])
-                sums.append(
-                    f"It needs {'all' if whole else number * pods} of the devices of class {supply.name}."
-                    f" Node {info.node.name} has {len(supply.near(info))}{terms}"
-                    f" = {supply.free(info, NOBODY)} free."
-                )
-        return holders, sums
-
-    def too_few(self, among: NodeSet) -> Problem:
-        """For a pod whose devices none of these nodes could give it."""
-        for need in self._combined(EVERYONE):
-            richest = need.supply.richest(among)
-            if (most := need.supply.free(richest, EVERYONE)) < need.number:
-                evidence = (
-                    f"It needs {need.number} of the devices of class {need.supply.name}."
-                    f" The nearest node, {richest.node.name}, has {most} that may suit it."
-                )
-                cause = Scheduling.RequestsExceedEveryNode if most else Scheduling.ResourceNotOffered
-                return Problem(cause, LONG_AGO, (evidence,))
-        evidence = "No one node has all the devices that it needs."
-        return Problem(Scheduling.RequestsExceedEveryNode, LONG_AGO, (evidence,))
+    def users_elsewhere(self, info: NodeInfo) -> list[Holder]:
+        """Of the claims that it shares, and that keep it to other nodes."""
+        return [user for one in self._in_use if not info.as_set & one.nodes for user in one.users]

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from enum import StrEnum
 from functools import cached_property
 
 import msgspec
 
-from conformance.classifier.model.causes import Cause, Scheduling
-from conformance.classifier.model.index import ClusterIndex, group_by, grouped
+from conformance.classifier.model.index import group_by, grouped
 from conformance.classifier.model.objects import (
     Node,
     NodeSelector,
@@ -17,28 +17,23 @@ from conformance.classifier.model.objects import (
     Taint,
     Toleration,
 )
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.scheduling.nodes import Nodes, NodeSet, node_set
-from conformance.classifier.scheduling.selectors import (
-    CORDON,
-    meets,
-    taints_of,
-    untolerated,
-    untolerated_taints,
-)
+from conformance.classifier.scheduling.selectors import CORDON, HEALTH_TAINT, meets, taints_of, untolerated
 from conformance.classifier.scheduling.young_nodes import YoungNodes
-from conformance.classifier.stages.messages.scheduler import HEALTH_TAINT
-
-# The exclusion that is likeliest to end comes first.
-_EXCLUSIONS = {
-    Scheduling.NodesNotReady: "not ready",
-    Scheduling.NodesCordoned: "cordoned",
-    Scheduling.VolumeNodeConflict: "out of reach of its volumes",
-    Scheduling.UntoleratedTaint: "tainted",
-    Scheduling.NoNodeMatchesSelector: "not matched by its node selector or affinity",
-}
 
 
-def selected_nodes(cluster: ClusterIndex, selector: NodeSelector | None) -> NodeSet:
+class Exclusion(StrEnum):
+    """Why a node is closed to a pod. The likeliest to end comes first."""
+
+    NOT_READY = "not ready"
+    CORDONED = "cordoned"
+    VOLUMES = "out of reach of its volumes"
+    TAINTED = "tainted"
+    NOT_SELECTED = "not matched by its node selector or affinity"
+
+
+def selected_nodes(cluster: ClusterState, selector: NodeSelector | None) -> NodeSet:
     nodes = cluster.cached(Nodes)
     if selector is None:
         return nodes.all
@@ -54,7 +49,7 @@ def selected_nodes(cluster: ClusterIndex, selector: NodeSelector | None) -> Node
     return found
 
 
-def _meeting(cluster: ClusterIndex, requirement: Requirement) -> NodeSet:
+def _meeting(cluster: ClusterState, requirement: Requirement) -> NodeSet:
     nodes, key = cluster.cached(Nodes), requirement.key
 
     def having(values: Iterable[str]) -> NodeSet:
@@ -88,12 +83,12 @@ class _Taints:
             for taint in some
             for key in (("", None), (taint.key, None), (taint.key, taint.value))
         )
-        self._untolerated = dict.fromkeys(_EXCLUSIONS, 0)
+        self._untolerated = dict.fromkeys(Exclusion, 0)
         for some, group in self._groups:
-            self._untolerated[_taint_cause({taint.key for taint in some})] |= group
-        self._answers: dict[bytes, dict[Cause, NodeSet]] = {}
+            self._untolerated[_exclusion_by({taint.key for taint in some})] |= group
+        self._answers: dict[bytes, dict[Exclusion, NodeSet]] = {}
 
-    def closed_to(self, tolerations: Sequence[Toleration]) -> dict[Cause, NodeSet]:
+    def closed_to(self, tolerations: Sequence[Toleration]) -> dict[Exclusion, NodeSet]:
         """Each node is under the most lasting reason."""
         if (shape := msgspec.json.encode(tolerations)) not in self._answers:
             closed = self._untolerated
@@ -102,29 +97,29 @@ class _Taints:
             )
             for number in {number for key in wanted for number in self._by_taint.get(key, ())}:
                 taints, group = self._groups[number]
-                closed = {cause: nodes & ~group for cause, nodes in closed.items()}
+                closed = {why: nodes & ~group for why, nodes in closed.items()}
                 if keys := {taint.key for taint in untolerated(tolerations, taints)}:
-                    closed[_taint_cause(keys)] |= group
+                    closed[_exclusion_by(keys)] |= group
             self._answers[shape] = closed
         return self._answers[shape]
 
 
-def _taint_cause(keys: set[str]) -> Cause:
+def _exclusion_by(keys: set[str]) -> Exclusion:
     if any(key != CORDON.key and not re.fullmatch(HEALTH_TAINT, key) for key in keys):
-        return Scheduling.UntoleratedTaint
-    return Scheduling.NodesCordoned if CORDON.key in keys else Scheduling.NodesNotReady
+        return Exclusion.TAINTED
+    return Exclusion.CORDONED if CORDON.key in keys else Exclusion.NOT_READY
 
 
-def _present_taints(cluster: ClusterIndex) -> _Taints:
+def _present_taints(cluster: ClusterState) -> _Taints:
     return _Taints(cluster.cached(Nodes), taints_of)
 
 
-def _lasting_taints(cluster: ClusterIndex) -> _Taints:
+def _lasting_taints(cluster: ClusterState) -> _Taints:
     return _Taints(cluster.cached(Nodes), cluster.cached(YoungNodes).lasting_taints)
 
 
 class EligibleNodes:
-    def __init__(self, cluster: ClusterIndex, pod: Pod) -> None:
+    def __init__(self, cluster: ClusterState, pod: Pod) -> None:
         self._cluster, self._pod = cluster, pod
         self._nodes = nodes = cluster.cached(Nodes)
         self._wanted = selected_nodes(cluster, pod.spec.affinity.node_affinity.required)
@@ -147,32 +142,15 @@ class EligibleNodes:
         return 0
 
     @cached_property
-    def excluded(self) -> dict[Cause, NodeSet]:
+    def excluded(self) -> dict[Exclusion, NodeSet]:
         """Each node is under the most lasting reason why it is closed to the pod."""
         closed = self._tainted | {
-            Scheduling.NoNodeMatchesSelector: ~self._wanted,
-            Scheduling.VolumeNodeConflict: ~self._in_reach,
+            Exclusion.NOT_SELECTED: ~self._wanted,
+            Exclusion.VOLUMES: ~self._in_reach,
         }
         left, found = self._nodes.all, {}
-        for cause in reversed(_EXCLUSIONS):
-            if nodes := left & closed[cause]:
-                found[cause] = nodes
+        for why in reversed(Exclusion):
+            if nodes := left & closed[why]:
+                found[why] = nodes
                 left ^= nodes
         return dict(reversed(found.items()))
-
-    def mildest_exclusion(self) -> Cause:
-        return next(iter(self.excluded), Scheduling.NoNodes)
-
-    def evidence(self) -> list[str]:
-        if not self.excluded:
-            return []
-        listing = ", ".join(f"{nodes.bit_count()} {_EXCLUSIONS[c]}" for c, nodes in self.excluded.items())
-        lines = [f"It may use {self.usable.bit_count()} of {len(self._nodes.infos)} nodes: {listing}."]
-        mildest = self.mildest_exclusion()
-        node = self._nodes.first(self.excluded[mildest]).node
-        if mildest is not Scheduling.NoNodeMatchesSelector and (
-            taints := untolerated_taints(self._pod, node)
-        ):
-            named = dict.fromkeys(f"{t.key}{'=' if t.value else ''}{t.value}:{t.effect}" for t in taints)
-            lines.append(f"Node {node.name} has the taints {', '.join(named)}.")
-        return lines

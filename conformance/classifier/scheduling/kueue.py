@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from conformance.classifier.model.index import ClusterIndex, key_of
+from conformance.classifier.model.index import key_of
 from conformance.classifier.model.kueue import ClusterQueue, Cohort, ResourceLimits, Workload
 from conformance.classifier.model.objects import Pod, bounded_seconds
-from conformance.classifier.model.quantity import format_amount
 from conformance.classifier.model.workloads import is_pod, key_to
-from conformance.classifier.scheduling.holders import NOBODY, RELEASES, Gone, Hold, Ledger, Wait
+from conformance.classifier.scheduling.account import Account, Hold
+from conformance.classifier.scheduling.holders import NOBODY, RELEASES, ClusterState, Gone, Release
 from conformance.classifier.scheduling.requests import effective_requests
 
 # Eviction takes Kueue and the pods a moment past its default timeout, which is as long as our longest wait.
@@ -76,7 +76,7 @@ def usage_of(workload: Workload) -> Counter[Share]:
     return +used
 
 
-def hold_of(cluster: ClusterIndex, workload: Workload, amounts: Mapping[str, int]) -> Hold:
+def hold_of(cluster: ClusterState, workload: Workload, amounts: Mapping[str, int]) -> Hold:
     keys = [key_to(owner, workload.namespace) for owner in workload.metadata.owner_references]
     pods = (cluster.get(Pod, key.namespace, key.name) if is_pod(key) else None for key in keys)
     owners = [pod or key for pod, key in zip(pods, keys, strict=True)]
@@ -115,25 +115,25 @@ class Evictions(NamedTuple):
     below: int | None = None
 
 
-def tree_of(cluster: ClusterIndex, queue: ClusterQueue, evictions: Evictions | None = None) -> "QuotaTree":
+def tree_of(cluster: ClusterState, queue: ClusterQueue, evictions: Evictions | None = None) -> "QuotaTree":
     top: ClusterQueue | str = queue
     name, seen = queue.parent, set()
     while name and name not in seen:
         seen.add(top := name)
         name = cohort.parent if (cohort := cluster.get(Cohort, "", name)) else ""
-    return cluster.memoized((QuotaTree, top, evictions), lambda: QuotaTree(cluster, top, evictions))
+    return cluster.cached(QuotaTree, top, evictions)
 
 
-def after_preempting(cluster: ClusterIndex, queue: ClusterQueue, priority: int) -> "QuotaTree":
+def after_preempting(cluster: ClusterState, queue: ClusterQueue, priority: int) -> "QuotaTree":
     """Preemption wins a queue its own quota, from borrowers and less important work, and nothing on loan."""
     evictions = Evictions(below=None if queue.spec.preemption.within_cluster_queue == "Never" else priority)
-    return cluster.memoized((QuotaTree, queue, evictions), lambda: QuotaTree(cluster, queue, evictions))
+    return cluster.cached(QuotaTree, queue, evictions)
 
 
 class QuotaTree:
     """A cohort, by its name, with all that is under it; or one ClusterQueue that has none."""
 
-    def __init__(self, cluster: ClusterIndex, top: ClusterQueue | str, evictions: Evictions | None) -> None:
+    def __init__(self, cluster: ClusterState, top: ClusterQueue | str, evictions: Evictions | None) -> None:
         self._cluster, snapshot = cluster, cluster.snapshot
         # Each comes after its parent.
         self._parents: dict[ClusterQueue | str, str] = {top: ""}
@@ -146,7 +146,7 @@ class QuotaTree:
                 [*below, *snapshot.index(ClusterQueue, _parent).get(name, ())], name
             )
         self._limits = {one: dict(self._limits_of(one)) for one in self._parents}
-        self._used: dict[ClusterQueue, Counter[Share]] = {}
+
         self._free: dict[tuple[Share, Gone], dict[ClusterQueue | str, int]] = {}
         self._lent: dict[Share, list[ClusterQueue]] = {}
         self._drawn: dict[tuple[Share, ...], frozenset[str]] = {}
@@ -155,20 +155,19 @@ class QuotaTree:
         self.is_whole = snapshot.has_all(Workload)
         holds = []
         for queue in (one for one in self._parents if isinstance(one, ClusterQueue)):
-            self._used[queue] = Counter()
             reserving = snapshot.index(Workload, reserving_in).get(queue.name, ())
             self.is_whole &= len(reserving) >= queue.status.reserving_workloads
             for workload in reserving:
                 if evictions and evictions.timeouts and (clock := eviction_clock(workload)):
                     self.eviction_clock = max(clock, self.eviction_clock or clock)
                 elif not evictions or evictions.below is None or workload.spec.priority >= evictions.below:
-                    holds.append(hold_of(cluster, workload, self._charge(queue, usage_of(workload))))
+                    holds.append(hold_of(cluster, workload, _charge(queue, usage_of(workload))))
         what = f"cohort {top}" if isinstance(top, str) else f"ClusterQueue {top.name}"
-        self._ledger = Ledger(cluster, f"quota of {what}", holds)
+        self.account = Account(cluster, f"quota of {what}", holds)
 
     def plan(self, queue: ClusterQueue, pod: Pod, taken: Mapping[Share, int]) -> None:
         """For `fit`, whose later workloads queue behind its earlier ones."""
-        self._ledger.add(Hold([pod], self._charge(queue, taken), self._cluster.now))
+        self.account.add(Hold([pod], _charge(queue, taken), self._cluster.now))
         self._free.clear()
         self._drawn.clear()
 
@@ -196,13 +195,15 @@ class QuotaTree:
                         return Assignment(taken, short)
         return Assignment(taken, None)
 
-    def wait_for(self, queue: ClusterQueue, demands: Sequence[Demand]) -> Wait | None:
-        """For what does not fit now. None if it never would."""
+    def release_for(
+        self, queue: ClusterQueue, demands: Sequence[Demand]
+    ) -> tuple[Release, frozenset[str]] | None:
+        """For what does not fit now: who must leave, and which entries of the account they hold."""
         for release in RELEASES:
             after = self.assign(queue, demands, release.gone)
             if after.short is None:
                 shares = [share for share, amount in after.taken.items() if amount > self.free(queue, share)]
-                return self._ledger.after(release, self._entries(queue, tuple(shares or after.taken)))
+                return release, self._entries(queue, tuple(shares or after.taken))
         return None
 
     def _entries(self, queue: ClusterQueue, shares: tuple[Share, ...]) -> frozenset[str]:
@@ -212,15 +213,8 @@ class QuotaTree:
                 _entry(one, share) for share in shares for one in self._lent[share]
             )
         drawn = self._drawn[shares]
-        own = {_entry(queue, share) for share in shares if self._used[queue][share]}
+        own = {_entry(queue, share) for share in shares if self.account.used[_entry(queue, share)]}
         return drawn if own <= drawn else drawn | own
-
-    def sums(self, queue: ClusterQueue, short: Mapping[Share, int], gone: Gone = NOBODY) -> Iterator[str]:
-        for share, amount in short.items():
-            free = format_amount(share.resource, max(self.free(queue, share, gone), 0))
-            has = f"can have {free} at most" if gone else f"has {free} free"
-            needed = format_amount(share.resource, amount)
-            yield f"It needs {needed} of {share}. ClusterQueue {queue.name} {has}."
 
     def free(self, queue: ClusterQueue, share: Share, gone: Gone = NOBODY) -> int:
         if (share, gone) not in self._free:
@@ -232,15 +226,17 @@ class QuotaTree:
         quota: Counter[ClusterQueue | str] = Counter()
         used: Counter[ClusterQueue | str] = Counter()
         kept: dict[ClusterQueue | str, int] = {}
+        own: dict[ClusterQueue, int] = {}
         for one, parent in reversed(self._parents.items()):
             limits = self._limits[one].get(share, ResourceLimits())
             quota[one] += limits.nominal_quota.milli if limits.nominal_quota else 0
             if isinstance(one, ClusterQueue):
-                used[one] = self._used[one][share] - self._ledger.freed(gone, _entry(one, share))
+                own[one] = self.account.used[entry := _entry(one, share)]
+                used[one] = own[one] - self.account.freed(gone, entry)
             kept[one] = max(quota[one] - limits.lending_limit.milli, 0) if limits.lending_limit else 0
             quota[parent] += quota[one] - kept[one]
             used[parent] += max(used[one] - kept[one], 0)
-        self._lent[share] = [queue for queue, own in self._used.items() if own[share] > kept[queue]]
+        self._lent[share] = [queue for queue, amount in own.items() if amount > kept[queue]]
 
         free: dict[ClusterQueue | str, int] = {}
         for one, parent in self._parents.items():
@@ -259,10 +255,10 @@ class QuotaTree:
             for flavor in group.flavors:
                 yield from ((Share(flavor.name, limits.name), limits) for limits in flavor.resources)
 
-    def _charge(self, queue: ClusterQueue, usage: Mapping[Share, int]) -> dict[str, int]:
-        self._used[queue].update(usage)
-        return {_entry(queue, share): amount for share, amount in usage.items()}
-
 
 def _entry(queue: ClusterQueue, share: Share) -> str:
     return f"{share} of {queue.name}"
+
+
+def _charge(queue: ClusterQueue, usage: Mapping[Share, int]) -> dict[str, int]:
+    return {_entry(queue, share): amount for share, amount in usage.items()}

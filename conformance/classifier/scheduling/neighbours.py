@@ -1,15 +1,15 @@
 """The pods that keep a pod off a node, or draw it there: host ports, pod affinity and single-pod claims."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
 
-from conformance.classifier.model.causes import Cause, Scheduling
-from conformance.classifier.model.index import ClusterIndex, grouped
+from conformance.classifier.model.index import grouped
 from conformance.classifier.model.objects import Node, Pod, PodAffinityTerm, Port
-from conformance.classifier.scheduling.holders import SOON, Gone, Holder, Standing, lasting
+from conformance.classifier.scheduling.holders import SOON, ClusterState, Gone, Holder, HolderState
 from conformance.classifier.scheduling.nodes import NodeInfo, Nodes, NodeSet
 from conformance.classifier.scheduling.selectors import selects
 
@@ -24,19 +24,19 @@ _Label = tuple[str | None, str | None]
 class Group:
     """Pods, each of which bars or opens a whole domain."""
 
-    def __init__(self, cluster: ClusterIndex, members: Iterable[tuple[Pod, Domain]] = ()) -> None:
+    def __init__(self, cluster: ClusterState, members: Iterable[tuple[Pod, Domain]] = ()) -> None:
         self._cluster, self._nodes = cluster, cluster.cached(Nodes)
-        self._by_domain: dict[Domain, list[Standing]] = {}
+        self._by_domain: dict[Domain, list[Holder]] = {}
         self._keys: set[str] = set()
-        self._by_holder: dict[Holder, NodeSet] = {}
+        self._by_state: dict[HolderState, NodeSet] = {}
         for pod, domain in members:
             self.add(pod, domain)
 
     def add(self, pod: Pod, domain: Domain) -> None:
-        one = lasting(self._cluster, pod)
+        one = self._cluster.lasting_holder(pod)
         self._by_domain.setdefault(domain, []).append(one)
         self._keys.add(domain[0])
-        self._by_holder[one.holder] = self._by_holder.get(one.holder, 0) | _nodes_in(self._nodes, domain)
+        self._by_state[one.state] = self._by_state.get(one.state, 0) | _nodes_in(self._nodes, domain)
 
     def __bool__(self) -> bool:
         return bool(self._by_domain)
@@ -44,11 +44,11 @@ class Group:
     def nodes(self, gone: Gone) -> NodeSet:
         """Those in the domain of a pod that stays."""
         found = 0
-        for holder, nodes in self._by_holder.items():
-            found |= 0 if holder in gone else nodes
+        for state, nodes in self._by_state.items():
+            found |= 0 if state in gone else nodes
         return found
 
-    def near(self, node: Node) -> list[Standing]:
+    def near(self, node: Node) -> list[Holder]:
         labels = node.metadata.labels
         domains = [
             _EVERYWHERE,
@@ -58,17 +58,22 @@ class Group:
         return [one for domain in domains for one in self._by_domain.get(domain, ())]
 
 
+class Contended(Enum):
+    HOST_PORT = "host port"
+    CLAIM = "claim"
+    PLACE = "a place that they cannot share"
+
+
 class Conflict(NamedTuple):
-    cause: Cause
-    # What the pods hold, for the chain.
-    what: str
+    over: Contended
+    name: str
     group: Group
 
 
 class _Objection:
     """One term of anti-affinity, with the pods that have it."""
 
-    def __init__(self, cluster: ClusterIndex, term: PodAffinityTerm, namespace: str) -> None:
+    def __init__(self, cluster: ClusterState, term: PodAffinityTerm, namespace: str) -> None:
         self._cluster, self.term, self.namespace = cluster, term, namespace
         self._unsorted: list[Pod] = []
         self._group = Group(cluster)
@@ -90,7 +95,7 @@ def _has_anti_affinity(pod: Pod) -> bool | None:
 class Residents:
     """The pods that have a node, indexed so that a question costs no pass over all of them."""
 
-    def __init__(self, cluster: ClusterIndex) -> None:
+    def __init__(self, cluster: ClusterState) -> None:
         self._cluster = cluster
         self._objections: dict[tuple[bytes, str], _Objection] = {}
         self._objections_by_label: dict[_Label, list[_Objection]] = {}
@@ -176,25 +181,19 @@ class Residents:
 class Neighbours:
     """What the other pods mean for one pod."""
 
-    def __init__(self, cluster: ClusterIndex, pod: Pod) -> None:
+    def __init__(self, cluster: ClusterState, pod: Pod) -> None:
         residents, self._nodes = cluster.cached(Residents), cluster.cached(Nodes)
         self._cluster, self._pod, namespace = cluster, pod, pod.namespace
         claims = (c for c in cluster.claims_of(pod) if "ReadWriteOncePod" in c.spec.access_modes)
         self._single_pod_claims = [claim.name for claim in claims]
         apart = [residents.covered([t], namespace, t) for t in pod.spec.affinity.pod_anti_affinity.required]
         conflicts = (
+            *(Conflict(Contended.HOST_PORT, str(p.host_port), residents.on_port(p)) for p in host_ports(pod)),
             *(
-                Conflict(Scheduling.HostPortInUse, f"host port {port.host_port}", residents.on_port(port))
-                for port in host_ports(pod)
+                Conflict(Contended.CLAIM, c, residents.on_claim(namespace, c))
+                for c in self._single_pod_claims
             ),
-            *(
-                Conflict(Scheduling.ClaimInUse, f"claim {name}", residents.on_claim(namespace, name))
-                for name in self._single_pod_claims
-            ),
-            *(
-                Conflict(Scheduling.PodAffinity, "a place that they cannot share", group)
-                for group in (*apart, *residents.objecting_to(pod))
-            ),
+            *(Conflict(Contended.PLACE, "", group) for group in (*apart, *residents.objecting_to(pod))),
         )
         self.conflicts = tuple(conflict for conflict in conflicts if conflict.group)
         self._terms = terms = pod.spec.affinity.pod_affinity.required
@@ -273,7 +272,7 @@ def _choices(term: PodAffinityTerm, namespace: str) -> list[list[_Label]]:
     return found or [[(None, None)]]
 
 
-def _covers(cluster: ClusterIndex, term: PodAffinityTerm, namespace: str, other: Pod) -> bool:
+def _covers(cluster: ClusterState, term: PodAffinityTerm, namespace: str, other: Pod) -> bool:
     if term.namespaces or term.namespace_selector:
         by_name = other.namespace in term.namespaces
         in_reach = by_name or selects(term.namespace_selector, cluster.namespace_labels(other.namespace))
@@ -283,7 +282,7 @@ def _covers(cluster: ClusterIndex, term: PodAffinityTerm, namespace: str, other:
 
 
 def _in_domains(
-    cluster: ClusterIndex, pods: Iterable[Pod], term: PodAffinityTerm
+    cluster: ClusterState, pods: Iterable[Pod], term: PodAffinityTerm
 ) -> Iterator[tuple[Pod, Domain]]:
     for pod in pods:
         node = cluster.node(pod.spec.node_name)

@@ -7,10 +7,17 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
 
-from conformance.classifier.model.index import ClusterIndex, group_by, grouped
+from conformance.classifier.model.index import group_by, grouped
 from conformance.classifier.model.objects import LONG_AGO, Node, Pod
-from conformance.classifier.scheduling.holders import EVERYONE, Gone, Holder, Standing, standing
-from conformance.classifier.scheduling.requests import ONE, Amounts, allocatable, effective_requests
+from conformance.classifier.scheduling.holders import (
+    EVERYONE,
+    ClusterState,
+    Gone,
+    Holder,
+    HolderState,
+    Shares,
+)
+from conformance.classifier.scheduling.requests import ONE, Amounts, add_to, allocatable, effective_requests
 
 NodeSet = int
 # Up to this many nodes are asked one by one, so that a pod which is tied to a node costs only that node.
@@ -38,7 +45,7 @@ def node_set(infos: Iterable["NodeInfo"]) -> NodeSet:
 class NodeInfo:
     """One node's room. The sums are worked out when a pod first asks about this node."""
 
-    def __init__(self, cluster: ClusterIndex, node: Node, number: int) -> None:
+    def __init__(self, cluster: ClusterState, node: Node, number: int) -> None:
         self._cluster, self.node, self.number = cluster, node, number
         self.pods = cluster.snapshot.index(Pod, node_name_of).get(node.name, ())
 
@@ -53,19 +60,22 @@ class NodeInfo:
         return amounts
 
     @cached_property
-    def shares(self) -> list[tuple[Standing, Amounts]]:
-        return _shares_on(self._cluster, self.node.name)
+    def shares(self) -> Shares:
+        return [(self._cluster.holder(pod), effective_requests(pod)) for pod in self.pods if not pod.ended]
 
     @cached_property
-    def held(self) -> dict[Holder, dict[str, int]]:
-        return _held_on(self._cluster, self.node.name)
+    def held(self) -> dict[HolderState, dict[str, int]]:
+        totals: dict[HolderState, dict[str, int]] = {}
+        for holder, request in self.shares:
+            add_to(totals.setdefault(holder.state, {}), request)
+        return totals
 
     def free(self, resource: str, gone: Gone) -> int:
         free = self.allocatable[resource]
         # With everyone gone, what its pods use need not be worked out.
         if gone != EVERYONE:
-            for holder, held in self.held.items():
-                if holder not in gone:
+            for state, held in self.held.items():
+                if state not in gone:
                     free -= held.get(resource, 0)
         return free
 
@@ -74,25 +84,6 @@ class NodeInfo:
         """A node that has just become ready is room that has just come free."""
         ready = self.node.status.condition("Ready", "True")
         return max([ready.changed if ready else LONG_AGO, *(pod.ended_at for pod in self.pods if pod.ended)])
-
-
-def _shares_on(cluster: ClusterIndex, node: str) -> list[tuple[Standing, Amounts]]:
-    pods = (pod for pod in cluster.snapshot.index(Pod, node_name_of).get(node, ()) if not pod.ended)
-    return cluster.memoized(
-        (_shares_on, node), lambda: [(standing(cluster, pod), effective_requests(pod)) for pod in pods]
-    )
-
-
-def _held_on(cluster: ClusterIndex, node: str) -> dict[Holder, dict[str, int]]:
-    totals: dict[Holder, dict[str, int]] = {}
-    for one, request in _shares_on(cluster, node):
-        _add(totals.setdefault(one.holder, {}), request)
-    return totals
-
-
-def _add(total: dict[str, int], more: Amounts) -> None:
-    for resource, amount in more.items():
-        total[resource] = total.get(resource, 0) + amount
 
 
 class Column:
@@ -138,7 +129,7 @@ class Column:
 class Nodes:
     """Every node, in the snapshot's order."""
 
-    def __init__(self, cluster: ClusterIndex) -> None:
+    def __init__(self, cluster: ClusterState) -> None:
         self.infos = [NodeInfo(cluster, node, n) for n, node in enumerate(cluster.snapshot.all(Node))]
         self.by_name = {info.node.name: info for info in self.infos}
         self.all: NodeSet = (1 << len(self.infos)) - 1
@@ -170,9 +161,8 @@ class Nodes:
         return found
 
     def with_label(self, key: str) -> NodeSet:
-        return self._cluster.memoized(
-            (Nodes.with_label, key), lambda: node_set(i for v in self.by_label(key).values() for i in v)
-        )
+        infos = (info for alike in self.by_label(key).values() for info in alike)
+        return self._cluster.memoized((Nodes.with_label, key), lambda: node_set(infos))
 
     def by_label(self, key: str) -> dict[str, list[NodeInfo]]:
         return self._by_label.get(key, {})
@@ -189,7 +179,7 @@ class Nodes:
 
     def free(self, info: NodeInfo, resource: str, gone: Gone, priority: int | None = None) -> int:
         free = info.free(resource, gone)
-        if self._nominees and Holder.STARTING not in gone:
+        if self._nominees and HolderState.STARTING not in gone:
             free -= sum(effective_requests(pod)[resource] for pod in self.nominees(info, priority))
         return free
 
@@ -209,13 +199,13 @@ class Nodes:
             return self.first(self._freed.largest(among)).last_freed
         return max(info.last_freed for info in self.each(among))
 
-    def add(self, info: NodeInfo, one: Standing, request: Amounts) -> None:
+    def add(self, info: NodeInfo, one: Holder, request: Amounts) -> None:
         """For the pods that `fit` places."""
-        _add(info.held.setdefault(one.holder, {}), request)
+        add_to(info.held.setdefault(one.state, {}), request)
         self.changes += 1
         info.shares.append((one, request))
         for (resource, gone, _), column in self._columns.items():
-            if resource in request and one.holder not in gone:
+            if resource in request and one.state not in gone:
                 column.update(info)
 
     @cached_property
@@ -235,7 +225,7 @@ class Nodes:
             return Column((), lambda _info: 0)
         # Pods that yield to the same nominees share one.
         level = next((p for p in self._priorities if priority is not None and p >= priority), None)
-        level = None if Holder.STARTING in gone else level
+        level = None if HolderState.STARTING in gone else level
         key = resource, gone, level
         if key not in self._columns:
             self._columns[key] = Column(self.infos, lambda info: self.free(info, resource, gone, level))

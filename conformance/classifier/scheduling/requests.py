@@ -4,7 +4,7 @@ This runs for every pod of a cluster, so it sums in plain dicts: a Counter's ope
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 from conformance.classifier.model.objects import Container, Node, Pod, Resources
@@ -45,7 +45,7 @@ def _plain_requests(*sizes: tuple[str, Quantity]) -> Amounts:
     total: _Sums = {}
     for name, quantity in sizes:
         total[name] = total.get(name, 0) + quantity.milli
-    return +Counter(_whole_units(_add(total, {"pods": ONE})))
+    return +Counter(_whole_units(add_to(total, {"pods": ONE})))
 
 
 def _requests_in_full(pod: Pod) -> Amounts:
@@ -62,7 +62,7 @@ def _requests_in_full(pod: Pod) -> Amounts:
 
     total = _peak(pod, of_container)
     limit_only = {name: limit for name, limit in pod.spec.resources.limits.items() if not total.get(name)}
-    _add(total, {"pods": ONE})
+    add_to(total, {"pods": ONE})
     pod_level = _sums(limit_only | pod.spec.resources.requests)
     if pod_level and (actual := pod.status.resources):
         held = _while_resized(pod, pod_level, actual.requests, pod.status.allocated_resources)
@@ -90,7 +90,7 @@ def _sums(resources: Resources) -> _Sums:
     return {name: quantity.milli for name, quantity in resources.items()}
 
 
-def _add(total: _Sums, more: _Sums) -> _Sums:
+def add_to(total: _Sums, more: Mapping[str, int]) -> _Sums:
     for name, amount in more.items():
         total[name] = total.get(name, 0) + amount
     return total
@@ -106,11 +106,11 @@ def _peak(pod: Pod, of_container: Callable[[Container], _Sums]) -> _Sums:
     init_peak: _Sums = {}
     for container in pod.spec.init_containers:
         if container.is_sidecar:
-            _add(steady, of_container(container))
+            add_to(steady, of_container(container))
         else:
-            init_peak = _larger(init_peak, _add(dict(steady), of_container(container)))
+            init_peak = _larger(init_peak, add_to(dict(steady), of_container(container)))
     for container in pod.spec.containers:
-        _add(steady, of_container(container))
+        add_to(steady, of_container(container))
     return _larger(steady, init_peak) if init_peak else steady
 
 
@@ -119,7 +119,7 @@ def _finish(pod: Pod, total: _Sums, pod_level: _Sums) -> Amounts:
         if name in ("cpu", "memory") or name.startswith("hugepages-"):
             total[name] = amount
     if pod.spec.overhead:
-        _add(total, _sums(pod.spec.overhead))
+        add_to(total, _sums(pod.spec.overhead))
     return Counter({name: amount for name, amount in _whole_units(total).items() if amount > 0})
 
 

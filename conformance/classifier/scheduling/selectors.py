@@ -14,6 +14,10 @@ from conformance.classifier.model.objects import (
 )
 
 CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
+
+HEALTH_TAINT = (
+    r"node\.(alpha\.)?kubernetes\.io/(not-?ready|unreachable|network-unavailable|out-of-\w+|\w+-pressure)"
+)
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 # A toleration takes no plus sign and no leading zero.
 _DECIMAL = re.compile(r"0|-?[1-9][0-9]*")

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 import msgspec
 
 from conformance.classifier.model.devices import ResourceSlice
-from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.karpenter import NODE_POOL, NodeClaim, is_initializing
 from conformance.classifier.model.objects import Node, Pod, Taint
 from conformance.classifier.model.policy import SCALE_UP_ALLOWANCE
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.scheduling.nodes import NodeInfo, Nodes, NodeSet, node_set
 from conformance.classifier.scheduling.requests import Amounts, amounts
 from conformance.classifier.scheduling.selectors import meets, taints_of, untolerated
@@ -23,17 +23,13 @@ _START_UP_TAINT = re.compile(
 _NOT_READY = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 # The labels by which each cloud says that a node has GPUs, before their driver does.
 _GPU_LABELS = (
-    *(
-        "cloud.google.com/gke-accelerator",
-        "k8s.amazonaws.com/accelerator",
-        "kubernetes.azure.com/accelerator",
-    ),
-    *(
-        "accelerator",
-        "cluster-api/accelerator",
-        "nvidia.com/gpu.present",
-        "karpenter.k8s.aws/instance-gpu-count",
-    ),
+    "cloud.google.com/gke-accelerator",
+    "k8s.amazonaws.com/accelerator",
+    "kubernetes.azure.com/accelerator",
+    "accelerator",
+    "cluster-api/accelerator",
+    "nvidia.com/gpu.present",
+    "karpenter.k8s.aws/instance-gpu-count",
 )
 _GPUS = ("nvidia.com/gpu", "amd.com/gpu", "gpu.intel.com/i915", "microsoft.com/directx")
 # A kubelet writes its first Ready condition as it registers. A later change is a node that has failed.
@@ -45,7 +41,7 @@ def _node_of(one: ResourceSlice) -> str:
 
 
 class YoungNodes:
-    def __init__(self, cluster: ClusterIndex) -> None:
+    def __init__(self, cluster: ClusterState) -> None:
         infos = cluster.cached(Nodes).infos
         self._claims = {claim.status.node_name: claim for claim in cluster.snapshot.all(NodeClaim)}
         self._pool_taints = {
@@ -58,7 +54,9 @@ class YoungNodes:
             i for i in infos if cluster.now - i.node.created < SCALE_UP_ALLOWANCE and not i.node.deleting
         ]
         self._published = cluster.snapshot.index(ResourceSlice, _node_of)
-        self.starting = node_set(info for info in young if self._is_starting(info))
+        self.starting = node_set(
+            info for info in young if self.start_up_taints(info.node) or self._promised(info)
+        )
         self._awaiting: dict[str, list[tuple[NodeInfo, int | None]]] = {}
         for info in young:
             for resource, amount in self._promised(info).items():
@@ -82,17 +80,8 @@ class YoungNodes:
     def joined_without(self, resource: str, since: datetime) -> NodeSet:
         return node_set(i for i in self._young if i.node.created >= since and not i.allocatable[resource])
 
-    def evidence(self, info: NodeInfo) -> str:
-        node = info.node
-        awaited = [
-            f"the taint {taint.key} to be lifted"
-            for taint in node.spec.taints
-            if self._will_lift(node, taint)
-        ]
-        return f"It waits for {awaited[0] if awaited else 'its devices to be registered'}."
-
-    def _is_starting(self, info: NodeInfo) -> bool:
-        return any(self._will_lift(info.node, t) for t in info.node.spec.taints) or bool(self._promised(info))
+    def start_up_taints(self, node: Node) -> list[Taint]:
+        return [taint for taint in node.spec.taints if self._will_lift(node, taint)]
 
     def _will_lift(self, node: Node, taint: Taint) -> bool:
         if taint.key in _NOT_READY:
@@ -118,7 +107,7 @@ class YoungNodes:
         promised: dict[str, int | None] = dict.fromkeys(name for name in info.allocatable if "/" in name)
         claim = self._claims.get(node.name) if is_initializing(node) else None
         # Karpenter waits for nothing else of a node that has lost its start-up taints.
-        awaits_devices = is_initializing(node) and not any(self._will_lift(node, t) for t in node.spec.taints)
+        awaits_devices = is_initializing(node) and not self.start_up_taints(node)
         if claim and (claim.spec.resources.requests or claim.status.allocatable):
             promised |= dict.fromkeys(name for name in claim.spec.resources.requests if "/" in name)
             promised |= {name: size.milli for name, size in claim.status.allocatable.items()}
@@ -128,7 +117,7 @@ class YoungNodes:
         return {name: most for name, most in promised.items() if most != 0 and not info.allocatable[name]}
 
 
-def launched_for(cluster: ClusterIndex, pod: Pod, request: Amounts) -> NodeClaim | None:
+def launched_for(cluster: ClusterState, pod: Pod, request: Amounts) -> NodeClaim | None:
     """A machine that Karpenter has launched, that has yet to register, and that would take the pod."""
     shape = msgspec.json.encode(
         [pod.spec.node_selector, pod.spec.affinity.node_affinity, pod.spec.tolerations]
@@ -149,9 +138,9 @@ def launched_for(cluster: ClusterIndex, pod: Pod, request: Amounts) -> NodeClaim
     if not (claims := cluster.cached(_unregistered)) or pod.claim_names:
         return None
     key = launched_for, shape, frozenset(request.items())
-    return cluster.memoized(key, lambda: [next(filter(takes_it, claims), None)])[0]
+    return cluster.memoized(key, lambda: next(filter(takes_it, claims), None))
 
 
-def _unregistered(cluster: ClusterIndex) -> list[NodeClaim]:
+def _unregistered(cluster: ClusterState) -> list[NodeClaim]:
     claims = (one for one in cluster.snapshot.all(NodeClaim) if not one.status.node_name and not one.deleting)
     return [claim for claim in claims if cluster.now - claim.created < SCALE_UP_ALLOWANCE]

@@ -5,17 +5,19 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from conformance.classifier.model.devices import ResourceClaim
-from conformance.classifier.model.index import ClusterIndex, key_of
+from conformance.classifier.model.index import key_of
 from conformance.classifier.model.objects import Namespace, Object, PersistentVolumeClaim, Pod, ResourceQuota
 from conformance.classifier.model.snapshot import Snapshot
 from conformance.classifier.model.workloads import Controller, key_to
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.scheduling.quota import count_existing_use, refund_quotas
+from conformance.classifier.stages.holders import DiagnosedCluster
 
 
-def changed(cluster: ClusterIndex, applied: Collection[Object], leaving: Collection[Object]) -> ClusterIndex:
+def changed(cluster: ClusterState, applied: Collection[Object], leaving: Collection[Object]) -> ClusterState:
     """A new index, to place pods on. What leaves takes its device claims and queue entries along."""
     if not applied and not leaving:
-        return ClusterIndex(cluster.snapshot, cluster.now, cluster.policy)
+        return DiagnosedCluster(cluster.snapshot, cluster.now, cluster.policy)
     gone, owners = set(leaving), set(map(key_of, leaving))
 
     def leaves(item: Object) -> bool:
@@ -31,7 +33,7 @@ def changed(cluster: ClusterIndex, applied: Collection[Object], leaving: Collect
     ]
     snapshot = Snapshot([*kept, *new.values()], cluster.snapshot.scope)
     snapshot.declared = cluster.snapshot.declared
-    after = ClusterIndex(snapshot, cluster.now, cluster.policy)
+    after = DiagnosedCluster(snapshot, cluster.now, cluster.policy)
     refund_quotas(after, (item for item in gone if isinstance(item, Pod)))
     count_existing_use(after, [item for item in new.values() if isinstance(item, ResourceQuota)])
     return after

@@ -2,10 +2,10 @@
 
 from conformance.classifier.model.causes import Scheduling, Volumes
 from conformance.classifier.model.devices import DeviceClass
-from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.karpenter import NODE_POOL, NodeClaim
 from conformance.classifier.model.objects import Event, Namespace, Node, Pod
-from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.problem import Problem
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.scheduling.neighbours import Residents
 from conformance.classifier.scheduling.quota import PodSet
 from conformance.classifier.scheduling.room import RoomSearch
@@ -36,13 +36,13 @@ def way_out(search: RoomSearch, pod_set: PodSet, problem: Problem) -> str | None
     return f"An autoscaler may add a node for it: {sign}." if sign else None
 
 
-def lacks_namespace_labels(cluster: ClusterIndex, pod: Pod) -> bool:
+def lacks_namespace_labels(cluster: ClusterState, pod: Pod) -> bool:
     if cluster.snapshot.has(Namespace):
         return False
     return pod.spec.affinity.needs_namespace_labels or cluster.cached(Residents).needs_namespace_labels
 
 
-def _sign_of_autoscaler(cluster: ClusterIndex) -> str:
+def _sign_of_autoscaler(cluster: ClusterState) -> str:
     snapshot = cluster.snapshot
     labels = {label for node in snapshot.all(Node) for label in node.metadata.labels}
     taints = {taint.key for node in snapshot.all(Node) for taint in node.spec.taints}

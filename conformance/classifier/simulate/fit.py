@@ -9,35 +9,18 @@ from msgspec.structs import replace
 from conformance.classifier.model import causes
 from conformance.classifier.model.causes import Admission, Escalation, Quota, Scheduling
 from conformance.classifier.model.diagnosis import Diagnosis, Verdict
-from conformance.classifier.model.index import ClusterIndex, namespace_of
+from conformance.classifier.model.evidence import Detail, Evidence
+from conformance.classifier.model.index import namespace_of
 from conformance.classifier.model.kinds import EVENT, LIMIT_RANGE, NODE, POD, QUOTA
-from conformance.classifier.model.objects import (
-    LimitRange,
-    Node,
-    PersistentVolumeClaim,
-    Pod,
-    ResourceQuota,
-)
-from conformance.classifier.model.policy import Policy, Problem, judge
+from conformance.classifier.model.objects import LimitRange, Node, PersistentVolumeClaim, Pod, ResourceQuota
+from conformance.classifier.model.policy import Policy
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.quantity import LARGEST, format_amount
 from conformance.classifier.model.snapshot import OTHER_PODS, Snapshot
 from conformance.classifier.model.workloads import Key
-from conformance.classifier.scheduling import devices
-from conformance.classifier.scheduling.holders import EVERYONE, Holder, plan
-from conformance.classifier.scheduling.packing import (
-    Slot,
-    count,
-    fit_together,
-    largest_request,
-    place,
-    slots_for,
-)
-from conformance.classifier.scheduling.quota import (
-    PodSet,
-    charge_quotas,
-    new_pod_problems,
-    request_ceilings,
-)
+from conformance.classifier.scheduling.holders import EVERYONE, ClusterState, HolderState
+from conformance.classifier.scheduling.placement import Slot, count, largest_request, place, slots_for
+from conformance.classifier.scheduling.quota import PodSet, charge_quotas, request_ceilings
 from conformance.classifier.scheduling.requests import ONE, amounts, effective_limits, effective_requests
 from conformance.classifier.scheduling.room import RoomSearch
 from conformance.classifier.simulate.changes import changed
@@ -47,13 +30,18 @@ from conformance.classifier.simulate.manifests import Manifests
 from conformance.classifier.simulate.rollouts import RolloutPlan, Step, plan_rollout
 from conformance.classifier.stages.admission import limit_violations, with_limit_defaults
 from conformance.classifier.stages.analysis import refusing_time_overflow, resolve_namespace
+from conformance.classifier.stages.devices import missing_part
 from conformance.classifier.stages.findings import build_diagnosis, findings_of
+from conformance.classifier.stages.holders import DiagnosedCluster
+from conformance.classifier.stages.quota import new_pod_problems
+from conformance.classifier.stages.room import fit_together, room_for
 from conformance.classifier.stages.scale_up import node_starting
+from conformance.classifier.stages.verdicts import judge
 from conformance.classifier.stages.volumes import single_node_conflict
 from conformance.errors import InputError
 from conformance.formatting import first_few
 
-_NO_GRACE = Policy(timedelta())
+_NO_GRACE = Policy(timedelta(), hints=False)
 _A_SMALLER_ONE_MAY_FIT = (
     *(Scheduling.RequestsExceedEveryNode, Scheduling.HeldByServices, Scheduling.HeldByStuckPod),
     *(Scheduling.ResourceNotOffered, Quota.QuotaFull, Quota.RequestExceedsQuota),
@@ -64,7 +52,7 @@ def fit(snapshot: Snapshot, now: datetime, manifests: Manifests, policy: Policy 
     """Workloads are placed in the order given. The grace applies to the pods that hold room, not to these."""
     for namespace in manifests.namespaces if snapshot.scope.namespace else ():
         resolve_namespace(snapshot, namespace)
-    present = ClusterIndex(snapshot, now, policy or Policy())
+    present = DiagnosedCluster(snapshot, now, policy or Policy())
     problems: dict[Key, list[Problem]] = {}
     with refusing_time_overflow():
         rollouts = [plan_rollout(present, one, manifests.applied.get(one.key)) for one in manifests.pod_sets]
@@ -82,11 +70,12 @@ def fit(snapshot: Snapshot, now: datetime, manifests: Manifests, policy: Policy 
             if rollout.steps and _rank(met, now) > Verdict.STUCK.rank:
                 on_the_way = _on_the_way(present, manifests, rollouts[:index], rollout)
                 met[:] = min(met, on_the_way, key=lambda found: _rank(found, now))
-        found = {key: findings_of(key, met, now, _NO_GRACE, exists=False) for key, met in problems.items()}
+        found = {key: findings_of(key, met, now, _NO_GRACE) for key, met in problems.items()}
 
     needed = (POD, NODE, EVENT, QUOTA, *manifests.kinds_needed)
     unread = [kind.resource for kind in needed if not snapshot.has(kind.view)]
-    unread += [OTHER_PODS] * (snapshot.has(Pod) and not snapshot.scope.all_pods)
+    if snapshot.has(Pod) and not snapshot.scope.all_pods:
+        unread.append(OTHER_PODS)
     refused = snapshot.scope.refused & {QUOTA.resource, LIMIT_RANGE.resource}
     doubt = causes.NOT_ENOUGH_READ_TO_FIT if refused else None
     diagnosis = build_diagnosis(found, tuple(unread), doubt=doubt, doubted=found if doubt else ())
@@ -99,7 +88,7 @@ def _rank(problems: list[Problem], now: datetime) -> int:
 
 
 def _on_the_way(
-    present: ClusterIndex, manifests: Manifests, earlier: list[RolloutPlan], rollout: RolloutPlan
+    present: ClusterState, manifests: Manifests, earlier: list[RolloutPlan], rollout: RolloutPlan
 ) -> list[Problem]:
     """The problems of its worst step, once the workloads before it have been rolled out."""
 
@@ -107,11 +96,11 @@ def _on_the_way(
         leaving = {one for each in (*earlier, rollout) for one in each.leaving}.difference(step.staying)
         cluster = changed(present, manifests.other_objects, leaving)
         for pod in step.staying:
-            plan(cluster, pod)
+            cluster.plan(pod)
         for pod_set in (*(one for each in earlier for one in each.pod_sets), *step.scaled_up):
             list(_Simulation(cluster, pod_set).problems())
         met = (problem for pod_set in step.pod_sets for problem in _Simulation(cluster, pod_set).problems())
-        return [replace(problem, evidence=(step.why, *problem.evidence)) for problem in met]
+        return [problem.preceded_by(step.why) for problem in met]
 
     # Most often all the new pods fit beside the old ones, which settles every step at once.
     first = rollout.steps[0]
@@ -120,7 +109,7 @@ def _on_the_way(
     return min(map(problems_at, rollout.steps), key=lambda found: _rank(found, present.now))
 
 
-def _refuse_overflow(cluster: ClusterIndex, pod_set: PodSet) -> None:
+def _refuse_overflow(cluster: ClusterState, pod_set: PodSet) -> None:
     """Kubernetes' own sums wrap around at these sizes, so no answer could be trusted."""
     pod, key = pod_set.pod, pod_set.key
     quotas = cluster.snapshot.index(ResourceQuota, namespace_of).get(key.namespace, ())
@@ -138,7 +127,7 @@ def _refuse_overflow(cluster: ClusterIndex, pod_set: PodSet) -> None:
 class _Simulation:
     """One workload, added to a cluster that holds those that were placed before it."""
 
-    def __init__(self, cluster: ClusterIndex, pod_set: PodSet, suggests: bool = False) -> None:
+    def __init__(self, cluster: ClusterState, pod_set: PodSet, suggests: bool = False) -> None:
         self._cluster, self._now, self._suggests = cluster, cluster.now, suggests
         ranges = cluster.snapshot.index(LimitRange, namespace_of).get(pod_set.key.namespace, ())
         self._limits = [item for one in ranges for item in one.spec.limits]
@@ -161,21 +150,21 @@ class _Simulation:
         of_quotas += queue_problems(cluster, pod_set)
         # This is about the cluster as it is without these pods.
         hopeful = count([slot for slot in self._slots if slot.gone != EVERYONE])
-        is_short = hopeful < pod_set.replicas or any(not one.escalation.clears for one in of_quotas)
+        is_short = hopeful < pod_set.replicas or any(not one.clears for one in of_quotas)
         smaller = self._smaller() if is_short and self._suggests else ()
         of_room = self._room()
         if pod_set.is_charged:
             charge_quotas(cluster, pod_set, count(self._slots))
         for problem in filter(None, (*of_quotas, of_room)):
             may_help = problem.escalation is Escalation.STUCK and problem.cause in _A_SMALLER_ONE_MAY_FIT
-            yield replace(problem, since=self._now, evidence=(*problem.evidence, *smaller * may_help))
+            yield replace(problem.followed_by(*smaller) if may_help else problem, since=self._now)
 
     def _room(self) -> Problem | None:
         snapshot, replicas = self._cluster.snapshot, self._pod_set.replicas
-        of_the_others = tuple(self._of_the_others())
+        of_the_others = tuple(map(Detail, self._of_the_others()))
         of_disks = single_node_conflict(self._search, replicas)
         problem = self._place_all()
-        if missing := self._missing_claim() or devices.missing_part(self._cluster, self._pod):
+        if missing := self._missing_claim() or missing_part(self._cluster, self._pod):
             return missing
         if not snapshot.has(Node):
             return self._cannot_tell("The nodes were not read.")
@@ -183,9 +172,9 @@ class _Simulation:
             return self._cannot_tell("Not every pod that may hold room was read.")
         if problem is None and self._at_once < replicas:
             return self._cannot_tell(f"Only {self._at_once} of its {replicas} pods could be placed.")
-        is_hopeful = problem is None or problem.escalation.clears
-        if is_hopeful and of_disks and (problem is None or not of_disks.escalation.clears):
-            problem, is_hopeful = of_disks, of_disks.escalation.clears
+        is_hopeful = problem is None or problem.clears
+        if is_hopeful and of_disks and (problem is None or not of_disks.clears):
+            problem, is_hopeful = of_disks, of_disks.clears
         if is_hopeful and (traits := (*self._pod_set.unmodelled, *self._unread(), *self._device_doubts())):
             doubt = f"There is room now or soon, but the sums do not cover {' or '.join(traits)}."
             return self._cannot_tell(*(problem.evidence if problem else ()), doubt)
@@ -193,7 +182,7 @@ class _Simulation:
             return None
         if problem.escalation is Escalation.STUCK and (hope := way_out(self._search, self._pod_set, problem)):
             return self._cannot_tell(*of_the_others, *problem.evidence, hope)
-        return replace(problem, evidence=(*of_the_others, *problem.evidence))
+        return problem.preceded_by(*of_the_others)
 
     def _place_all(self) -> Problem | None:
         """With all its other pods in place, the last one gets the answer that doctor would give it."""
@@ -209,14 +198,14 @@ class _Simulation:
         problem = None
         if self._at_once < pod_set.replicas:
             search = RoomSearch(cluster, self._pod)
-            problem = search.run().problem
+            problem = room_for(search).problem
             # Nothing counts how many pods a young node would take, so it speaks only for one.
-            if problem and not problem.escalation.clears and (young := node_starting(search)):
+            if problem and not problem.clears and (young := node_starting(search)):
                 is_one = pod_set.replicas - self._at_once == 1
                 problem = young if is_one else self._cannot_tell(*problem.evidence, *young.evidence)
         for slot in last:
             place(self._search, slot)
-        return of_gang if of_gang and not of_gang.escalation.clears else problem
+        return of_gang if of_gang and not of_gang.clears else problem
 
     def _missing_claim(self) -> Problem | None:
         cluster, pod = self._cluster, self._pod
@@ -244,7 +233,7 @@ class _Simulation:
             yield "devices that several nodes can reach"
         planned.update(one for one in named if one[1])
 
-    def _cannot_tell(self, *evidence: str) -> Problem:
+    def _cannot_tell(self, *evidence: Evidence) -> Problem:
         return Problem(Scheduling.Unrecognized, self._now, evidence)
 
     def _of_the_others(self) -> Iterator[str]:
@@ -256,7 +245,7 @@ class _Simulation:
         last = self._slots[-1] if placed == replicas else None
         waited_on = dict.fromkeys(s.info for s in self._slots if s.gone and (s is not last or s.pods > 1))
         shares = (one for info in waited_on for one, _ in info.shares)
-        if jobs := [one.who for one in shares if one.holder is Holder.JOB and isinstance(one.who, Pod)]:
+        if jobs := [one.who for one in shares if one.state is HolderState.JOB and isinstance(one.who, Pod)]:
             yield f"The running jobs that hold room for the others: {self._cluster.describe(jobs)}."
         if self._cluster.ends_by_itself(self._pod) and 0 < placed < replicas:
             yield f"At most {placed} would ever run at once. Pods that need each other would hang."
@@ -271,6 +260,6 @@ class _Simulation:
         return (f"The largest request that would fit, once any running jobs have ended: {sizes}",)
 
 
-def _planned_claims(_cluster: ClusterIndex) -> set[tuple[str, str]]:
+def _planned_claims(_cluster: ClusterState) -> set[tuple[str, str]]:
     """The device claims that the workloads placed so far name."""
     return set()

@@ -4,20 +4,21 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 
 from conformance.classifier.model.causes import Queued
-from conformance.classifier.model.index import ClusterIndex, grouped
+from conformance.classifier.model.index import grouped
 from conformance.classifier.model.objects import Node, Pod
-from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import Key
-from conformance.classifier.scheduling.packing import fit_together
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.scheduling.quota import PodSet
 from conformance.classifier.stages.queues import QUEUES, gang_of
 from conformance.classifier.stages.queues.base import OWN_SCHEDULER, Gang
+from conformance.classifier.stages.room import fit_together
 
 
 class PlannedGangs:
     """A manifest's workloads may share a gang, so these are judged before any of them is placed."""
 
-    def __init__(self, cluster: ClusterIndex, pod_sets: Sequence[PodSet]) -> None:
+    def __init__(self, cluster: ClusterState, pod_sets: Sequence[PodSet]) -> None:
         self._cluster = cluster
         self._together: dict[Pod, int] = {}
         self.problems: dict[Key, Problem] = {}
@@ -35,7 +36,7 @@ class PlannedGangs:
         found = gang_of(self._cluster, pod_set.pod)
         doubt = None if pod_set.pod.spec.scheduler_name in ("", "default-scheduler") else OWN_SCHEDULER
         if found:
-            doubt = found[0].doubt(self._cluster, found[1], pod_set)
+            doubt = found[0].doubt(self._cluster, found[1])
         return dataclasses.replace(
             pod_set,
             together=self._together.get(pod_set.pod, 1),
@@ -53,9 +54,9 @@ class PlannedGangs:
             return None
         parts = [(one.pod, one.replicas - spare) for one in members if one.replicas > spare]
         problem = fit_together(cluster, parts, gang.placed).problem
-        return problem if problem and not problem.escalation.clears else None
+        return problem if problem and not problem.clears else None
 
 
-def queue_problems(cluster: ClusterIndex, pod_set: PodSet) -> Iterator[Problem]:
+def queue_problems(cluster: ClusterState, pod_set: PodSet) -> Iterator[Problem]:
     """Asking for them charges its queue."""
     yield from filter(None, (queue.planned_problem(cluster, pod_set) for queue in QUEUES))

@@ -65,11 +65,8 @@ class Manifests:
         for_devices = (kind for pod_set in self.pod_sets for kind in devices.kinds_wanted_by(pod_set.pod))
         for_gangs = (kind for pod_set in self.pod_sets for kind in gangs.kinds_of(pod_set.pod))
         for_kueue = kueue.KINDS if any(pod_set.local_queue for pod_set in self.pod_sets) else ()
-        return (
-            LIMIT_RANGE,
-            *(CLAIM, VOLUME) * has_claims,
-            *dict.fromkeys((*for_devices, *for_gangs, *for_kueue)),
-        )
+        for_claims = (CLAIM, VOLUME) if has_claims else ()
+        return LIMIT_RANGE, *for_claims, *dict.fromkeys((*for_devices, *for_gangs, *for_kueue))
 
     @property
     def kinds_to_read(self) -> tuple[Kind, ...]:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import Object, Pod, PodAffinityTerm, Requirement
 from conformance.classifier.model.objects.constraints import (
     NodeAffinity,
@@ -18,6 +17,7 @@ from conformance.classifier.model.workloads import Controller, Key
 from conformance.classifier.model.workloads.base import Update
 from conformance.classifier.model.workloads.built_in import Replicated
 from conformance.classifier.scheduling.eligibility import EligibleNodes
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.scheduling.nodes import Nodes
 from conformance.classifier.scheduling.quota import PodSet
 from conformance.classifier.simulate.manifests import Applied
@@ -52,7 +52,7 @@ class RolloutPlan(NamedTuple):
     steps: Sequence[Step] = ()
 
 
-def plan_rollout(cluster: ClusterIndex, pod_set: PodSet, applied: Applied | None) -> RolloutPlan:
+def plan_rollout(cluster: ClusterState, pod_set: PodSet, applied: Applied | None) -> RolloutPlan:
     key = pod_set.key
     running = cluster.controller(key) if applied else None
     pods = [pod for pod in cluster.pods_under(key) if pod.live] if applied else []
@@ -94,7 +94,7 @@ def _by_worth(pod: Pod) -> tuple[Any, ...]:
     return not pod.spec.node_name, not pod.ready, pod.created
 
 
-def _is_current(cluster: ClusterIndex, running: Controller, update: Update, pods: Sequence[Pod]) -> bool:
+def _is_current(cluster: ClusterState, running: Controller, update: Update, pods: Sequence[Pod]) -> bool:
     """Whether the manifest keeps the template, and no rollout to that is under way."""
     if (running.update(0) or Update()).template != update.template:
         return False
@@ -137,7 +137,7 @@ def _with_own_claims(pod_set: PodSet, wanted: int, replaced: Sequence[Pod]) -> l
 
 
 def _on_each_node(
-    cluster: ClusterIndex,
+    cluster: ClusterState,
     pod_set: PodSet,
     update: Update,
     kept: Sequence[Pod],

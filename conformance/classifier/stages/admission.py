@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from conformance.classifier.model.causes import Escalation, Quota
-from conformance.classifier.model.index import ClusterIndex, subject_key
+from conformance.classifier.model.evidence import Detail, Quote
+from conformance.classifier.model.index import subject_key
 from conformance.classifier.model.objects import (
     LONG_AGO,
     Container,
@@ -17,11 +18,12 @@ from conformance.classifier.model.objects import (
     Requirements,
     ResourceQuota,
 )
-from conformance.classifier.model.policy import LONGEST_RETRY, Problem
+from conformance.classifier.model.policy import LONGEST_RETRY
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.quantity import format_amount
 from conformance.classifier.model.workloads import WORKLOADS, Controller, CustomWorkload, Key, implied_owner
 from conformance.classifier.model.workloads.custom import is_custom_group, reports_a_refusal
-from conformance.classifier.scheduling.quota import judge_refusal
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.scheduling.requests import Amounts, amounts, effective_limits, effective_requests
 from conformance.classifier.stages.messages.admission import (
     is_about_a_pod,
@@ -30,19 +32,21 @@ from conformance.classifier.stages.messages.admission import (
     refusal_cause,
 )
 from conformance.classifier.stages.prerequisites import recheck_refusal
+from conformance.classifier.stages.quota import quota_problem
+from conformance.classifier.status import status_of
 
 # Times are in whole seconds, and one batch of creations can hold both successes and refusals.
 _SAME_BATCH = timedelta(seconds=1)
 
 
-def _refusal_problem(cluster: ClusterIndex, namespace: str, message: str, since: datetime) -> Problem | None:
+def _refusal_problem(cluster: ClusterState, namespace: str, message: str, since: datetime) -> Problem | None:
     """None once a quota that refused has room: the refusal is then history."""
     if (cause := refusal_cause(message)) is not Quota.QuotaFull:
-        return Problem(cause, since, (message,))
+        return Problem(cause, since, (Quote(message),))
     if (refusal := parse_quota_refusal(message)) is None:
-        return Problem(cause, since, (message,), Escalation.UNKNOWN)
-    problem = judge_refusal(cluster, namespace, refusal, since)
-    return problem and replace(problem, evidence=(message, *problem.evidence))
+        return Problem(cause, since, (Quote(message),), Escalation.UNKNOWN)
+    problem = quota_problem(cluster, namespace, refusal, since)
+    return problem and problem.preceded_by(Detail(Quote(message)))
 
 
 def standing_refusals(events: Sequence[Event], made: Sequence[Object]) -> list[Event]:
@@ -53,7 +57,7 @@ def standing_refusals(events: Sequence[Event], made: Sequence[Object]) -> list[E
 
 
 def latest_refusal(
-    cluster: ClusterIndex, namespace: str, refusals: Sequence[Event], not_before: datetime
+    cluster: ClusterState, namespace: str, refusals: Sequence[Event], not_before: datetime
 ) -> Problem | None:
     if not refusals:
         return None
@@ -61,13 +65,13 @@ def latest_refusal(
     latest = refusals[-1]
     problem = _refusal_problem(cluster, namespace, latest.text, since)
     # What has failed for good will not try again.
-    if (refused := cluster.controller(subject_key(latest))) and refused.failure():
+    if (refused := cluster.controller(subject_key(latest))) and status_of(refused).has_failed_for_good:
         return problem
     return recheck_refusal(cluster, namespace, problem, latest.last_seen)
 
 
 def controller_refusal(
-    cluster: ClusterIndex, controller: Controller, pods: Sequence[Pod], events: list[Event]
+    cluster: ClusterState, controller: Controller, pods: Sequence[Pod], events: list[Event]
 ) -> Problem | None:
     namespace, refusals = controller.namespace, standing_refusals(events, pods)
     failures = (one.status.condition("ReplicaFailure", "True") for one in cluster.with_delegator(controller))
@@ -93,18 +97,18 @@ def controller_refusal(
     return problem
 
 
-def stated_refusal(cluster: ClusterIndex, workload: CustomWorkload) -> Problem | None:
+def stated_refusal(cluster: ClusterState, workload: CustomWorkload) -> Problem | None:
     """An operator relays the API server's refusal in its own status."""
     refusals = (one for one in workload.complaints() if is_refusal(one.message))
     problems = (_refusal_problem(cluster, workload.namespace, *one) for one in refusals)
     problem = next(filter(None, problems), None)
-    if not problem or workload.failure():
+    if not problem or status_of(workload).has_failed_for_good:
         return problem
     return recheck_refusal(cluster, workload.namespace, problem, problem.since)
 
 
 def scheduled_run_refusal(
-    cluster: ClusterIndex, controller: Controller, last_run: datetime
+    cluster: ClusterState, controller: Controller, last_run: datetime
 ) -> Problem | None:
     refusals = [
         event
@@ -118,7 +122,7 @@ def _refused_subject(event: Event) -> Key | None:
     return subject_key(event) if reports_a_refusal(event) else None
 
 
-def unread_controller_refusals(cluster: ClusterIndex, namespace: str | None) -> Iterator[Problem]:
+def unread_controller_refusals(cluster: ClusterState, namespace: str | None) -> Iterator[Problem]:
     """Where a controller could not be read, its recent events still show that its pods are refused."""
     for key in cluster.snapshot.index(Event, _refused_subject):
         kind = WORKLOADS.get((key.group, key.kind))

@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
 from datetime import datetime
 from functools import cached_property
 
@@ -11,10 +10,11 @@ from msgspec.structs import replace
 
 from conformance.classifier.model import causes
 from conformance.classifier.model.diagnosis import Diagnosis, Until, Verdict, start_state
-from conformance.classifier.model.index import ClusterIndex, group_by, grouped, key_of, owner_of
+from conformance.classifier.model.index import group_by, grouped, key_of, owner_of
 from conformance.classifier.model.kinds import CLAIM
 from conformance.classifier.model.objects import PersistentVolumeClaim, Pod
-from conformance.classifier.model.policy import Policy, Problem
+from conformance.classifier.model.policy import Policy
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.snapshot import Snapshot, could_hide_a_workload, list_unread
 from conformance.classifier.model.workloads import (
     CUSTOM,
@@ -26,16 +26,16 @@ from conformance.classifier.model.workloads import (
 )
 from conformance.classifier.stages import readiness
 from conformance.classifier.stages.admission import unread_controller_refusals
-from conformance.classifier.stages.controllers import (
-    failed_controller_problem,
-)
-from conformance.classifier.stages.custom import custom_problem, is_bystander
+from conformance.classifier.stages.controllers import failed_controller_problem
+from conformance.classifier.stages.custom import custom_problem, runs_no_pods
 from conformance.classifier.stages.failed import failed_pod_problem
 from conformance.classifier.stages.family import Family
 from conformance.classifier.stages.findings import HeadlinedFinding, build_diagnosis, findings_of
+from conformance.classifier.stages.holders import DiagnosedCluster
 from conformance.classifier.stages.kubelet import has_started, lost_node
 from conformance.classifier.stages.queues import unread_owner_problems
 from conformance.classifier.stages.scheduling import claim_problem
+from conformance.classifier.status import status_of
 from conformance.errors import InputError, TargetNotFoundError, did_you_mean
 from conformance.formatting import first_few
 
@@ -84,7 +84,7 @@ class Analysis:
         self, snapshot: Snapshot, now: datetime, policy: Policy, namespace: str | None = None
     ) -> None:
         self._namespace = resolve_namespace(snapshot, namespace)
-        self.cluster = ClusterIndex(snapshot, now, policy)
+        self.cluster = DiagnosedCluster(snapshot, now, policy)
         self._past_start = policy.until is not Until.STARTED
         self._families: dict[Key, Family] = {}
 
@@ -187,12 +187,8 @@ class Analysis:
 
     @cached_property
     def _until_started(self) -> "Analysis":
-        """It shares the index's tables, none of which depends on `until`."""
-        other = copy(self)
-        other.cluster = copy(self.cluster)
-        other.cluster.policy = dataclasses.replace(self.cluster.policy, until=Until.STARTED)
-        other._past_start, other._families = False, {}
-        return other
+        policy = dataclasses.replace(self.cluster.policy, until=Until.STARTED)
+        return Analysis(self.cluster.snapshot, self.cluster.now, policy, self._namespace)
 
     def _caveats(self, members: Sequence[Pod | Controller], named: Collection[Key] = ()) -> tuple[str, ...]:
         """Having started says nothing of these, and a reader would take it to."""
@@ -206,7 +202,8 @@ class Analysis:
             *(
                 c
                 for c in controllers
-                if c.failure() and (c.key in named or readiness.is_latest_run(cluster, c))
+                if status_of(c).has_failed_for_good
+                and (c.key in named or readiness.is_latest_run(cluster, c))
             ),
             *(p for p in pods if p.status.phase == "Failed" and (key_of(p) in named or not owner_of(p))),
         ]
@@ -266,7 +263,7 @@ class Analysis:
             problem = claim_problem(self.cluster, claim)
             return [replace(problem, owner_chain=[key])] if problem else []
         named = self.cluster.controller(key)
-        if isinstance(named, CustomWorkload) and is_bystander(self.cluster, named):
+        if isinstance(named, CustomWorkload) and runs_no_pods(self.cluster, named):
             problem = custom_problem(self.cluster, named)
             if self._past_start and not problem and not named.deleting:
                 problem = readiness.controller_problem(self.cluster, named)
@@ -279,7 +276,7 @@ class Analysis:
         controller, pods = cluster.controller(key), cluster.pods_under(key)
         if controller and (failure := readiness.failed_run(cluster, controller)):
             return [replace(failure, owner_chain=[key])]
-        if controller and (controller.is_finished() or not controller.deleting):
+        if controller and (status_of(controller).final or not controller.deleting):
             return []
         if not controller and (ending := readiness.ending_of_deleted(cluster, key)) is not None:
             return ending

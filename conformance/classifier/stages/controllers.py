@@ -1,24 +1,27 @@
 """Pods that a controller wants and does not have."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
 from conformance.classifier.model import causes
-from conformance.classifier.model.causes import Escalation, Image, NotReady, Queued, Starting
+from conformance.classifier.model.causes import Escalation, Image, NotReady, Queued, RunFailed, Starting
 from conformance.classifier.model.diagnosis import Until
-from conformance.classifier.model.index import ClusterIndex, owner_key
+from conformance.classifier.model.evidence import Detail, Quote
+from conformance.classifier.model.index import owner_key
 from conformance.classifier.model.objects import LONG_AGO, Event, Object, Pod
-from conformance.classifier.model.policy import DELETION_SLACK, LONGEST_RETRY, PROBE_SLACK, Problem
+from conformance.classifier.model.policy import DELETION_SLACK, LONGEST_RETRY, PROBE_SLACK
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import (
     WORKLOADS,
     Controller,
     CustomWorkload,
+    Key,
     Rollout,
     controller_type,
 )
-from conformance.classifier.scheduling.quota import quota_freed
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.stages.admission import (
     controller_refusal,
     latest_refusal,
@@ -37,15 +40,18 @@ from conformance.classifier.stages.failed import (
 from conformance.classifier.stages.kubelet import has_started, lost_node
 from conformance.classifier.stages.messages.kubelet import pull_cause
 from conformance.classifier.stages.queues import held_problem, podless_problem
+from conformance.classifier.stages.quota import quota_freed
 from conformance.classifier.stages.scheduling import pod_problems
+from conformance.classifier.stages.verdicts import clock_time
+from conformance.classifier.status import ObjectStatus, status_of
 from conformance.durations import format_duration
 
 # After a pod's deadline, its kubelet has still to unmount its volumes and report.
 _REMOVAL_TIME = timedelta(minutes=1)
 
 
-def controller_problem(cluster: ClusterIndex, controller: Controller) -> Problem | None:
-    if controller.deleting or controller.is_finished():
+def controller_problem(cluster: ClusterState, controller: Controller) -> Problem | None:
+    if controller.deleting or status_of(controller).final:
         return None
     if last_run := controller.last_run():
         return scheduled_run_refusal(cluster, controller, last_run)
@@ -56,7 +62,7 @@ def controller_problem(cluster: ClusterIndex, controller: Controller) -> Problem
     return missing_pods(cluster, controller)
 
 
-def missing_pods(cluster: ClusterIndex, controller: Controller, at_least: int = 0) -> Problem | None:
+def missing_pods(cluster: ClusterState, controller: Controller, at_least: int = 0) -> Problem | None:
     pods = cluster.pods_of(controller)
     live = [pod for pod in pods if pod.live]
     wanted, created, ready = controller.replicas(pods)
@@ -93,17 +99,17 @@ def missing_pods(cluster: ClusterIndex, controller: Controller, at_least: int = 
         controller.ends and _is_backing_off(cluster, pods)
     ):
         return None
-    counts = f"It wants {wanted} pod{'s' * (wanted != 1)}, and {have} can be seen."
+    counts = f"It wants {wanted} {'pod' if wanted == 1 else 'pods'}, and {have} can be seen."
     if refused:
         # It is made again once the pod that it follows has a node.
-        refused = replace(refused, since=max([refused.since, *(pod.held_since for pod in live)]))
+        refused = refused.not_before(max((pod.held_since for pod in live), default=LONG_AGO))
     awaited = refused or podless_problem(cluster, controller)
     awaited = awaited or _leaving(cluster, controller, pods) or _settling(cluster, controller, live)
     problem = awaited or _unexplained(cluster, controller, pods, events)
-    return replace(problem, evidence=(counts, *problem.evidence))
+    return problem.preceded_by(Detail(counts))
 
 
-def _leaving(cluster: ClusterIndex, controller: Controller, pods: Sequence[Pod]) -> Problem | None:
+def _leaving(cluster: ClusterState, controller: Controller, pods: Sequence[Pod]) -> Problem | None:
     """A pod that must be gone before it is replaced has until its own deadline."""
     leaving = [pod for pod in pods if pod.deleting] if controller.waits_for_leaving_pods() else []
     # A Job replaces one that has ended, whether or not it is gone.
@@ -112,18 +118,18 @@ def _leaving(cluster: ClusterIndex, controller: Controller, pods: Sequence[Pod])
         return None
     pod = min(leaving, key=_deadline)
     if lost := lost_node(cluster, pod, pod.held_since):
-        return replace(lost, evidence=(f"Pod {pod.name} is not replaced until it is gone.", *lost.evidence))
+        return lost.preceded_by(f"Pod {pod.name} is not replaced until it is gone.")
     deadline = _deadline(pod)
     if cluster.now > deadline + DELETION_SLACK:
         evidence = f"Pod {pod.name} should have gone {format_duration(cluster.now - deadline)} ago."
         return Problem(Starting.AwaitingTermination, deadline, (evidence,), least_grace=_REMOVAL_TIME)
-    evidence = f"Pod {pod.name} is shutting down, and has until {_clock_time(deadline)}."
+    evidence = f"Pod {pod.name} is shutting down, and has until {clock_time(deadline)}."
     return Problem(
         Starting.AwaitingTermination, min(deadline, cluster.now), (evidence,), Escalation.TRANSIENT
     )
 
 
-def unreplaced_problem(cluster: ClusterIndex, pod: Pod) -> Problem | None:
+def unreplaced_problem(cluster: ClusterState, pod: Pod) -> Problem | None:
     """For an overdue pod whose controller was not read, and so may or may not want another."""
     key = owner_key(pod) if pod.deleting and not pod.ended else None
     kind = WORKLOADS.get((key.group, key.kind)) if key else None
@@ -137,10 +143,6 @@ def _deadline(pod: Pod) -> datetime:
     return pod.metadata.deletion_timestamp or LONG_AGO
 
 
-def _clock_time(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
-
-
 def available_at(controller: Controller, pods: Iterable[Pod]) -> datetime:
     """When the last of these to become ready will have been so for its minReadySeconds."""
     ready = (pod.status.condition("Ready", "True") for pod in pods if pod.live)
@@ -148,17 +150,17 @@ def available_at(controller: Controller, pods: Iterable[Pod]) -> datetime:
     return last + controller.min_ready() if last else LONG_AGO
 
 
-def _settling(cluster: ClusterIndex, controller: Controller, live: Sequence[Pod]) -> Problem | None:
+def _settling(cluster: ClusterState, controller: Controller, live: Sequence[Pod]) -> Problem | None:
     if not (controller.starts_in_order() and controller.min_ready()):
         return None
     due = available_at(controller, live)
     if cluster.now > due + PROBE_SLACK:
         return None
-    evidence = f"Its minReadySeconds holds the next pod back until {_clock_time(due)}."
+    evidence = f"Its minReadySeconds holds the next pod back until {clock_time(due)}."
     return Problem(Starting.AwaitingEarlierPod, min(due, cluster.now), (evidence,))
 
 
-def _events(cluster: ClusterIndex, controller: Controller) -> list[Event]:
+def _events(cluster: ClusterState, controller: Controller) -> list[Event]:
     """With those of its delegates, where those were not read."""
     events = cluster.events(controller)
     if controller.delegate and not cluster.snapshot.has(controller.delegate):
@@ -166,14 +168,14 @@ def _events(cluster: ClusterIndex, controller: Controller) -> list[Event]:
     return sorted(events, key=lambda event: event.last_seen)
 
 
-def _is_backing_off(cluster: ClusterIndex, pods: Sequence[Pod]) -> bool:
+def _is_backing_off(cluster: ClusterState, pods: Sequence[Pod]) -> bool:
     """A Job whose pod ran and failed has started. It backs off before it makes the next."""
     ends = [pod.ended_at for pod in pods if pod.status.phase == "Failed" and not failed_unstarted(pod)]
     return any(end == LONG_AGO or cluster.now - end < LONGEST_RETRY for end in ends)
 
 
 def _unexplained(
-    cluster: ClusterIndex, controller: Controller, pods: Sequence[Pod], events: list[Event]
+    cluster: ClusterState, controller: Controller, pods: Sequence[Pod], events: list[Event]
 ) -> Problem:
     """The pods went missing at the last change that can be seen, at the earliest."""
     changes = [controller.began()]
@@ -201,12 +203,12 @@ def _remarks(controller: Controller) -> Iterator[str]:
     if controller.runs_elsewhere():
         yield "Its spec.managedBy hands it to another controller, so its pods may be on another cluster."
     if isinstance(controller, CustomWorkload):
-        state = controller.state()
+        state = str(status_of(controller))
         yield f"Its status says: {state}" if state else "Its controller has written no status."
 
 
 def rollout_progress(
-    cluster: ClusterIndex, controller: Controller, rollout: Rollout
+    cluster: ClusterState, controller: Controller, rollout: Rollout
 ) -> tuple[list[Object], Problem | None]:
     """The objects whose troubles say nothing about the new revision, and a problem while that lacks pods."""
     pods, delegates = cluster.pods_of(controller), cluster.delegates_of(controller)
@@ -246,20 +248,18 @@ def rollout_progress(
     return superseded, Problem(cause, max(changes), evidence)
 
 
-def has_every_pod(cluster: ClusterIndex, controller: Controller) -> bool:
+def has_every_pod(cluster: ClusterState, controller: Controller) -> bool:
     """A file may hold only some of the pods, and then the controller's own count speaks for the rest."""
     return cluster.snapshot.declared and cluster.snapshot.has(Pod) and not controller.runs_elsewhere()
 
 
-def failed_controller_problem(cluster: ClusterIndex, controller: Controller) -> Problem | str | None:
+def failed_controller_problem(cluster: ClusterState, controller: Controller) -> Problem | str | None:
     """For one that was asked about by name: why it failed for good, if it never started, or the doubt."""
     custom = controller if isinstance(controller, CustomWorkload) else None
-    failed, pods = (
-        controller.failure(),
-        cluster.pods_under(custom.key) if custom else cluster.pods_of(controller),
-    )
+    failed = status_of(controller)
+    pods = cluster.pods_under(custom.key) if custom else cluster.pods_of(controller)
     succeeded, _ = controller.ended_pods()
-    if not failed or succeeded or any(map(has_started, pods)):
+    if not failed.has_failed_for_good or succeeded or any(map(has_started, pods)):
         return None
     problems = [failed_pod_problem(cluster, pod) for pod in pods if pod.ended]
     if None in problems or (custom and custom.has_begun() and not problems):
@@ -274,12 +274,16 @@ def failed_controller_problem(cluster: ClusterIndex, controller: Controller) -> 
     refusals = standing_refusals(cluster.events(controller), pods)
     problems.append(latest_refusal(cluster, controller.namespace, refusals, controller.created))
     found = next(filter(None, problems), None)
-    if found is None and custom and custom.failed_before_starting():
+    if found is None and failed.never_ran:
         # Tekton deletes a pod that cannot pull its image, and quotes the pod's error.
         pull = pull_cause(failed.message) or Image.Unrecognized if "ImagePull" in failed.reason else None
-        found = Problem(pull or Starting.AbandonedByOperator, controller.created, ())
+        found = Problem(pull or Starting.AbandonedByOperator, controller.created)
     if found is None and failed.reason != "DeadlineExceeded":
         return causes.ENDED_UNSEEN
-    problem = found or Problem(Starting.Unrecognized, controller.created, ())
-    evidence = (f"The {controller.key.kind} failed ({failed.reason}): {failed.message}", *problem.evidence)
-    return as_terminal(replace(problem, evidence=evidence))
+    problem = found or Problem(Starting.Unrecognized, controller.created)
+    return as_terminal(problem.preceded_by(*run_failure(controller.key, failed).evidence))
+
+
+def run_failure(key: Key, status: ObjectStatus) -> Problem:
+    said = Quote(status.message, f"The {key.kind} failed ({status.reason})")
+    return Problem(RunFailed.JobFailed, status.since, (said,))

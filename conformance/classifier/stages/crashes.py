@@ -6,15 +6,9 @@ from datetime import datetime, timedelta
 from conformance.classifier.model import causes
 from conformance.classifier.model.causes import Crashing
 from conformance.classifier.model.index import ClusterIndex
-from conformance.classifier.model.objects import (
-    LONG_AGO,
-    Container,
-    ContainerStatus,
-    Event,
-    Pod,
-    Terminated,
-)
-from conformance.classifier.model.policy import LONGEST_RETRY, RESTART_MARGIN, STABLE_RUN, Problem
+from conformance.classifier.model.objects import LONG_AGO, Container, ContainerStatus, Event, Pod, Terminated
+from conformance.classifier.model.policy import LONGEST_RETRY, RESTART_MARGIN, STABLE_RUN
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.stages.messages import kubelet
 from conformance.durations import parse_duration
 

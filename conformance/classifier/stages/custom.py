@@ -1,15 +1,17 @@
 """Workloads that an operator runs: what their own status says, where no pod speaks for them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 from conformance.classifier.model.causes import Queued, Starting
-from conformance.classifier.model.index import ClusterIndex, grouped, owner_key
+from conformance.classifier.model.index import grouped, owner_key
 from conformance.classifier.model.objects import Pod
-from conformance.classifier.model.policy import LONGEST_RETRY, Problem
+from conformance.classifier.model.policy import LONGEST_RETRY
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import Controller, CustomWorkload, Key, UnknownWorkload
 from conformance.classifier.model.workloads.custom import Turn
-from conformance.classifier.scheduling.holders import Hold, Ledger
+from conformance.classifier.scheduling.account import Account, Hold
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.stages.admission import latest_refusal, standing_refusals, stated_refusal
 from conformance.classifier.stages.controllers import (
     controller_problem,
@@ -19,35 +21,37 @@ from conformance.classifier.stages.controllers import (
 from conformance.classifier.stages.kubelet import has_started
 from conformance.classifier.stages.queues import held_problem
 from conformance.classifier.stages.queues.base import behind, unexplained
+from conformance.classifier.stages.waits import wait_for
+from conformance.classifier.status import status_of
 
 _ONE_TURN = {"turns": 1}
 
 
-def workload_problem(cluster: ClusterIndex, controller: Controller) -> Problem | None:
+def workload_problem(cluster: ClusterState, controller: Controller) -> Problem | None:
     """What a controller of any kind lacks, beyond what its pods show."""
-    if is_spoken_for(cluster, controller) or is_bystander(cluster, controller):
+    if has_inactive_owner(cluster, controller) or runs_no_pods(cluster, controller):
         return None
     if isinstance(controller, CustomWorkload):
         return custom_problem(cluster, controller)
     return controller_problem(cluster, controller)
 
 
-def is_bystander(cluster: ClusterIndex, controller: Controller) -> bool:
+def runs_no_pods(cluster: ClusterState, controller: Controller) -> bool:
     """Of an unknown kind, with nothing to show that it is a workload."""
     is_unmarked = isinstance(controller, UnknownWorkload) and not controller.makes_pods
     return is_unmarked and len(cluster.members(controller.key)) == 1
 
 
-def is_spoken_for(cluster: ClusterIndex, controller: Controller) -> bool:
+def has_inactive_owner(cluster: ClusterState, controller: Controller) -> bool:
     """An operator holds back or abandons the parts of a workload that is suspended or has ended."""
     owners = cluster.custom_owners(controller)
-    return bool(owners) and any(one.is_suspended() or one.is_finished() for one in owners)
+    return bool(owners) and any(one.is_suspended() or status_of(one).final for one in owners)
 
 
-def custom_problem(cluster: ClusterIndex, workload: CustomWorkload) -> Problem | None:
+def custom_problem(cluster: ClusterState, workload: CustomWorkload) -> Problem | None:
     if workload.deleting:
         return None
-    if workload.is_finished():
+    if status_of(workload).final:
         return _failed_unstarted(cluster, workload)
     if workload.is_suspended():
         return held_problem(cluster, workload, Queued.Suspended, f"The {workload.key.kind} is suspended.")
@@ -74,11 +78,11 @@ def _speaks_for_it(part: Pod | Controller) -> bool:
     """Whether it has started, or else has a finding of its own."""
     if isinstance(part, Pod):
         return has_started(part) or (part.live and not part.is_placeholder)
-    return not part.deleting and not part.failure()
+    return not part.deleting and not status_of(part).has_failed_for_good
 
 
 def _refused_part(
-    cluster: ClusterIndex, workload: CustomWorkload, own: Sequence[Pod | Controller]
+    cluster: ClusterState, workload: CustomWorkload, own: Sequence[Pod | Controller]
 ) -> Problem | None:
     """Nothing says how many parts it lacks, so once it has some, only a fresh refusal counts."""
     refusals = standing_refusals(cluster.events(workload), own)
@@ -87,9 +91,9 @@ def _refused_part(
     return latest_refusal(cluster, workload.namespace, refusals, workload.created)
 
 
-def _failed_unstarted(cluster: ClusterIndex, workload: CustomWorkload) -> Problem | None:
+def _failed_unstarted(cluster: ClusterState, workload: CustomWorkload) -> Problem | None:
     """As for a bare pod, this stands until it is removed or submitted again."""
-    if not workload.failure() or workload.created < cluster.cached(_latest_runs)[_series(workload)]:
+    if workload.created < cluster.cached(_latest_runs)[_series(workload)]:
         return None
     found = failed_controller_problem(cluster, workload)
     return found if isinstance(found, Problem) and found.cause is not Starting.Unrecognized else None
@@ -102,32 +106,31 @@ def _series(workload: Controller) -> tuple[Key, Key | None]:
     ), owner
 
 
-def _latest_runs(cluster: ClusterIndex) -> dict[tuple[Key, Key | None], datetime]:
+def _latest_runs(cluster: ClusterState) -> dict[tuple[Key, Key | None], datetime]:
     runs = grouped(
         (_series(one), one.created) for one in cluster.controllers if isinstance(one, CustomWorkload)
     )
     return {series: max(times) for series, times in runs.items()}
 
 
-def _waiting_its_turn(cluster: ClusterIndex, turn: Turn) -> Problem:
+def _waiting_its_turn(cluster: ClusterState, turn: Turn) -> Problem:
     message, since = turn.statement
     evidence = f"Its controller says: {message}"
-    ledger = cluster.memoized(
-        (_holds, turn.lock), lambda: Ledger(cluster, turn.lock, _holds(cluster, turn.lock))
-    )
-    if (wait := ledger.wait_for(_ONE_TURN)) is None:
+    if (wait := wait_for(cluster.cached(_account, turn.lock), _ONE_TURN)) is None:
         return unexplained(since, evidence, "Nothing that holds it was read.")
     return behind(wait, since, evidence)
 
 
-def _lock_holders(cluster: ClusterIndex) -> dict[str, list[CustomWorkload]]:
+def _lock_holders(cluster: ClusterState) -> dict[str, list[CustomWorkload]]:
     workloads = (one for one in cluster.controllers if isinstance(one, CustomWorkload) and not one.deleting)
     return grouped((lock, one) for one in workloads for lock in one.locks())
 
 
-def _holds(cluster: ClusterIndex, lock: str) -> Iterator[Hold]:
+def _account(cluster: ClusterState, lock: str) -> Account:
     """A workflow's steps may wait for a lock that its other steps hold, so its pods speak for it."""
+    holds = []
     for holder in cluster.cached(_lock_holders).get(lock, ()):
         live, own = [pod for pod in cluster.pods_under(holder.key) if pod.live], holder.turn()
         if live or not own or own.lock != lock:
-            yield Hold(live or [holder.key], _ONE_TURN, holder.created)
+            holds.append(Hold(live or [holder.key], _ONE_TURN, holder.created))
+    return Account(cluster, lock, holds)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from conformance.classifier.model import causes
 from conformance.classifier.model.causes import Cause, Crashing, Escalation, NodeFailure, Starting
 from conformance.classifier.model.diagnosis import Code
+from conformance.classifier.model.evidence import Quote
 from conformance.classifier.model.index import (
     ClusterIndex,
     grouped,
@@ -20,7 +21,8 @@ from conformance.classifier.model.index import (
     subject_prefix,
 )
 from conformance.classifier.model.objects import LONG_AGO, Event, Pod
-from conformance.classifier.model.policy import LONGEST_RETRY, Problem
+from conformance.classifier.model.policy import LONGEST_RETRY
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import Controller, Key
 from conformance.classifier.stages.crashes import has_run
 from conformance.classifier.stages.kubelet import has_started, kubelet_problems, warning_in
@@ -97,7 +99,9 @@ def _init_failure_of(pod: Pod) -> Problem | None:
 
 def problems_in_events(events: list[Event]) -> list[Problem]:
     """Newest first."""
-    return [Problem(cause, e.first_seen, (e.text,)) for e in reversed(events) if (cause := warning_in(e))]
+    return [
+        Problem(cause, e.first_seen, (Quote(e.text),)) for e in reversed(events) if (cause := warning_in(e))
+    ]
 
 
 class _Series(NamedTuple):
@@ -134,8 +138,7 @@ def with_history(cluster: ClusterIndex, pod: Pod, problem: Problem) -> Problem:
     reference, owner = owner_of(pod), owner_key(pod)
     if reference is None or owner is None:
         return problem
-    shape = (_series_of, owner, reference.uid)
-    series = cluster.memoized(shape, lambda: _series_of(cluster, owner, reference.uid))
+    series = cluster.cached(_series_of, owner, reference.uid)
     end = bisect_right(series, pod.created, key=lambda one: one.pod.created)
     if end and series[end - 1].pod is pod:
         end -= 1
@@ -178,9 +181,7 @@ def _first_warning(cluster: ClusterIndex, pod: Pod, problem: Problem) -> datetim
     since, owner = problem.since, cluster.owner(pod)
     if owner is None or problem.cause.code is Code.STARTING:
         return since
-    prefix = name_prefix(key_of(pod))
-    by_cause = cluster.memoized((_episodes_of, prefix, owner), lambda: _episodes_of(cluster, prefix, owner))
-    episodes = by_cause.get(problem.cause, [])
+    episodes = cluster.cached(_episodes_of, name_prefix(key_of(pod)), owner).get(problem.cause, [])
     first = bisect_right(episodes, -LONGEST_RETRY, key=lambda episode: episode.ended - since)
     return min(since, episodes[first].began) if first < len(episodes) else since
 

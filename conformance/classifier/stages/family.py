@@ -6,21 +6,24 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from conformance.classifier.model.diagnosis import Until
-from conformance.classifier.model.index import ClusterIndex, grouped, key_of
+from conformance.classifier.model.index import grouped, key_of
 from conformance.classifier.model.objects import Object, Pod
-from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import Controller, CustomWorkload, Key
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.stages import readiness
 from conformance.classifier.stages.controllers import rollout_progress, unreplaced_problem
-from conformance.classifier.stages.custom import is_bystander, is_spoken_for, workload_problem
+from conformance.classifier.stages.custom import has_inactive_owner, runs_no_pods, workload_problem
 from conformance.classifier.stages.failed import ended_pod_problem
 from conformance.classifier.stages.schedules import schedule_problem, with_earlier_runs
 from conformance.classifier.stages.scheduling import pod_problems
+from conformance.classifier.stages.verdicts import with_rules
+from conformance.classifier.status import status_of
 
 
 class Family:
     def __init__(
-        self, cluster: ClusterIndex, members: Sequence[Pod | Controller], refusals: Sequence[Problem]
+        self, cluster: ClusterState, members: Sequence[Pod | Controller], refusals: Sequence[Problem]
     ) -> None:
         """`refusals` are those of its controllers that could not be read."""
         self._cluster = cluster
@@ -66,10 +69,10 @@ class Family:
             if self._past_start and not ended:
                 ended = readiness.ended_pod_problem(cluster, pod)
             return [ended] if ended else []
-        problems = cluster.with_rules(pod, pod_problems(cluster, pod))
+        problems = with_rules(cluster, pod, pod_problems(cluster, pod))
         if self._past_start and not problems:
             problems = readiness.live_pod_problems(cluster, pod)
-        return [] if problems and (owner := cluster.owner(pod)) and owner.is_finished() else problems
+        return [] if problems and (owner := cluster.owner(pod)) and status_of(owner).final else problems
 
     def _of_newest_revisions(self, problems: list[Problem]) -> list[Problem]:
         superseded = self._superseded
@@ -103,7 +106,7 @@ class Family:
         """An operator's workloads have had their say already."""
         cluster = self._cluster
         for controller in self._controllers:
-            if isinstance(controller, CustomWorkload) or is_spoken_for(cluster, controller):
+            if isinstance(controller, CustomWorkload) or has_inactive_owner(cluster, controller):
                 continue
             if problem := readiness.unstarted_run(cluster, controller):
                 yield replace(problem, owner_chain=cluster.owner_chain(controller))
@@ -128,11 +131,11 @@ class Family:
         cluster, found = self._cluster, []
         explained = self._superseded.union(*(problem.owner_chain for problem in problems))
         for controller in self._controllers:
-            if controller.deleting or controller.key in explained or is_spoken_for(cluster, controller):
+            if controller.deleting or controller.key in explained or has_inactive_owner(cluster, controller):
                 continue
-            if is_bystander(cluster, controller):
+            if runs_no_pods(cluster, controller):
                 continue
-            if controller.failure() and not readiness.is_latest_run(cluster, controller):
+            if status_of(controller).has_failed_for_good and not readiness.is_latest_run(cluster, controller):
                 continue
             if problem := readiness.failed_run(cluster, controller) or readiness.controller_problem(
                 cluster, controller

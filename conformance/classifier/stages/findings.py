@@ -19,10 +19,11 @@ from conformance.classifier.model.diagnosis import (
 )
 from conformance.classifier.model.index import belongs_to_job, group_by
 from conformance.classifier.model.objects import Pod
-from conformance.classifier.model.policy import Policy, Problem, judge
+from conformance.classifier.model.policy import Policy
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import Key, qualified_kind
+from conformance.classifier.stages.verdicts import judge
 
-SEE_MORE = "To see more: "
 _ALL_WELL = {
     Until.STARTED: causes.ALL_STARTED,
     Until.READY: causes.ALL_READY,
@@ -36,29 +37,27 @@ class HeadlinedFinding(NamedTuple):
 
 
 def findings_of(
-    workload: Key, problems: Iterable[Problem], now: datetime, policy: Policy, exists: bool = True
+    workload: Key, problems: Iterable[Problem], now: datetime, policy: Policy
 ) -> list[HeadlinedFinding]:
     """In order of precedence."""
     by_cause = group_by(problems, lambda problem: problem.cause)
-    order = sorted(by_cause, key=_precedence) if len(by_cause) > 1 else by_cause
-    return [_merge(workload, by_cause[cause], now, policy, exists) for cause in order]
+
+    return [_merge(workload, by_cause[cause], now, policy) for cause in sorted(by_cause, key=_precedence)]
 
 
 def _precedence(cause: Cause) -> tuple[int, str]:
     return (len(causes.ALL), cause.own_code) if cause.own_code else (causes.ALL.index(cause), "")
 
 
-def _merge(
-    workload: Key, problems: list[Problem], now: datetime, policy: Policy, exists: bool
-) -> HeadlinedFinding:
+def _merge(workload: Key, problems: list[Problem], now: datetime, policy: Policy) -> HeadlinedFinding:
     """Replicas that fail alike share the clock of the one that has failed longest."""
     judged = ((problem, judge(problem, now, policy)) for problem in problems)
     worst, judgement = min(judged, key=lambda pair: (pair[1].verdict.rank, pair[0].since))
-    evidence = (*worst.evidence, *worst.chain)
-    if exists:
+    evidence = tuple(map(str, (*worst.evidence, *worst.chain)))
+    if policy.hints:
         source = worst.owner_chain[0]
         name = f"{qualified_kind(source.kind, source.group).lower()}/{source.name}"
-        evidence += (f"{SEE_MORE}kubectl describe {shlex.quote(name)} -n {shlex.quote(source.namespace)}",)
+        evidence += (f"To see more: kubectl describe {shlex.quote(name)} -n {shlex.quote(source.namespace)}",)
     finding = Finding(
         namespace=workload.namespace,
         kind=workload.kind,
@@ -71,7 +70,8 @@ def _merge(
         code=worst.cause.own_code or worst.cause.code.value,
         cause=worst.cause.name,
         evidence=evidence,
-        chain=worst.chain,
+        facts=tuple(map(str, worst.deciding_facts)),
+        chain=tuple(map(str, worst.chain)),
     )
     return HeadlinedFinding(_headline(judgement.verdict, worst), finding)
 

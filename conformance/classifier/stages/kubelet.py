@@ -5,15 +5,9 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from conformance.classifier.model import causes
-from conformance.classifier.model.causes import (
-    Cause,
-    Config,
-    Escalation,
-    Image,
-    NodeFailure,
-    Starting,
-)
+from conformance.classifier.model.causes import Cause, Config, Escalation, Image, NodeFailure, Starting
 from conformance.classifier.model.diagnosis import Code
+from conformance.classifier.model.evidence import Quote
 from conformance.classifier.model.index import ClusterIndex, owner_of
 from conformance.classifier.model.objects import (
     LONG_AGO,
@@ -25,7 +19,8 @@ from conformance.classifier.model.objects import (
     Waiting,
     bounded_seconds,
 )
-from conformance.classifier.model.policy import LONGEST_WAIT, Problem
+from conformance.classifier.model.policy import LONGEST_WAIT
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.stages.crashes import crash_problem, has_run, init_oom_problem
 from conformance.classifier.stages.memory_limit import blame_memory_limit
 from conformance.classifier.stages.messages import kubelet
@@ -117,7 +112,7 @@ def _container_problem(
     state = status.state
     waiting = state.waiting or Waiting()
     message = waiting.message or next((e.text for e in reversed(events) if e.reason == "Failed"), "")
-    evidence = (f"Container {status.name} is {waiting.reason}: {message}",)
+    evidence = (Quote(message, f"Container {status.name} is {waiting.reason}"),)
     if (table := kubelet.WAITING.get(waiting.reason)) and (cause := table.first(message)):
         if cause is Starting.RuntimeBusy:
             since = max([since, *(e.first_seen for e in events if e.text.startswith("Successfully pulled"))])
@@ -163,7 +158,7 @@ def lost_node(cluster: ClusterIndex, pod: Pod, since: datetime | None = None) ->
 def _lost_unseen(cluster: ClusterIndex, pod: Pod, since: datetime) -> Problem | None:
     name, started = pod.spec.node_name, has_started(pod)
     if pod.status.reason == "NodeLost":
-        return Problem(NodeFailure.NodeLost, since, (pod.status.message,))
+        return Problem(NodeFailure.NodeLost, since, (Quote(pod.status.message),))
     if _is_node_gone(cluster, pod):
         # Nothing says when it went, and the pods of a node that is gone are removed within a minute.
         escalation = Escalation.UNKNOWN if started else None
@@ -172,7 +167,7 @@ def _lost_unseen(cluster: ClusterIndex, pod: Pod, since: datetime) -> Problem | 
         return None
     # With the node unread, the node controller's word on the pod counts while it is the last.
     if (events := cluster.events(pod)) and events[-1].reason == "NodeNotReady":
-        return Problem(NodeFailure.NodeLost, max(since, events[-1].last_seen), (events[-1].text,))
+        return Problem(NodeFailure.NodeLost, max(since, events[-1].last_seen), (Quote(events[-1].text),))
     # No kubelet writes these two together, and they outlast the event.
     disowned = pod.status.condition("Ready", "False") and pod.status.condition("ContainersReady", "True")
     if disowned and started and not pod.spec.readiness_gates:
@@ -238,7 +233,7 @@ def setup_problems(pod: Pod, events: list[Event], since: datetime) -> list[Probl
     # The network is checked before volumes are, so a later volume error shows that it came up.
     sandbox = [e for e in sandbox if all(e.last_seen >= volume.last_seen for volume in volumes.values())]
     return [
-        Problem(warning_in(event) or NodeFailure.SandboxFailed, since, (event.text,))
+        Problem(warning_in(event) or NodeFailure.SandboxFailed, since, (Quote(event.text),))
         for event in sandbox[-1:] or volumes.values() or again
     ]
 
@@ -247,7 +242,7 @@ def _changing_ownership(event: Event) -> Problem:
     """A count of files that has stopped rising repeats one event, and one that rises makes new ones."""
     is_combined = event.text != (event.message or event.note)
     since = event.last_seen if is_combined else event.first_seen
-    return Problem(Starting.ChangingVolumeOwnership, since, (event.text,))
+    return Problem(Starting.ChangingVolumeOwnership, since, (Quote(event.text),))
 
 
 def _latest(events: list[Event], *reasons: str) -> datetime:
@@ -275,7 +270,7 @@ def pull_problem(
     pulling = next((event for event in reversed(open_events) if event.reason == "Pulling"), None)
     failing = waiting.reason in kubelet.PULL_REASONS
     errors = [event.text for event in (events if failing else open_events) if is_pull_failure(event)]
-    messages = [waiting.message] * failing + errors[::-1]
+    messages = [waiting.message, *reversed(errors)] if failing else errors[::-1]
 
     if pulling and (not (failing or errors) or _image_was_changed(container, pulling, messages)):
         return Problem(Starting.PullingImage, since, (f"Container {container.name}: {pulling.text}",))
@@ -284,7 +279,7 @@ def pull_problem(
     # Before 1.32 a back-off does not say why, and only the last error in the events does.
     message = next((text for text in messages if not _is_bare_back_off(text)), waiting.message)
     cause = kubelet.pull_cause(message) or Image.Unrecognized
-    return Problem(cause, since, (f"Container {container.name}, image {container.image}: {message}",))
+    return Problem(cause, since, (Quote(message, f"Container {container.name}, image {container.image}"),))
 
 
 def _is_bare_back_off(message: str) -> bool:

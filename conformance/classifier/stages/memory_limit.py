@@ -2,7 +2,7 @@
 
 from conformance.classifier.model.causes import Config, Crashing, NodeFailure, Volumes
 from conformance.classifier.model.objects import Pod
-from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.problem import Problem
 
 # In thousandths of a byte. A runtime needs several times as much to launch anything.
 _LEAST_LIMIT = 2**20 * 1000
@@ -11,7 +11,7 @@ _SYMPTOMS = (NodeFailure.SandboxFailed, Config.CreateFailed, Crashing.StartFaile
 
 def blame_memory_limit(pod: Pod, problem: Problem) -> Problem:
     # A volume in memory, such as that of the account's token, is no larger than the pod's limit.
-    is_full = problem.cause is Volumes.MountFailed and "no space left on device" in problem.evidence[0]
+    is_full = problem.cause is Volumes.MountFailed and "no space left on device" in problem.message
     if not is_full and problem.cause not in _SYMPTOMS:
         return problem
     limits = {f"Container {one.name}": one.resources.limits for one in pod.spec.all_containers}

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from conformance.classifier.model.causes import Admission, Config, Image, Starting, Volumes
 from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import LONG_AGO, Event, Pod
-from conformance.classifier.model.policy import CACHE_LAG, CONFIG_RETRY, MOUNT_RETRY, Problem
+from conformance.classifier.model.policy import CACHE_LAG, CONFIG_RETRY, MOUNT_RETRY
 from conformance.classifier.model.prerequisites import Prerequisite
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.stages.messages.prerequisites import NO_PULL_SECRET, missing_for, named_as_missing
 
 # How long a wait allows for the next try, where it cannot look the object up.
@@ -29,7 +30,7 @@ def recheck_pod(cluster: ClusterIndex, pod: Pod, problem: Problem) -> Problem:
         return problem
     if problem.cause is Image.RegistryDenied:
         return _recheck_pull(cluster, pod, problem)
-    message = problem.evidence[0]
+    message = problem.message
     return _recheck(cluster, problem, missing_for(pod, message), _last_said(message, cluster.events(pod)))
 
 
@@ -38,7 +39,7 @@ def recheck_refusal(
 ) -> Problem | None:
     if not problem or problem.cause not in _NEXT_TRY:
         return problem
-    return _recheck(cluster, problem, named_as_missing(problem.evidence[0], namespace), said_at)
+    return _recheck(cluster, problem, named_as_missing(problem.message, namespace), said_at)
 
 
 def _recheck_pull(cluster: ClusterIndex, pod: Pod, problem: Problem) -> Problem:
@@ -73,7 +74,7 @@ def _recheck(
         exists = (f"{one} exists now." for one in missing)
         return Problem(Starting.AwaitingRetry, max(problem.since, *times), (*exists, *problem.evidence))
     unread = (f"{one} could not be looked up, and may exist by now." for one in missing if not found[one])
-    problem = replace(problem, evidence=(*problem.evidence, *unread))
+    problem = problem.followed_by(*unread)
     if (began := cluster.policy.waiting_since) and said_at < began:
         return replace(problem, least_grace=began + _NEXT_TRY[problem.cause] - problem.since)
     return problem

@@ -15,9 +15,11 @@ from conformance.classifier.model.causes import (
     Starting,
 )
 from conformance.classifier.model.diagnosis import Code, Until
+from conformance.classifier.model.evidence import Quote
 from conformance.classifier.model.index import ClusterIndex, belongs_to_job, name_prefix, owner_key, owner_of
 from conformance.classifier.model.objects import LONG_AGO, Container, ContainerStatus, Object, Pod, Probe
-from conformance.classifier.model.policy import PROBE_SLACK, RESTART_MARGIN, SHORT_RUN, STABLE_RUN, Problem
+from conformance.classifier.model.policy import PROBE_SLACK, RESTART_MARGIN, SHORT_RUN, STABLE_RUN
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import (
     WORKLOADS,
     Controller,
@@ -25,10 +27,17 @@ from conformance.classifier.model.workloads import (
     UnknownWorkload,
     controller_type,
 )
-from conformance.classifier.stages.controllers import available_at, failed_controller_problem, has_every_pod
+from conformance.classifier.scheduling.holders import ClusterState
+from conformance.classifier.stages.controllers import (
+    available_at,
+    failed_controller_problem,
+    has_every_pod,
+    run_failure,
+)
 from conformance.classifier.stages.crashes import exit_evidence
 from conformance.classifier.stages.failed import as_terminal, is_newest_of_workload, last_problem_of
 from conformance.classifier.stages.kubelet import containers_of, has_started
+from conformance.classifier.status import ObjectStatus, State, conventions, status_of
 from conformance.durations import format_duration
 
 _SCHEDULED_RUN = re.compile(r"-\d{8}$")
@@ -47,22 +56,21 @@ def hook_of(cluster: ClusterIndex, item: Object) -> str:
     return item.metadata.annotations.helm_hook or (cluster.owner(item) or item).metadata.annotations.helm_hook
 
 
-def must_complete(cluster: ClusterIndex, item: Pod | Controller) -> bool:
+def must_complete(cluster: ClusterState, item: Pod | Controller) -> bool:
     """Helm goes on only once a hook has succeeded, so one that is merely ready is not done."""
     ends = (item.spec.ends or belongs_to_job(item)) if isinstance(item, Pod) else item.runs_to_completion()
     return ends and (cluster.policy.until is Until.COMPLETED or bool(hook_of(cluster, item)))
 
 
-def has_arrived(cluster: ClusterIndex, pod: Pod) -> bool:
+def has_arrived(cluster: ClusterState, pod: Pod) -> bool:
     return pod.status.phase == "Succeeded" or (pod.live and pod.ready and not must_complete(cluster, pod))
 
 
-def live_pod_problems(cluster: ClusterIndex, pod: Pod) -> list[Problem]:
+def live_pod_problems(cluster: ClusterState, pod: Pod) -> list[Problem]:
     """For a pod that has started, and shows no failure of an earlier stage."""
     if has_arrived(cluster, pod):
         return _on_probation(cluster, pod)
-    unready = pod.status.condition("Ready", "False")
-    since = max(pod.held_since, unready.changed) if unready else pod.held_since
+    since = pod.unready_since
     lasting = [
         (container, status)
         for container, status in containers_of(pod)
@@ -90,7 +98,7 @@ def live_pod_problems(cluster: ClusterIndex, pod: Pod) -> list[Problem]:
     return [Problem(NotReady.WarmingUp, since, ("Its containers are ready, and the pod is not yet.",))]
 
 
-def _on_probation(cluster: ClusterIndex, pod: Pod) -> list[Problem]:
+def _on_probation(cluster: ClusterState, pod: Pod) -> list[Problem]:
     """With no probe, a program that keeps crashing is ready for a moment of each run."""
     for container, status in containers_of(pod):
         run, last = status.state.running, status.last_state.terminated
@@ -137,7 +145,7 @@ def _gate_evidence(pod: Pod, gate: str) -> str:
 
 
 def _container_problem(
-    cluster: ClusterIndex, container: Container, status: ContainerStatus, unready: datetime
+    cluster: ClusterState, container: Container, status: ContainerStatus, unready: datetime
 ) -> Problem:
     """The clock starts with the container, so that a slow pull does not use up the grace."""
     startup, readiness = container.startup_probe, container.readiness_probe
@@ -173,7 +181,7 @@ def _startup_time(probe: Probe | None) -> timedelta:
     return probe.time_for(probe.failure_threshold) if probe else timedelta()
 
 
-def ended_pod_problem(cluster: ClusterIndex, pod: Pod) -> Problem | None:
+def ended_pod_problem(cluster: ClusterState, pod: Pod) -> Problem | None:
     """A controller that was read says for itself whether it has failed. Any other may try again."""
     if pod.status.phase != "Failed" or pod.deleting or cluster.owner(pod):
         return None
@@ -190,13 +198,13 @@ def _schedule_of(pod: Pod) -> Key | None:
     return name_prefix(job) if job and _SCHEDULED_RUN.search(job.name) else None
 
 
-def _has_a_later_run(cluster: ClusterIndex, pod: Pod) -> bool:
+def _has_a_later_run(cluster: ClusterState, pod: Pod) -> bool:
     if (schedule := _schedule_of(pod)) is None:
         return False
     return any(other.created > pod.created for other in cluster.snapshot.index(Pod, _schedule_of)[schedule])
 
 
-def failed_pod(cluster: ClusterIndex, pod: Pod) -> Problem:
+def failed_pod(cluster: ClusterState, pod: Pod) -> Problem:
     ran = Problem(RunFailed.PodFailed, max(pod.ended_at, pod.created), _how_it_failed(pod))
     return as_terminal(last_problem_of(cluster, pod) or ran)
 
@@ -213,24 +221,25 @@ def _how_it_failed(pod: Pod) -> tuple[str, ...]:
     return (*stated, *evidence)
 
 
-def failed_run(cluster: ClusterIndex, controller: Controller) -> Problem | None:
+def failed_run(cluster: ClusterState, controller: Controller) -> Problem | None:
     """Where it never started, the cause of that says more than the failure does."""
-    if not (failure := controller.failure()):
+    if not (status := status_of(controller)).has_failed_for_good:
         return None
-    if isinstance(unstarted := failed_controller_problem(cluster, controller), Problem):
-        problem = unstarted
-    else:
-        evidence = f"The {controller.key.kind} failed ({failure.reason}): {failure.message}"
-        problem = Problem(RunFailed.JobFailed, failure.changed, (evidence,))
+    unstarted = failed_controller_problem(cluster, controller)
+    problem = unstarted if isinstance(unstarted, Problem) else run_failure(controller.key, status)
     failed = [pod for pod in cluster.pods_of(controller) if pod.status.phase == "Failed"]
     if newest := max(failed, key=lambda pod: pod.created, default=None):
-        return replace(problem, pod=newest, evidence=(*problem.evidence, *_how_it_failed(newest)))
+        return replace(problem, pod=newest).followed_by(*_how_it_failed(newest))
     return problem
 
 
-def unstarted_run(cluster: ClusterIndex, controller: Controller) -> Problem | None:
+def unstarted_run(cluster: ClusterState, controller: Controller) -> Problem | None:
     """A Job that has failed for good, where something shows that it never started."""
-    if not controller.failure() or controller.deleting or not is_latest_run(cluster, controller):
+    if (
+        not status_of(controller).has_failed_for_good
+        or controller.deleting
+        or not is_latest_run(cluster, controller)
+    ):
         return None
     found = failed_controller_problem(cluster, controller)
     if not isinstance(found, Problem):
@@ -238,9 +247,9 @@ def unstarted_run(cluster: ClusterIndex, controller: Controller) -> Problem | No
     return None if found.cause is Starting.Unrecognized and any(controller.ended_pods()) else found
 
 
-def retry_loop(cluster: ClusterIndex, controller: Controller) -> Problem | None:
+def retry_loop(cluster: ClusterState, controller: Controller) -> Problem | None:
     """A Job whose pods fail one after another is in a crash loop, as if they restarted in place."""
-    if not controller.ends or controller.deleting or controller.is_finished() or controller.is_suspended():
+    if not controller.ends or controller.deleting or status_of(controller).final or controller.is_suspended():
         return None
     pods = cluster.pods_of(controller)
     # A success, or a run that lasted, breaks the series.
@@ -268,7 +277,7 @@ def _has_crashed(pod: Pod) -> bool:
     return pod.status.phase == "Failed" and has_started(pod) and not is_disrupted
 
 
-def _longest_run(cluster: ClusterIndex, pod: Pod) -> timedelta:
+def _longest_run(cluster: ClusterState, pod: Pod) -> timedelta:
     states = [status.state for status in pod.status.container_statuses]
     lengths = [state.terminated.length for state in states if state.terminated]
     lengths += [
@@ -284,7 +293,7 @@ def is_on_its_way(problem: Problem) -> bool:
     return problem.cause.code in (Code.STARTING, Code.NOT_READY) or problem.cause is Scheduling.NoScheduler
 
 
-def is_latest_run(cluster: ClusterIndex, controller: Controller) -> bool:
+def is_latest_run(cluster: ClusterState, controller: Controller) -> bool:
     """A schedule keeps its failed runs as history."""
     owner = cluster.owner(controller)
     if owner is None:
@@ -299,9 +308,9 @@ def is_latest_run(cluster: ClusterIndex, controller: Controller) -> bool:
     return controller.created >= cluster.memoized((is_latest_run, owner, type(controller)), latest)
 
 
-def controller_problem(cluster: ClusterIndex, controller: Controller) -> Problem | None:
+def controller_problem(cluster: ClusterState, controller: Controller) -> Problem | None:
     """For one whose pods show nothing: it is between pods, or they were not read."""
-    if controller.is_finished():
+    if status_of(controller).final:
         return None
     pods = cluster.pods_of(controller)
     since = max([controller.began(), *(max(pod.held_since, pod.ended_at) for pod in pods)])
@@ -322,16 +331,18 @@ def controller_problem(cluster: ClusterIndex, controller: Controller) -> Problem
     return None
 
 
-def _stated_problem(cluster: ClusterIndex, workload: UnknownWorkload, since: datetime) -> Problem | None:
+def _stated_problem(cluster: ClusterState, workload: UnknownWorkload, since: datetime) -> Problem | None:
     """What a custom resource's own status holds against it. Healthy pods do not outvote that."""
-    if workload.is_behind():
+    pods = [pod for pod in cluster.pods_under(workload.key) if pod.live]
+    status = conventions.read(workload, len(pods) if has_every_pod(cluster, workload) else 0)
+    said = (Quote(str(status), "Its status says"),)
+    if status.state is State.OUTDATED:
         # Nothing records when it was changed.
         return Problem(Starting.RollingOut, cluster.read_at, ("Its controller has not yet seen the change.",))
-    if failing := workload.failing():
-        return Problem(NotReady.Unrecognized, failing.since, (f"Its status says: {failing.message}",))
-    pods = [pod for pod in cluster.pods_under(workload.key) if pod.live]
-    if unready := workload.shortfall(pods if has_every_pod(cluster, workload) else ()):
-        return Problem(NotReady.WarmingUp, max(since, unready.since), (unready.message,))
+    if status.state is State.FAILED:
+        return Problem(NotReady.Unrecognized, status.since, said)
+    if status.state is State.IN_PROGRESS:
+        return Problem(NotReady.WarmingUp, max(since, status.since), said)
     if cluster.policy.until is Until.COMPLETED and workload.may_yet_end(pods):
         evidence = f"The {workload.kind} is Running, and nothing shows that it has ended or is a service."
         return Problem(NotReady.StillRunning, since, (evidence,), Escalation.TRANSIENT)
@@ -347,6 +358,6 @@ def ending_of_deleted(cluster: ClusterIndex, key: Key) -> list[Problem] | None:
         if last.reason == "Completed":
             return []
         if last.reason in _JOB_FAILURES:
-            evidence = f"The {key.kind} failed ({last.reason}): {last.text}"
-            return [Problem(RunFailed.JobFailed, last.last_seen, (evidence,), owner_chain=[key])]
+            status = ObjectStatus(State.FAILED, True, last.reason, last.text, last.last_seen)
+            return [replace(run_failure(key, status), owner_chain=[key])]
     return None

@@ -5,10 +5,12 @@ from functools import partial, reduce
 from operator import or_
 
 from conformance.classifier.model.causes import Scheduling
-from conformance.classifier.model.index import ClusterIndex, owner_key
+from conformance.classifier.model.index import owner_key
 from conformance.classifier.model.objects import Event, Pod
-from conformance.classifier.model.policy import SCALE_UP_ALLOWANCE, Problem
-from conformance.classifier.scheduling.holders import NOBODY
+from conformance.classifier.model.policy import SCALE_UP_ALLOWANCE
+from conformance.classifier.model.problem import Problem
+from conformance.classifier.model.workloads import Key
+from conformance.classifier.scheduling.holders import NOBODY, ClusterState
 from conformance.classifier.scheduling.nodes import NodeSet
 from conformance.classifier.scheduling.room import RoomSearch
 from conformance.classifier.scheduling.young_nodes import YoungNodes, launched_for
@@ -24,12 +26,12 @@ def rules_out_a_new_node(event: Event) -> bool:
     return event.reason in _ENDED or event.text.startswith("Failed to schedule pod, ")
 
 
-def autoscaler_evidence(cluster: ClusterIndex, pod: Pod) -> list[str]:
+def autoscaler_evidence(cluster: ClusterState, pod: Pod) -> list[str]:
     return [e.text for e in cluster.events(pod) if e.reason in _STARTED or rules_out_a_new_node(e)][-1:]
 
 
-def node_requested(cluster: ClusterIndex, pod: Pod) -> Problem | None:
-    if not (started := cluster.events(pod, *_STARTED) or _nominations_of_siblings(cluster, pod)):
+def node_requested(cluster: ClusterState, pod: Pod) -> Problem | None:
+    if not (started := cluster.events(pod, *_STARTED) or cluster.cached(_nominations, owner_key(pod))):
         return None
     ended = [event for event in cluster.events(pod) if rules_out_a_new_node(event)]
     if not (ended and ended[-1].last_seen >= started[-1].last_seen):
@@ -39,26 +41,14 @@ def node_requested(cluster: ClusterIndex, pod: Pod) -> Problem | None:
     return None
 
 
-def _is_nomination(event: Event) -> bool | None:
-    return event.reason == _NOMINATED or None
-
-
-def _nominations_of_siblings(cluster: ClusterIndex, pod: Pod) -> list[Event]:
-    """Karpenter writes only a few a second, so most pods of a large job have none of their own."""
-    if not cluster.snapshot.index(Event, _is_nomination) or (owner := owner_key(pod)) is None:
-        return []
-
-    def first_and_last() -> list[Event]:
-        waiting = (one for one in cluster.children(owner, Pod) if one.live and not one.spec.node_name)
-        events = [event for one in waiting for event in cluster.events(one, _NOMINATED)]
-        return events and [min(events, key=lambda e: e.first_seen), max(events, key=lambda e: e.last_seen)]
-
+def _nominations(cluster: ClusterState, owner: Key | None) -> list[Event]:
+    """The first and last. Karpenter writes only a few a second, so most pods of a large job have none."""
     # A DaemonSet's pods are each tied to a node of their own.
-    return (
-        []
-        if owner.kind == "DaemonSet"
-        else cluster.memoized((_nominations_of_siblings, owner), first_and_last)
-    )
+    if owner is None or owner.kind == "DaemonSet":
+        return []
+    waiting = (one for one in cluster.children(owner, Pod) if one.live and not one.spec.node_name)
+    events = [event for one in waiting for event in cluster.events(one, _NOMINATED)]
+    return events and [min(events, key=lambda e: e.first_seen), max(events, key=lambda e: e.last_seen)]
 
 
 def node_starting(search: RoomSearch) -> Problem | None:
@@ -99,7 +89,9 @@ def _joined(search: RoomSearch) -> Problem | None:
         return None
     info = search.nodes.first(nodes)
     age = format_duration(cluster.now - info.node.created)
-    evidence = f"Node {info.node.name} joined {age} ago, and would take it. {young.evidence(info)}"
+    taints = young.start_up_taints(info.node)
+    awaited = f"the taint {taints[0].key} to be lifted" if taints else "its devices to be registered"
+    evidence = f"Node {info.node.name} joined {age} ago, and would take it. It waits for {awaited}."
     return Problem(Scheduling.ScaleUpInProgress, _first_asked(search, info.node.created), (evidence,))
 
 

@@ -9,10 +9,12 @@ from conformance.classifier.model.causes import Escalation, Queued, RunFailed, S
 from conformance.classifier.model.diagnosis import Code, Until
 from conformance.classifier.model.index import ClusterIndex, group_by, subject_key, subject_prefix
 from conformance.classifier.model.objects import LONG_AGO, Event
-from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import POD, Controller, Key, Schedule
+from conformance.classifier.stages.controllers import run_failure
 from conformance.classifier.stages.kubelet import warning_in
 from conformance.classifier.stages.readiness import ending_of_deleted, is_on_its_way
+from conformance.classifier.status import State, status_of
 
 _CODES_BY_REASON = {"FailedCreate": (Code.QUOTA, Code.ADMISSION), "FailedScheduling": (Code.UNSCHEDULABLE,)}
 
@@ -59,11 +61,8 @@ def _awaiting_a_run(controller: Controller, evidence: str) -> Problem:
 def _ending(cluster: ClusterIndex, key: Key, deleting: Sequence[Controller]) -> list[Problem] | None:
     """The problems of a run that is gone or going. None if nothing shows how it ended."""
     for run in deleting:
-        if failure := run.failure():
-            evidence = f"The {key.kind} failed ({failure.reason}): {failure.message}"
-            return [Problem(RunFailed.JobFailed, failure.changed, (evidence,))]
-        if run.is_finished():
-            return []
+        if (status := status_of(run)).final:
+            return [run_failure(key, status)] if status.state is State.FAILED else []
     return ending_of_deleted(cluster, key)
 
 
@@ -71,7 +70,7 @@ def with_earlier_runs(
     cluster: ClusterIndex, controller: Controller, schedule: Schedule, problem: Problem
 ) -> Problem:
     """Runs that fail alike, one after another, share the clock of the first."""
-    if problem.escalation.clears or is_on_its_way(problem):
+    if problem.clears or is_on_its_way(problem):
         return problem
     since = problem.since
     runs = group_by(cluster.events_of_children(controller, schedule.run_type), subject_key)

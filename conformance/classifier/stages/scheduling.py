@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from conformance.classifier.model import causes
 from conformance.classifier.model.causes import Cause, Escalation, Queued, Quota, Scheduling, Volumes
 from conformance.classifier.model.devices import DeviceClass, ResourceClaim, ResourceSlice
-from conformance.classifier.model.index import ClusterIndex, grouped
+from conformance.classifier.model.evidence import Detail, SchedulerMessage
+from conformance.classifier.model.index import grouped
 from conformance.classifier.model.objects import (
     LONG_AGO,
     Event,
@@ -16,17 +17,21 @@ from conformance.classifier.model.objects import (
     Pod,
     PodResourceClaim,
 )
-from conformance.classifier.model.policy import SCHEDULER_SILENCE, Problem
+from conformance.classifier.model.policy import SCHEDULER_SILENCE
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.scheduling import devices
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.scheduling.nodes import Nodes
-from conformance.classifier.scheduling.quota import judge_refusal
 from conformance.classifier.scheduling.room import RoomSearch
 from conformance.classifier.stages import volumes
+from conformance.classifier.stages.devices import missing_part
 from conformance.classifier.stages.failed import with_history
 from conformance.classifier.stages.kubelet import has_started, kubelet_problems
 from conformance.classifier.stages.messages import scheduler
 from conformance.classifier.stages.messages.admission import parse_quota_refusal
 from conformance.classifier.stages.queues import QUEUES, gang_problem, held_problem
+from conformance.classifier.stages.quota import quota_problem
+from conformance.classifier.stages.room import room_for
 from conformance.classifier.stages.scale_up import (
     autoscaler_evidence,
     node_requested,
@@ -53,7 +58,7 @@ _NEEDS_ROOM = (
 )
 
 
-def pod_problems(cluster: ClusterIndex, pod: Pod) -> list[Problem]:
+def pod_problems(cluster: ClusterState, pod: Pod) -> list[Problem]:
     """For a live pod. One that is past this stage is the kubelet's."""
     has_node = pod.spec.node_name or pod.status.all_containers or pod.status.condition("PodScheduled", "True")
     if has_node or has_started(pod):
@@ -67,7 +72,7 @@ def pod_problems(cluster: ClusterIndex, pod: Pod) -> list[Problem]:
     return [gang_problem(cluster, pod, _unscheduled_problem) or _unscheduled_problem(cluster, pod)]
 
 
-def _unscheduled_problem(cluster: ClusterIndex, pod: Pod) -> Problem:
+def _unscheduled_problem(cluster: ClusterState, pod: Pod) -> Problem:
     if gates := ", ".join(gate.name for gate in pod.spec.scheduling_gates):
         return held_problem(
             cluster, pod, Queued.SchedulingGated, f"The pod has the scheduling gates {gates}."
@@ -86,11 +91,10 @@ def _unscheduled_problem(cluster: ClusterIndex, pod: Pod) -> Problem:
     problem = (
         _nominated(cluster, pod, message) or node_requested(cluster, pod) or _refused(cluster, pod, message)
     )
-    evidence = (f"The scheduler says: {message}", *problem.evidence)
-    return replace(problem, since=max(since, problem.since), evidence=evidence)
+    return problem.not_before(since).preceded_by(SchedulerMessage(message))
 
 
-def _nominated(cluster: ClusterIndex, pod: Pod, message: str) -> Problem | None:
+def _nominated(cluster: ClusterState, pod: Pod, message: str) -> Problem | None:
     """From 1.35, a node is also nominated while the pod is being bound, and `message` is then out of date."""
     if not (node := pod.status.nominated_node_name):
         return _being_bound(cluster, pod)
@@ -115,7 +119,7 @@ def _was_preempted(pod: Pod) -> bool:
     return disrupted is not None and disrupted.reason == "PreemptionByScheduler"
 
 
-def _nominee_freed(cluster: ClusterIndex, pod: Pod) -> datetime:
+def _nominee_freed(cluster: ClusterState, pod: Pod) -> datetime:
     """A pod that has waited long for room is given its node no sooner than that room came free."""
     if cluster.node(name := pod.status.nominated_node_name) is None:
         return LONG_AGO
@@ -123,7 +127,7 @@ def _nominee_freed(cluster: ClusterIndex, pod: Pod) -> datetime:
     return nodes.last_freed(nodes.named((name,)))
 
 
-def _being_bound(cluster: ClusterIndex, pod: Pod) -> Problem | None:
+def _being_bound(cluster: ClusterState, pod: Pod) -> Problem | None:
     """Nothing records when the node was nominated, so the clock starts at the last news."""
     node, allocated = pod.status.nominated_node_name, devices.allocated_at(cluster, pod)
     events = cluster.events(pod)
@@ -136,11 +140,11 @@ def _being_bound(cluster: ClusterIndex, pod: Pod) -> Problem | None:
     return Problem(Scheduling.BindingInProgress, since, evidence)
 
 
-def _leaving_by_node(cluster: ClusterIndex) -> dict[str, list[Pod]]:
+def _leaving_by_node(cluster: ClusterState) -> dict[str, list[Pod]]:
     return grouped((pod.spec.node_name, pod) for pod in cluster.snapshot.all(Pod) if pod.deleting)
 
 
-def _refused(cluster: ClusterIndex, pod: Pod, message: str) -> Problem:
+def _refused(cluster: ClusterState, pod: Pod, message: str) -> Problem:
     cause, has_nodes = scheduler.whole_pod_cause(message), cluster.snapshot.has(Node)
     # A first node can have joined since the scheduler found none.
     if cause and not (cause is Scheduling.NoNodes and cluster.snapshot.all(Node)):
@@ -151,18 +155,17 @@ def _refused(cluster: ClusterIndex, pod: Pod, message: str) -> Problem:
             _measured(cluster, pod, message, cause) if has_nodes else None
         )
         problem = measured or _as_stated(cluster, pod, message, cause)
-    more = autoscaler_evidence(cluster, pod)
-    return replace(problem, evidence=(*problem.evidence, *more)) if more else problem
+    return problem.followed_by(*map(Detail, autoscaler_evidence(cluster, pod)))
 
 
-def _as_stated(cluster: ClusterIndex, pod: Pod, message: str, cause: Cause) -> Problem:
+def _as_stated(cluster: ClusterState, pod: Pod, message: str, cause: Cause) -> Problem:
     if cause is Scheduling.ClaimInUse:
         return volumes.claim_in_use(cluster, pod)
     is_unnamed = cause is Scheduling.UntoleratedTaint and scheduler.hides_the_taint(message)
     return Problem(cause, LONG_AGO, (), wording=causes.UNNAMED_TAINT if is_unnamed else None)
 
 
-def _backed_by_dra(cluster: ClusterIndex, pod: Pod, message: str) -> list[str]:
+def _backed_by_dra(cluster: ClusterState, pod: Pod, message: str) -> list[str]:
     """A DRA driver can back an extended resource, which is then in no node's allocatable.
 
     The scheduler names every resource that a node lacks, so one that it passes over is not the node's.
@@ -177,7 +180,7 @@ def _backed_by_dra(cluster: ClusterIndex, pod: Pod, message: str) -> list[str]:
     return [name for name in extended if name not in cluster.cached(Nodes).offered and name not in message]
 
 
-def _measured(cluster: ClusterIndex, pod: Pod, message: str, cause: Cause) -> Problem | None:
+def _measured(cluster: ClusterState, pod: Pod, message: str, cause: Cause) -> Problem | None:
     """What the sums say, or None where the scheduler knows better. `cause` is the scheduler's."""
     search = RoomSearch(cluster, pod, _backed_by_dra(cluster, pod, message))
     problem = _of_present_nodes(search, message, cause)
@@ -185,17 +188,17 @@ def _measured(cluster: ClusterIndex, pod: Pod, message: str, cause: Cause) -> Pr
         problem = node_starting(search) or problem
     if problem and search.devices.doubts:
         doubts = "; ".join(dict.fromkeys(search.devices.doubts))
-        return replace(problem, evidence=(*problem.evidence, f"Not evaluated: {doubts}."))
+        return problem.followed_by(Detail(f"Not evaluated: {doubts}."))
     return problem
 
 
 def _of_present_nodes(search: RoomSearch, message: str, cause: Cause) -> Problem | None:
-    problem, fits_since = search.run()
-    clears = problem is not None and problem.escalation.clears
+    problem, fits_since = room_for(search)
+    clears = problem is not None and problem.clears
     beyond = cause in _BEYOND_THE_SUMS
     if fits_since and cause is Scheduling.VolumeLimit:
         disks = volumes.volume_limit(search)
-        if disks and (disks.escalation.clears or not clears):
+        if disks and (disks.clears or not clears):
             return disks
     if clears and beyond and not any(one in _NEEDS_ROOM for one in scheduler.per_node_causes(message)):
         return None
@@ -207,16 +210,16 @@ def _of_present_nodes(search: RoomSearch, message: str, cause: Cause) -> Problem
         return None
     # Room that has just come free is about to be taken, so the clock starts again. The old refusal stays
     # on the pod while its volume is made.
-    return _claim_awaited(search.cluster, search.pod) or Problem(cause, fits_since, ())
+    return _claim_awaited(search.cluster, search.pod) or Problem(cause, fits_since)
 
 
-def _missing_for_devices(cluster: ClusterIndex, pod: Pod) -> Problem | None:
+def _missing_for_devices(cluster: ClusterState, pod: Pod) -> Problem | None:
     """The scheduler does not look at a pod until its device claims exist, and says nothing of it."""
     if not pod.spec.resource_claims:
         return None
     unmade = any(not devices.claim_name(pod, entry) for entry in devices.entries_of(pod))
     failures = [event.text for event in cluster.events(pod, "FailedResourceClaimCreation") if unmade][-1:]
-    if problem := devices.missing_part(cluster, pod):
+    if problem := missing_part(cluster, pod):
         return replace(problem, since=pod.created, evidence=(*problem.evidence, *failures))
     if not failures:
         return None
@@ -224,22 +227,22 @@ def _missing_for_devices(cluster: ClusterIndex, pod: Pod) -> Problem | None:
         return Problem(Scheduling.DeviceClaimMissing, pod.created, tuple(failures))
     # A quota that has room again is asked again soon.
     freed = Problem(Quota.QuotaFull, cluster.events(pod)[-1].last_seen, (), Escalation.TRANSIENT)
-    problem = judge_refusal(cluster, pod.namespace, refusal, pod.created) or freed
-    return replace(problem, evidence=(*failures, *problem.evidence))
+    problem = quota_problem(cluster, pod.namespace, refusal, pod.created) or freed
+    return problem.preceded_by(*failures)
 
 
-def _unbound_claims(cluster: ClusterIndex, pod: Pod) -> list[PersistentVolumeClaim]:
+def _unbound_claims(cluster: ClusterState, pod: Pod) -> list[PersistentVolumeClaim]:
     return [claim for claim in cluster.claims_of(pod) if claim.status.phase != "Bound"]
 
 
-def _claim_evidence(cluster: ClusterIndex, pod: Pod) -> list[str]:
+def _claim_evidence(cluster: ClusterState, pod: Pod) -> list[str]:
     return [
         f"Claim {claim.name}: {events[-1].text if (events := cluster.events(claim)) else 'not bound'}"
         for claim in _unbound_claims(cluster, pod)
     ]
 
 
-def _claim_awaited(cluster: ClusterIndex, pod: Pod) -> Problem | None:
+def _claim_awaited(cluster: ClusterState, pod: Pod) -> Problem | None:
     """The scheduler is silent for up to ten minutes while it waits for a volume."""
     claims, evidence = _unbound_claims(cluster, pod), tuple(_claim_evidence(cluster, pod))
     histories = [cluster.events(claim) for claim in claims]
@@ -255,7 +258,7 @@ def _claim_awaited(cluster: ClusterIndex, pod: Pod) -> Problem | None:
     return None
 
 
-def claim_problem(cluster: ClusterIndex, claim: PersistentVolumeClaim) -> Problem | None:
+def claim_problem(cluster: ClusterState, claim: PersistentVolumeClaim) -> Problem | None:
     """For one that was asked about. If it waits for a pod, that pod speaks for it."""
     last = next(reversed(cluster.events(claim)), Event())
     if claim.status.phase == "Bound" or last.reason in ("WaitForFirstConsumer", "WaitForPodScheduled"):
@@ -266,7 +269,7 @@ def claim_problem(cluster: ClusterIndex, claim: PersistentVolumeClaim) -> Proble
     return Problem(Scheduling.ClaimUnbound, claim.created, evidence, None if has_failed else escalation)
 
 
-def _is_not_just_unread(cluster: ClusterIndex, pod: Pod, absent: PodResourceClaim) -> bool:
+def _is_not_just_unread(cluster: ClusterState, pod: Pod, absent: PodResourceClaim) -> bool:
     """A file does not say that it holds every claim. The pod's status, or devices beside it, can show so."""
     snapshot = cluster.snapshot
     if snapshot.declared:
@@ -274,7 +277,7 @@ def _is_not_just_unread(cluster: ClusterIndex, pod: Pod, absent: PodResourceClai
     return not devices.claim_name(pod, absent) or snapshot.has(DeviceClass) or snapshot.has(ResourceSlice)
 
 
-def _unanswered(cluster: ClusterIndex, pod: Pod) -> Problem:
+def _unanswered(cluster: ClusterState, pod: Pod) -> Problem:
     if problem := _missing_for_devices(cluster, pod):
         return problem
     name = pod.spec.scheduler_name or "default-scheduler"

@@ -6,10 +6,11 @@ from datetime import timedelta
 import pytest
 
 from conformance.classifier import Policy
-from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import Pod
-from conformance.classifier.scheduling.holders import Hold, Ledger
-from conformance.classifier.scheduling.packing import fit_together
+from conformance.classifier.scheduling.account import Account, Hold
+from conformance.classifier.stages.holders import DiagnosedCluster
+from conformance.classifier.stages.room import fit_together
+from conformance.classifier.stages.waits import wait_for
 from tests.objects import (
     NOW,
     answer,
@@ -157,7 +158,7 @@ def test_only_a_job_in_the_quotas_scope_frees_it(scope, inside, outside):
 
 
 def index_of(*objects):
-    return ClusterIndex(snapshot_of(objects, live()), NOW, Policy(timedelta(minutes=5)))
+    return DiagnosedCluster(snapshot_of(objects, live()), NOW, Policy(timedelta(minutes=5)))
 
 
 def test_a_workload_that_runs_on_another_cluster_is_a_running_job():
@@ -165,8 +166,8 @@ def test_a_workload_that_runs_on_another_cluster_is_a_running_job():
         "Job", "remote", spec={"managedBy": "kueue.x-k8s.io/multikueue"}, status={"active": 1, "ready": 1}
     )
     cluster = index_of(remote)
-    ledger = Ledger(cluster, "queue q", [Hold([cluster.controllers[0].key], {"cpu": 1})])
-    assert ledger.wait_for({"cpu": 1}).cause.name == "HeldByRunningJob"
+    account = Account(cluster, "queue q", [Hold([cluster.controllers[0].key], {"cpu": 1})])
+    assert wait_for(account, {"cpu": 1}).problem.cause.name == "HeldByRunningJob"
 
 
 @pytest.mark.parametrize(

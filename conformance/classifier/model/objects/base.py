@@ -85,6 +85,9 @@ class Condition(View):
     def changed(self) -> datetime:
         return self.last_transition_time or LONG_AGO
 
+    def __str__(self) -> str:
+        return f"{self.type}={self.status} {self.reason} {self.message}".strip()
+
 
 class Status(View):
     conditions: tuple[Condition, ...] = ()
@@ -94,6 +97,9 @@ class Status(View):
             if one.type == type and (status is None or one.status == status):
                 return one
         return None
+
+    def first_true(self, *types: str) -> Condition | None:
+        return next((one for one in self.conditions if one.type in types and one.status == "True"), None)
 
 
 class Object(View):

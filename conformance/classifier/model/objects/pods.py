@@ -252,6 +252,11 @@ class Pod(Object):
         return self.deletion_requested or self.scheduled_at or self.created
 
     @property
+    def unready_since(self) -> datetime:
+        unready = self.status.condition("Ready", "False")
+        return max(self.held_since, unready.changed) if unready else self.held_since
+
+    @property
     def ended_at(self) -> datetime:
         ends = (status.state.terminated for status in self.status.all_containers)
         return max((end.finished_at for end in ends if end and end.finished_at), default=LONG_AGO)

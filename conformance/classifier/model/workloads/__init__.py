@@ -1,7 +1,6 @@
 """Each kind of workload, in one table by API group and kind.
 
-One class is the view of each kind and knows its habits: which pods it wants, what its status says, and
-whether it ends. No module outside this package names a kind of controller.
+One class is the view of each kind and knows its habits: which pods it wants, and whether it ends.
 """
 
 from functools import partial
@@ -20,7 +19,6 @@ from conformance.classifier.model.workloads.names import (
     key_to,
     qualified_kind,
     register,
-    workload_key,
 )
 
 __all__ = [
@@ -45,7 +43,6 @@ __all__ = [
     "key_to",
     "pod_specs",
     "qualified_kind",
-    "workload_key",
 ]
 
 TEMPLATE_HASH = "pod-template-hash"

@@ -8,7 +8,7 @@ from typing import ClassVar
 from msgspec import field
 from msgspec.structs import force_setattr
 
-from conformance.classifier.model.objects import Condition, Pod, Status, Time, View
+from conformance.classifier.model.objects import Pod, Status, Time, View
 from conformance.classifier.model.workloads.base import Replicas
 from conformance.classifier.model.workloads.custom import CustomWorkload, Statement, Turn
 
@@ -88,7 +88,7 @@ class Workflow(CustomWorkload):
         return has_run or self.status.progress[:1] not in ("", "0")
 
     def complaints(self) -> list[Statement]:
-        steps = self._steps("Error" if self.is_finished() else "Pending")
+        steps = self._steps("Error" if self.ended else "Pending")
         found = [Statement(step.message, step.started_at or self.created) for step in steps]
         return [one for one in (*found, Statement(self.status.message, self.created)) if one.message]
 
@@ -114,18 +114,6 @@ class Workflow(CustomWorkload):
         }
         return self.spec.suspend or is_at_a_pause
 
-    def is_finished(self) -> bool:
+    @property
+    def ended(self) -> bool:
         return self.status.phase in ("Succeeded", "Failed", "Error")
-
-    def failure(self) -> Condition | None:
-        status = self.status
-        if status.phase not in ("Failed", "Error"):
-            return None
-        return Condition(reason=status.phase, message=status.message, last_transition_time=status.finished_at)
-
-    def failed_before_starting(self) -> bool:
-        was_stopped = self.status.message.startswith("Stopped with strategy")
-        return not self.status.nodes and self.status.progress in ("", "0/0") and not was_stopped
-
-    def state(self) -> str:
-        return f"{self.status.phase} {self.status.message}".strip()

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any, ClassVar, NamedTuple
 
-from conformance.classifier.model.objects import Condition, Manifest, Object, Pod, Status
-from conformance.classifier.model.workloads.names import Key, workload_key
+from conformance.classifier.model.objects import Manifest, Object, Pod, Status
+from conformance.classifier.model.workloads.names import KINDS_BY_VIEW, Key
 
 
 class Replicas(NamedTuple):
@@ -76,7 +76,8 @@ class Controller(Object):
 
     @property
     def key(self) -> Key:
-        return workload_key(self)
+        kind = KINDS_BY_VIEW[type(self)]
+        return Key(self.metadata.namespace, kind.name, self.metadata.name, kind.group)
 
     @classmethod
     def may_take_down(cls, pod: Pod) -> bool:
@@ -127,13 +128,6 @@ class Controller(Object):
     def runs_elsewhere(self) -> bool:
         """Whether another controller has taken it over, so that its pods may be on another cluster."""
         return False
-
-    def is_finished(self) -> bool:
-        return False
-
-    def failure(self) -> Condition | None:
-        """The condition that says that it has failed for good."""
-        return None
 
     def available(self) -> int | None:
         """How many pods have been ready for long enough, where it asks for more than being ready."""

@@ -90,13 +90,6 @@ class Job(Controller):
     def is_suspended(self) -> bool:
         return self.spec.suspend
 
-    def is_finished(self) -> bool:
-        ends = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
-        return any(c.type in ends and c.status == "True" for c in self.status.conditions)
-
-    def failure(self) -> Condition | None:
-        return self.status.condition("Failed", "True") or self.status.condition("FailureTarget", "True")
-
     def ended_pods(self) -> tuple[int, int]:
         return self.status.succeeded, self.status.failed
 

@@ -5,16 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from conformance.classifier.model.objects import (
-    LONG_AGO,
-    Condition,
-    Event,
-    Object,
-    Pod,
-    Status,
-    View,
-    group_of,
-)
+from conformance.classifier.model.objects import Condition, Event, Object, Pod, Status, View, group_of
 from conformance.classifier.model.workloads.base import Controller, Replicas, pod_specs
 from conformance.classifier.model.workloads.names import Key
 
@@ -32,14 +23,9 @@ _OWN_GROUPS = re.compile(
     r"|storage|storagemigration)\.k8s\.io"
 )
 _OPERATIONS = re.compile(r"(Backup|Restore|Migration|Build|Task)$")
-_READY = ("Ready", "Available", "Healthy")
-_UP = (*_READY, "Running")
-_DONE = ("Succeeded", "Complete", "Completed", "Successful", "Finished")
-_BAD = ("Failed", "Failure", "Error", "Degraded", "Stalled", "Unhealthy")
-# Phases that are not good news, whatever a condition says.
-_UNDER_WAY = ("Pending", "Creating", "Initializing", "Provisioning", "Progressing", "Updating", "Upgrading")
-# Phases that hold nothing against pods which are ready.
-_SETTLED = (*_UP, *_DONE, "Active", "Deployed", "Installed", "Created", "Reconciled", "Online", "Ok")
+READY = ("Ready", "Available", "Healthy")
+UP = (*READY, "Running")
+DONE = ("Succeeded", "Complete", "Completed", "Successful", "Finished")
 
 
 class Statement(NamedTuple):
@@ -61,10 +47,6 @@ class CustomWorkload(Controller):
 
     def has_begun(self) -> bool:
         """Whether its status alone shows that something of it has run, or that it wants nothing to."""
-        return False
-
-    def failed_before_starting(self) -> bool:
-        """For one that has failed: whether its status shows that nothing of it ever ran."""
         return False
 
     def lacks_parts(self, parts: Sequence[Object]) -> bool:
@@ -89,15 +71,6 @@ class CustomWorkload(Controller):
     def takes_down(self, pod: Pod, now: datetime) -> bool:
         """For a pod of another workload that it owns: whether that will be removed when this one ends."""
         return False
-
-    def state(self) -> str:
-        """Its status in a few words, as evidence."""
-        latest = max(self.status.conditions, key=lambda condition: condition.changed, default=None)
-        return _in_words(latest) if latest else ""
-
-
-def first_true(status: Status, *types: str) -> Condition | None:
-    return next((c for c in status.conditions if c.type in types and c.status == "True"), None)
 
 
 class RunPolicy(View):
@@ -165,15 +138,15 @@ class UnknownWorkload(CustomWorkload):
         return bool(self.status.conditions or self.status.stage) or counts != (None, None)
 
     @property
-    def _wants_none(self) -> bool:
+    def wants_no_pods(self) -> bool:
         return self.spec.replicas == 0 or self.spec.is_scheduled
 
     def has_begun(self) -> bool:
-        is_up = first_true(self.status, *_UP) or self.status.ready_replicas or self.status.stage in _UP
-        return self._wants_none or bool(is_up) or self._has_succeeded()
+        is_up = self.status.first_true(*UP) or self.status.ready_replicas or self.status.stage in UP
+        return self.wants_no_pods or bool(is_up) or self.has_succeeded()
 
-    def _has_succeeded(self) -> bool:
-        return bool(first_true(self.status, *_DONE)) or self.status.stage in _DONE
+    def has_succeeded(self) -> bool:
+        return bool(self.status.first_true(*DONE)) or self.status.stage in DONE
 
     def complaints(self) -> list[Statement]:
         latest = max((condition.changed for condition in self.status.conditions), default=self.created)
@@ -182,56 +155,17 @@ class UnknownWorkload(CustomWorkload):
         return [Statement(c.message, max(c.changed, self.created)) for c in current if c.message]
 
     def unready(self) -> Condition | None:
-        stated = filter(None, map(self.status.condition, _READY))
+        stated = filter(None, map(self.status.condition, READY))
         return next((condition for condition in stated if condition.status != "True"), None)
-
-    def is_behind(self) -> bool:
-        """Whether its status is of an earlier spec."""
-        of_readiness = (c.observed_generation for c in self.status.conditions if c.type in _READY)
-        stated = map(str, (self.status.observed_generation, *of_readiness))
-        return any(
-            one.isdecimal() and len(one) < 20 and 0 < int(one) < self.metadata.generation for one in stated
-        )
-
-    def failing(self) -> Statement | None:
-        """Some operators keep their conditions as a history, so a later Ready retracts a failure."""
-        ready = first_true(self.status, "Ready")
-        bad = first_true(self.status, *_BAD)
-        if bad and not (ready and ready.changed > bad.changed > LONG_AGO):
-            return Statement(_in_words(bad), max(self.created, bad.changed))
-        return Statement(self.status.stage, self.created) if self.status.stage in _BAD else None
-
-    def shortfall(self, pods: Sequence[Pod]) -> Statement | None:
-        """Why it is not ready yet. `pods` are its live ones, if all of those were read."""
-        status = self.status
-        if said := self.unready():
-            return Statement(f"Its status says: {_in_words(said)}", max(self.created, said.changed))
-        since = max([self.created, *(condition.changed for condition in status.conditions)])
-        says_ready = first_true(status, *_READY) is not None
-        is_unsettled = status.stage and status.stage not in _SETTLED and not (says_ready or self._wants_none)
-        if is_unsettled or status.stage in _UNDER_WAY:
-            return Statement(f"Its status says: {status.stage}", since)
-        wanted = status.replicas if self.spec.replicas is None else self.spec.replicas
-        counts = {
-            "ready": len(pods)
-            if status.ready_replicas is None and pods and not says_ready
-            else status.ready_replicas,
-            "available": status.available_replicas,
-            "updated": status.updated_replicas,
-        }
-        for word, count in counts.items():
-            if isinstance(wanted, int) and count is not None and count < wanted:
-                return Statement(f"It wants {wanted} replicas, and has {count} {word}.", since)
-        return None
 
     def may_yet_end(self, pods: Sequence[Pod]) -> bool:
         """Both services and one-off operations call themselves Running."""
-        is_running = self.status.stage == "Running" or first_true(self.status, "Running")
-        if not is_running or self._has_succeeded() or self._wants_none:
+        is_running = self.status.stage == "Running" or self.status.first_true("Running")
+        if not is_running or self.has_succeeded() or self.wants_no_pods:
             return False
         is_service = (
             _SERVICES.search(self.kind)
-            or first_true(self.status, *_READY)
+            or self.status.first_true(*READY)
             or self.spec.replicas
             or self.status.ready_replicas
             or any(not pod.spec.ends for pod in pods)
@@ -243,24 +177,7 @@ class UnknownWorkload(CustomWorkload):
 
     def is_suspended(self) -> bool:
         asked = self.spec.suspend or self.spec.run_policy.suspend
-        return not self.spec.is_scheduled and bool(asked or first_true(self.status, "Suspended"))
-
-    def is_finished(self) -> bool:
-        """An installer that has succeeded or failed still wants what it installed to run."""
-        return self.runs_to_completion() and (bool(self.failure()) or self._has_succeeded())
-
-    def failure(self) -> Condition | None:
-        if not self.runs_to_completion():
-            return None
-        by_phase = Condition(reason="Failed") if self.status.stage == "Failed" else None
-        return first_true(self.status, "Failed") or self.status.condition("Succeeded", "False") or by_phase
-
-    def state(self) -> str:
-        return super().state() or self.status.stage
-
-
-def _in_words(condition: Condition) -> str:
-    return f"{condition.type}={condition.status} {condition.reason} {condition.message}".strip()
+        return not self.spec.is_scheduled and bool(asked or self.status.first_true("Suspended"))
 
 
 def is_custom_group(group: str) -> bool:

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from conformance.classifier.model.objects import Condition, Object, Pod, Status, View
 from conformance.classifier.model.workloads.base import Replicas
-from conformance.classifier.model.workloads.custom import CustomWorkload, first_true
+from conformance.classifier.model.workloads.custom import CustomWorkload
 
 
 class ReplicatedJob(View):
@@ -60,9 +60,3 @@ class JobSet(CustomWorkload):
 
     def is_suspended(self) -> bool:
         return self.spec.suspend
-
-    def is_finished(self) -> bool:
-        return first_true(self.status, "Completed", "Failed") is not None
-
-    def failure(self) -> Condition | None:
-        return first_true(self.status, "Failed")

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, Self, cast
+from typing import NamedTuple, Self
 
 from conformance.classifier.model.objects import Kind, Object, Pod, Reference, group_of
 from conformance.errors import InputError
@@ -11,7 +11,7 @@ POD = Kind("Pod", Pod, "v1", "pods", "po")
 WORKLOADS: dict[tuple[str, str], Kind] = {}
 
 _API_VERSION = re.compile(r"^v\d+((alpha|beta)\d+)?(\.|$)")
-_BY_VIEW: dict[type[Object], Kind] = {}
+KINDS_BY_VIEW: dict[type[Object], Kind] = {}
 # The group that a kind stands for where none is written.
 _GROUPS: dict[str, str] = {}
 _SPELLINGS: dict[str, Kind] = {}
@@ -19,7 +19,7 @@ _SPELLINGS: dict[str, Kind] = {}
 
 def register(*kinds: Kind) -> None:
     for kind in kinds:
-        WORKLOADS[kind.group, kind.name] = _BY_VIEW[kind.view] = kind
+        WORKLOADS[kind.group, kind.name] = KINDS_BY_VIEW[kind.view] = kind
         if not kind.qualified:
             _GROUPS[kind.name] = kind.group
             _SPELLINGS.update(dict.fromkeys((kind.name.lower(), kind.plural), kind))
@@ -38,19 +38,6 @@ class Key(NamedTuple):
     def __str__(self) -> str:
         place = f"{self.namespace}/" if self.namespace else ""
         return f"{qualified_kind(self.kind, self.group)} {place}{self.name}"
-
-
-class _Keyed(Protocol):
-    """A workload of a kind that is in no table says itself what it is."""
-
-    @property
-    def key(self) -> Key: ...
-
-
-def workload_key(item: Object) -> Key:
-    if (kind := _BY_VIEW.get(type(item))) is None:
-        return cast("_Keyed", item).key
-    return Key(item.metadata.namespace, kind.name, item.metadata.name, kind.group)
 
 
 def is_pod(key: Key) -> bool:

@@ -6,11 +6,10 @@ from typing import ClassVar
 
 from msgspec.structs import force_setattr
 
-from conformance.classifier.model.objects import Condition, Pod, Status, Time, View, bounded_seconds
+from conformance.classifier.model.objects import Pod, Status, Time, View, bounded_seconds
 from conformance.classifier.model.workloads.base import Replicas
 from conformance.classifier.model.workloads.custom import CustomWorkload, Statement
 
-_FAILED = ("Failed", "ValidationFailed")
 # The operator acts on a job's end within seconds, and a cluster comes up within minutes.
 _REMOVAL_SLACK = timedelta(minutes=5)
 _LONGEST_START = timedelta(minutes=30)
@@ -110,20 +109,9 @@ class RayJob(CustomWorkload):
     def is_suspended(self) -> bool:
         return self.spec.suspend
 
-    def is_finished(self) -> bool:
-        return self.status.job_deployment_status in ("Complete", *_FAILED)
-
-    def failure(self) -> Condition | None:
-        status = self.status
-        if status.job_deployment_status not in _FAILED and not (
-            self.is_finished() and status.job_status == "FAILED"
-        ):
-            return None
-        reason = status.reason or status.job_deployment_status
-        return Condition(reason=reason, message=status.message, last_transition_time=status.end_time)
-
-    def failed_before_starting(self) -> bool:
-        return not self.has_begun()
+    @property
+    def ended(self) -> bool:
+        return self.status.job_deployment_status in ("Complete", "Failed", "ValidationFailed")
 
     @classmethod
     def may_take_down(cls, pod: Pod) -> bool:
@@ -133,13 +121,10 @@ class RayJob(CustomWorkload):
         strategy = self.spec.deletion_strategy
         policies = {rule.policy for rule in (strategy.on_success, *strategy.deletion_rules)}
         is_worker = pod.metadata.labels.get("ray.io/node-type") == "worker"
-        removing = {"DeleteCluster", "DeleteSelf", *(["DeleteWorkers"] if is_worker else [])}
-        if not (self.spec.shutdown_after_job_finishes or policies & removing):
+        is_removed = policies & {"DeleteCluster", "DeleteSelf"} or (is_worker and "DeleteWorkers" in policies)
+        if not (self.may_take_down(pod) and (self.spec.shutdown_after_job_finishes or is_removed)):
             return False
-        if self.is_finished():
+        if self.ended:
             kept = bounded_seconds(self.spec.ttl_seconds_after_finished) + _REMOVAL_SLACK
             return now - (self.status.end_time or self.created) < kept
         return self.status.job_deployment_status == "Running" or now - self.began() < _LONGEST_START
-
-    def state(self) -> str:
-        return self.status.job_deployment_status

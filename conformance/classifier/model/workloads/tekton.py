@@ -1,6 +1,5 @@
 """Tekton's runs. Each has one condition, Succeeded, which is Unknown until the run ends."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import ClassVar
@@ -8,11 +7,6 @@ from typing import ClassVar
 from conformance.classifier.model.objects import Condition, Object, Pod, View
 from conformance.classifier.model.workloads.base import Replicas
 from conformance.classifier.model.workloads.custom import CustomWorkload, Statement
-
-_NEVER_RAN = re.compile(
-    r"CouldntGet\w+|\w+(Resolution|Validation|Verification|ImagePull)Failed|Pod(Admission|Creation)Failed"
-    r"|PipelineInvalidGraph|Parameter(Missing|TypeMismatch)|InvalidWorkspaceBindings|CreateContainerConfigError"
-)
 
 
 class RunSpec(View):
@@ -24,28 +18,23 @@ class Run(CustomWorkload):
     ends: ClassVar = True
 
     @property
-    def _outcome(self) -> Condition:
+    def outcome(self) -> Condition:
         return self.status.condition("Succeeded") or Condition()
 
     def began(self) -> datetime:
         """Creation, or the last change of reason, such as from resolving a reference to running."""
-        return max(self.created, self._outcome.changed)
+        return max(self.created, self.outcome.changed)
 
     def complaints(self) -> list[Statement]:
         # A refusal that is retried is written anew whenever the quota's use changes, so its time is no clock.
-        return [Statement(self._outcome.message, self.created)]
+        return [Statement(self.outcome.message, self.created)]
 
     def is_suspended(self) -> bool:
         return self.spec.status.endswith("Pending")
 
-    def is_finished(self) -> bool:
-        return self._outcome.status in ("True", "False")
-
-    def failure(self) -> Condition | None:
-        return self.status.condition("Succeeded", "False")
-
-    def failed_before_starting(self) -> bool:
-        return bool(_NEVER_RAN.fullmatch(self._outcome.reason))
+    @property
+    def ended(self) -> bool:
+        return self.outcome.status in ("True", "False")
 
 
 class TaskRun(Run):
@@ -55,11 +44,7 @@ class TaskRun(Run):
         )
 
     def has_begun(self) -> bool:
-        return self._outcome.reason in ("Running", "Succeeded")
-
-
-def _is_assistant(item: Object) -> bool:
-    return item.metadata.labels.get("app.kubernetes.io/component") == "affinity-assistant"
+        return self.outcome.reason in ("Running", "Succeeded")
 
 
 class PipelineRun(Run):
@@ -67,10 +52,10 @@ class PipelineRun(Run):
 
     @classmethod
     def may_take_down(cls, pod: Pod) -> bool:
-        return _is_assistant(pod)
+        return cls().is_helper(pod)
 
     def is_helper(self, part: Object) -> bool:
-        return _is_assistant(part)
+        return part.metadata.labels.get("app.kubernetes.io/component") == "affinity-assistant"
 
     def takes_down(self, pod: Pod, now: datetime) -> bool:
-        return self.may_take_down(pod) and not self.is_finished()
+        return self.is_helper(pod) and not self.ended

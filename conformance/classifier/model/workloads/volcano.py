@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import ClassVar
 
-from conformance.classifier.model.objects import Condition, Pod, Status, Time, View
+from conformance.classifier.model.objects import Pod, Status, Time, View
 from conformance.classifier.model.workloads.base import Replicas
 from conformance.classifier.model.workloads.custom import CustomWorkload
-
-_FAILED = ("Failed", "Terminating", "Terminated")
 
 
 class Task(View):
@@ -62,20 +60,9 @@ class VolcanoJob(CustomWorkload):
         """`vcctl job suspend` aborts it, and it can be resumed."""
         return self.status.state.phase in ("Aborting", "Aborted")
 
-    def is_finished(self) -> bool:
-        return self.status.state.phase in ("Completing", "Completed", *_FAILED)
-
-    def failure(self) -> Condition | None:
-        state = self.status.state
-        if state.phase not in _FAILED:
-            return None
-        reason = state.reason or state.phase
-        return Condition(
-            reason=reason, message=state.message, last_transition_time=state.last_transition_time
-        )
+    @property
+    def ended(self) -> bool:
+        return self.status.state.phase in ("Completing", "Completed", "Failed", "Terminating", "Terminated")
 
     def ended_pods(self) -> tuple[int, int]:
         return self.status.succeeded, self.status.failed
-
-    def state(self) -> str:
-        return f"{self.status.state.phase} {self.status.state.message}".strip()

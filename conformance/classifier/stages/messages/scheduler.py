@@ -4,11 +4,8 @@ import re
 from functools import lru_cache
 
 from conformance.classifier.model.causes import Cause, Scheduling
+from conformance.classifier.scheduling.selectors import HEALTH_TAINT
 from conformance.classifier.stages.messages import MessageTable
-
-HEALTH_TAINT = (
-    r"node\.(alpha\.)?kubernetes\.io/(not-?ready|unreachable|network-unavailable|out-of-\w+|\w+-pressure)"
-)
 
 # These stop a pod before any node is looked at.
 _WHOLE_POD = MessageTable(

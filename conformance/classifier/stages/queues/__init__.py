@@ -6,15 +6,13 @@ Each has one adapter, listed in QUEUES. The stages ask through the functions her
 from collections.abc import Iterator
 from datetime import datetime
 
-from msgspec.structs import replace
-
 from conformance.classifier.model import gangs
 from conformance.classifier.model.causes import Cause, Escalation, Scheduling
-from conformance.classifier.model.index import ClusterIndex
+from conformance.classifier.model.evidence import Detail, Link, SchedulerMessage
 from conformance.classifier.model.objects import Pod
-from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import Controller
-from conformance.classifier.scheduling.packing import fit_together
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.stages.queues.base import Gang, Queue, scheduler_says
 from conformance.classifier.stages.queues.coscheduling import Coscheduling
 from conformance.classifier.stages.queues.gang import Alone, GangJudge, by_shape, node_on_its_way
@@ -23,32 +21,33 @@ from conformance.classifier.stages.queues.kueue import Kueue
 from conformance.classifier.stages.queues.native import NativeGangs
 from conformance.classifier.stages.queues.volcano import Volcano
 from conformance.classifier.stages.queues.yunikorn import YuniKorn
+from conformance.classifier.stages.room import fit_together
 from conformance.durations import format_duration
 from conformance.formatting import first_few
 
 QUEUES: tuple[Queue, ...] = (Kueue(), YuniKorn(), Kai(), Volcano(), NativeGangs(), Coscheduling())
 
 
-def held_problem(cluster: ClusterIndex, item: Pod | Controller, cause: Cause, how: str) -> Problem:
+def held_problem(cluster: ClusterState, item: Pod | Controller, cause: Cause, how: str) -> Problem:
     """A deliberate hold. `cause` stands unless a queue knows better."""
     suspended = item.status.condition("Suspended", "True")
     since = max(item.created, suspended.changed) if suspended else item.created
     found = (queue.held_problem(cluster, item, since) for queue in QUEUES)
-    problem = next(filter(None, found), Problem(cause, since, ()))
+    problem = next(filter(None, found), Problem(cause, since))
     held = f"It has been held for {format_duration(cluster.now - since)}."
-    return replace(problem, evidence=(how, held, *problem.evidence))
+    return problem.preceded_by(how, Detail(held))
 
 
-def podless_problem(cluster: ClusterIndex, controller: Controller) -> Problem | None:
+def podless_problem(cluster: ClusterState, controller: Controller) -> Problem | None:
     return next(filter(None, (queue.podless_problem(cluster, controller) for queue in QUEUES)), None)
 
 
-def unread_owner_problems(cluster: ClusterIndex, namespace: str | None) -> Iterator[Problem]:
+def unread_owner_problems(cluster: ClusterState, namespace: str | None) -> Iterator[Problem]:
     for queue in QUEUES:
         yield from queue.unread_owner_problems(cluster, namespace)
 
 
-def gang_problem(cluster: ClusterIndex, pod: Pod, alone: Alone) -> Problem | None:
+def gang_problem(cluster: ClusterState, pod: Pod, alone: Alone) -> Problem | None:
     """For a pod with no node. None if it is to be judged by itself."""
     if pod.spec.scheduling_gates or not (found := gang_of(cluster, pod)):
         return None
@@ -56,19 +55,19 @@ def gang_problem(cluster: ClusterIndex, pod: Pod, alone: Alone) -> Problem | Non
     if problem is None:
         return None
     if problem.cause is Scheduling.HeldByStartingPod and found[1].missing_beside_placed:
-        problem = cluster.cached(_deadlock)[0] or problem
-    said = (f"The scheduler says: {message}",) if (message := scheduler_says(cluster, pod)) else ()
-    return replace(problem, since=max(pod.created, problem.since), evidence=(*said, *problem.evidence))
+        problem = cluster.cached(_deadlock) or problem
+    said = (SchedulerMessage(message),) if (message := scheduler_says(cluster, pod)) else ()
+    return problem.not_before(pod.created).preceded_by(*said)
 
 
-def gang_of(cluster: ClusterIndex, pod: Pod) -> tuple[Queue, Gang] | None:
+def gang_of(cluster: ClusterState, pod: Pod) -> tuple[Queue, Gang] | None:
     for queue in QUEUES:
         if gang := queue.gang_of(cluster, pod):
             return queue, gang
     return None
 
 
-def _deadlock(cluster: ClusterIndex) -> list[Problem | None]:
+def _deadlock(cluster: ClusterState) -> Problem | None:
     """Gangs that are partly placed wait for each other if none of them fits while all keep their room."""
     pending = (pod for pod in cluster.snapshot.all(Pod) if pod.live and not pod.spec.node_name)
     found = dict.fromkeys(pair[1] for pod in pending if (pair := gang_of(cluster, pod)))
@@ -81,23 +80,21 @@ def _deadlock(cluster: ClusterIndex) -> list[Problem | None]:
             or short.escalation is not Escalation.STUCK
             or node_on_its_way(cluster, gang.pending, short)
         ):
-            return [None]
+            return None
     names = first_few([f"{gang.namespace}/{gang.name}" for gang in partial], most=5)
-    link = f"The gangs {names} each hold part of their room, and wait for what the others hold."
+    link = Link(f"The gangs {names}", "each hold part of their room, and wait for what the others hold")
     since = max(pod.created for gang in partial for pod in gang.pending)
-    return [Problem(Scheduling.HeldByStuckPod, since, (), chain=(link,)) if len(partial) > 1 else None]
+    return Problem(Scheduling.HeldByStuckPod, since, chain=(link,)) if len(partial) > 1 else None
 
 
-def idle_since(cluster: ClusterIndex, pod: Pod) -> datetime | None:
+def idle_since(cluster: ClusterState, pod: Pod) -> datetime | None:
     """For a running pod that gets no nearer to its end until the rest of its gang has nodes."""
     if pod.is_placeholder:
         return pod.held_since
     if not (gangs.kinds_of(pod) and (found := gang_of(cluster, pod))):
         return None
-    gang = found[1]
+    return cluster.cached(_short_since, found[1])
 
-    def short_since() -> list[datetime | None]:
-        is_short = gang.pending and gang.missing_beside_placed
-        return [max(one.created for one in gang.pending) if is_short else None]
 
-    return cluster.memoized((idle_since, gang), short_since)[0]
+def _short_since(_cluster: ClusterState, gang: Gang) -> datetime | None:
+    return max((pod.created for pod in gang.pending), default=None) if gang.missing_beside_placed else None

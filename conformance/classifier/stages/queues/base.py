@@ -1,24 +1,27 @@
 """What an adapter may be asked, and the answers that several of them give."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Self
 
 from conformance.classifier.model.causes import Escalation, Queued
-from conformance.classifier.model.index import ClusterIndex, key_of, owner_key
+from conformance.classifier.model.evidence import Evidence
+from conformance.classifier.model.index import key_of, owner_key
 from conformance.classifier.model.objects import Object, Pod
-from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import WORKLOADS, Controller, Key
-from conformance.classifier.scheduling.holders import Hold, Holder, Ledger, Wait
+from conformance.classifier.scheduling.account import Account, Hold
+from conformance.classifier.scheduling.holders import ClusterState, HolderState
 from conformance.classifier.scheduling.quota import PodSet
+from conformance.classifier.stages.waits import Wait, wait_for
 
 OWN_SCHEDULER = "a scheduler of its own"
 _HELD_BY = {
-    Holder.STUCK: Queued.QueueHeldByStuckWork,
-    Holder.OVERDUE: Queued.QueueHeldByStuckWork,
-    Holder.SERVICE: Queued.QueueHeldByServices,
+    HolderState.STUCK: Queued.QueueHeldByStuckWork,
+    HolderState.OVERDUE: Queued.QueueHeldByStuckWork,
+    HolderState.SERVICE: Queued.QueueHeldByServices,
 }
 
 
@@ -59,28 +62,30 @@ class Queue:
 
     # Whether its scheduler writes no condition on pods that it is working on.
     is_silent = False
+    # Whether `fit` can tell what its scheduler would do.
+    is_modelled = True
 
-    def held_problem(self, cluster: ClusterIndex, item: Pod | Controller, since: datetime) -> Problem | None:
+    def held_problem(self, cluster: ClusterState, item: Pod | Controller, since: datetime) -> Problem | None:
         """For a gated pod or a suspended workload. None if the hold is not this queue's."""
         return None
 
-    def podless_problem(self, cluster: ClusterIndex, controller: Controller) -> Problem | None:
+    def podless_problem(self, cluster: ClusterState, controller: Controller) -> Problem | None:
         """For a workload that may make no pods until this queue lets it."""
         return None
 
-    def unread_owner_problems(self, cluster: ClusterIndex, namespace: str | None) -> Iterable[Problem]:
+    def unread_owner_problems(self, cluster: ClusterState, namespace: str | None) -> Iterable[Problem]:
         """For workloads of kinds that were not read, which show only by their entries in this queue."""
         return ()
 
-    def gang_of(self, cluster: ClusterIndex, pod: Pod) -> Gang | None:
+    def gang_of(self, cluster: ClusterState, pod: Pod) -> Gang | None:
         """None unless this scheduler places the pod."""
         return None
 
-    def refusal(self, cluster: ClusterIndex, gang: Gang) -> Problem | None:
+    def refusal(self, cluster: ClusterState, gang: Gang) -> Problem | None:
         """What holds the gang back, however much room the nodes have."""
         return None
 
-    def judged(self, cluster: ClusterIndex, gang: Gang, found: Problem | None) -> Problem | None:
+    def judged(self, cluster: ClusterState, gang: Gang, found: Problem | None) -> Problem | None:
         """The last word on what the gang's members and the nodes' room came to."""
         return found
 
@@ -88,49 +93,36 @@ class Queue:
         """Whether the pod may have waited here, so that its age overstates its wait for a node."""
         return False
 
-    def doubt(self, cluster: ClusterIndex, gang: Gang, pod_set: PodSet) -> str | None:
+    def doubt(self, cluster: ClusterState, gang: Gang) -> str | None:
         """For `fit`: what else than its gang, its queue and the nodes' room would decide where it goes."""
+        if not self.is_modelled:
+            return OWN_SCHEDULER
         return None if gang.minimum else "a gang whose pod group was not read"
 
-    def planned_problem(self, cluster: ClusterIndex, pod_set: PodSet) -> Problem | None:
+    def planned_problem(self, cluster: ClusterState, pod_set: PodSet) -> Problem | None:
         """What a workload that does not exist yet would meet in this queue."""
         return None
 
 
-def unexplained(since: datetime, *evidence: str) -> Problem:
+def unexplained(since: datetime, *evidence: Evidence) -> Problem:
     """With no healthy work to be seen ahead of it, a wait in a queue has a limit."""
     return Problem(Queued.WaitingInQueue, since, evidence, Escalation.TRANSIENT)
 
 
-def behind(wait: Wait, since: datetime, *evidence: str) -> Problem:
-    return wait.problem(_HELD_BY.get(wait.holder, Queued.WaitingInQueue), since, *evidence)
+def behind(wait: Wait, since: datetime, *evidence: Evidence) -> Problem:
+    return wait.as_problem(_HELD_BY.get(wait.release.last, Queued.WaitingInQueue), since, *evidence)
 
 
-def wait_for_share(ledger: Ledger, lacking: Mapping[str, int], unseen: int = 0) -> Wait | None:
-    """`unseen` is held by work that was not read. That may well end, so `stuck` must hold without it."""
-    wait = ledger.wait_for(lacking)
-    if unseen <= 0 or (wait and wait.escalation.clears):
-        return wait
-    rest = {name: amount - unseen for name, amount in lacking.items() if amount > unseen}
-    wait = ledger.wait_for(rest) if rest else None
-    return wait if wait and not wait.escalation.clears else None
-
-
-def behind_any(cluster: ClusterIndex, what: str, pods: Sequence[Pod], since: datetime) -> Problem:
+def behind_any(cluster: ClusterState, what: str, pods: Sequence[Pod], since: datetime) -> Problem:
     """For a full queue whose size is not known: the first of its pods to end may free enough."""
-
-    def ledger() -> Ledger:
-        return Ledger(
-            cluster, what, (Hold([p], {"pods": 1}) for p in pods if p.spec.node_name and not p.ended)
-        )
-
-    wait = cluster.memoized((behind_any, what), ledger).wait_for({"pods": 1})
-    if wait and (wait.escalation.clears or cluster.snapshot.has_all(Pod)):
+    holds = (Hold([pod], {"pods": 1}) for pod in pods if pod.spec.node_name and not pod.ended)
+    wait = wait_for(cluster.memoized((behind_any, what), lambda: Account(cluster, what, holds)), {"pods": 1})
+    if wait and (wait.clears or cluster.snapshot.has_all(Pod)):
         return behind(wait, since)
     return unexplained(since, f"Nothing that was read accounts for {what}.")
 
 
-def unread_owner(cluster: ClusterIndex, entry: Object, namespace: str | None) -> Key | None:
+def unread_owner(cluster: ClusterState, entry: Object, namespace: str | None) -> Key | None:
     """The workload that a queue's entry stands for, if nothing else of it was read."""
     key = owner_key(entry)
     if key is None or namespace not in (None, key.namespace) or entry.deleting or cluster.members(key):
@@ -143,7 +135,7 @@ def owner_or_self(entry: Object) -> Key:
     return owner_key(entry) or key_of(entry)
 
 
-def scheduler_says(cluster: ClusterIndex, pod: Pod) -> str:
+def scheduler_says(cluster: ClusterState, pod: Pod) -> str:
     condition = pod.status.condition("PodScheduled", "False")
     if condition and condition.message and condition.reason != "SchedulingGated":
         return condition.message

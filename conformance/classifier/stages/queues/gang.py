@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain
 
 import msgspec
@@ -11,21 +11,26 @@ from msgspec.structs import replace
 
 from conformance.classifier.model.causes import Escalation, Queued, Quota, Scheduling
 from conformance.classifier.model.diagnosis import Verdict
-from conformance.classifier.model.index import ClusterIndex, group_by
+from conformance.classifier.model.evidence import Link, SchedulerMessage
+from conformance.classifier.model.index import group_by
 from conformance.classifier.model.objects import LONG_AGO, Node, Pod
-from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import Controller, CustomWorkload, Key
-from conformance.classifier.scheduling.packing import fit_together
-from conformance.classifier.scheduling.quota import PodSet, new_pod_problems
+from conformance.classifier.scheduling.holders import ClusterState
+from conformance.classifier.scheduling.quota import PodSet
 from conformance.classifier.scheduling.requests import effective_requests
 from conformance.classifier.scheduling.room import RoomSearch
 from conformance.classifier.stages.admission import controller_refusal, stated_refusal
 from conformance.classifier.stages.messages import gangs as messages
 from conformance.classifier.stages.queues.base import Gang, Queue, scheduler_says
+from conformance.classifier.stages.quota import new_pod_problems
+from conformance.classifier.stages.room import fit_together
 from conformance.classifier.stages.scale_up import node_requested, node_starting
+from conformance.classifier.stages.verdicts import judge
+from conformance.classifier.status import status_of
 
 # The answer that a pod would get if it had no gang.
-Alone = Callable[[ClusterIndex, Pod], Problem]
+Alone = Callable[[ClusterState, Pod], Problem]
 
 # One member's fitting after others have left says nothing of the gang.
 _ABOUT_ONE_POD = (
@@ -47,7 +52,7 @@ _MOST_MAKERS = 8
 
 
 class GangJudge:
-    def __init__(self, cluster: ClusterIndex, queue: Queue, gang: Gang, alone: Alone) -> None:
+    def __init__(self, cluster: ClusterState, queue: Queue, gang: Gang, alone: Alone) -> None:
         self._cluster, self._queue, self._gang, self._alone = cluster, queue, gang, alone
         self._ungated = [pod for pod in gang.pending if not pod.spec.scheduling_gates]
         self._messages = list(dict.fromkeys(scheduler_says(cluster, pod) for pod in self._ungated))
@@ -89,12 +94,12 @@ class GangJudge:
         if found is None or needed <= 1:
             return found
         about = f"Its gang {gang.name} starts only with {self._minimum} pods at once."
-        return replace(found, evidence=(about, *found.evidence))
+        return found.preceded_by(about)
 
     def _of_unknown_size(self) -> Problem | None:
         """What is enough for all of its members is enough for any minimum."""
         found = self._room(len(self._ungated))
-        if found is None or found.escalation.clears or len(self._ungated) == 1:
+        if found is None or found.clears or len(self._ungated) == 1:
             return found
         if not all(one.escalation is Escalation.STUCK for one in self._each):
             doubt = f"How many pods of its gang {self._gang.name} must start at once was not read."
@@ -111,13 +116,15 @@ class GangJudge:
             return None
         telling = [one for one in self._each if one.cause not in _ABOUT_ONE_POD]
         transient = (one for one in telling if one.escalation is Escalation.TRANSIENT)
-        passing = [one for one in transient if self._cluster.verdict([one]) is Verdict.WAIT]
+        passing = [
+            one
+            for one in transient
+            if judge(one, self._cluster.now, self._cluster.policy).verdict is Verdict.WAIT
+        ]
         if making_room := [one for one in passing if one.cause not in _AFTER_ROOM]:
             return _shared(making_room[0])
         pairs = list(zip(self._ungated, self._each, strict=True))
-        hopeless = {
-            pod: one for pod, one in pairs if one.cause not in _ABOUT_ONE_POD and not one.escalation.clears
-        }
+        hopeless = {pod: one for pod, one in pairs if one.cause not in _ABOUT_ONE_POD and not one.clears}
         able = [pod for pod in self._ungated if pod not in hopeless]
         if hopeless and len(able) < needed:
             return _shared(next(iter(hopeless.values())))
@@ -128,7 +135,7 @@ class GangJudge:
             if room.problem is None or not (any(self._messages) or self._queue.is_silent):
                 return None
             return node_on_its_way(self._cluster, able, room.problem) or room.problem
-        if awaited := [one for one in telling if one.escalation.clears]:
+        if awaited := [one for one in telling if one.clears]:
             return _shared(awaited[0])
         if not any(self._messages):
             return None
@@ -141,15 +148,15 @@ class GangJudge:
         count = f"Only {len(self._ungated) + len(gang.placed)} of them can be scheduled."
         if len(gang.pending) >= needed:
             gated = next(pod for pod in gang.pending if pod.spec.scheduling_gates)
-            return _following(self._alone(cluster, gated), self._newest, count, f"Pod {gated.name} is held")
+            return _following(
+                self._alone(cluster, gated), self._newest, count, f"Pod {gated.name}", "is held"
+            )
         tops = dict.fromkeys(cluster.owner_chain(pod)[-1] for pod in gang.members)
-        makers = [
-            one for top in tops for one in cluster.memoized((_makers, top), partial(_makers, cluster, top))
-        ]
+        makers = [one for top in tops for one in cluster.cached(_makers, top)]
         for maker in makers[:_MOST_MAKERS]:
             if refusal := _refusal_of(cluster, maker):
                 refusal = self._beyond_the_quota(maker, needed - len(gang.pending), refusal)
-                return _following(refusal, self._newest, count, f"{maker.key} cannot create the rest")
+                return _following(refusal, self._newest, count, maker.key, "cannot create the rest")
         is_coming = makers or any(pod.deleting for pod in gang.members)
         return Problem(
             Queued.GangIncomplete, self._newest, (count,), Escalation.TRANSIENT if is_coming else None
@@ -158,16 +165,16 @@ class GangJudge:
     def _beyond_the_quota(self, maker: Controller, missing: int, refusal: Problem) -> Problem:
         """Quota for one more pod is not enough, since those that exist will not end without the rest."""
         pods = self._cluster.pods_of(maker)
-        if refusal.cause is not Quota.QuotaFull or not refusal.escalation.clears or not pods:
+        if refusal.cause is not Quota.QuotaFull or not refusal.clears or not pods:
             return refusal
         rest = PodSet(maker.key, pods[0], missing, together=missing)
-        lasting = (one for one in new_pod_problems(self._cluster, rest) if not one.escalation.clears)
+        lasting = (one for one in new_pod_problems(self._cluster, rest) if not one.clears)
         return replace(next(lasting, refusal), since=refusal.since)
 
 
-def node_on_its_way(cluster: ClusterIndex, pods: Sequence[Pod], short: Problem) -> Problem | None:
+def node_on_its_way(cluster: ClusterState, pods: Sequence[Pod], short: Problem) -> Problem | None:
     """A node that would take one member may complete the room. That is known only once it has started."""
-    if short.escalation.clears:
+    if short.clears:
         return None
     starting = (node_starting(RoomSearch(cluster, pod)) for pod, _ in by_shape(pods, len(pods)))
     return next(filter(None, chain((node_requested(cluster, pod) for pod in pods), starting)), None)
@@ -175,11 +182,12 @@ def node_on_its_way(cluster: ClusterIndex, pods: Sequence[Pod], short: Problem) 
 
 def _shared(problem: Problem) -> Problem:
     """One member's, without what the scheduler said to that member alone."""
-    own = (line for line in problem.evidence if not line.startswith("The scheduler says: "))
-    return replace(problem, evidence=tuple(own))
+    return replace(
+        problem, evidence=tuple(one for one in problem.evidence if not isinstance(one, SchedulerMessage))
+    )
 
 
-def _makers(cluster: ClusterIndex, top: Key) -> list[Controller]:
+def _makers(cluster: ClusterState, top: Key) -> list[Controller]:
     """The controllers under a workload that want more pods than they have."""
 
     def lacks_pods(controller: Controller) -> bool:
@@ -188,19 +196,19 @@ def _makers(cluster: ClusterIndex, top: Key) -> list[Controller]:
         return is_refused or controller.replicas(pods).wanted > sum(pod.live for pod in pods)
 
     controllers = (one for one in cluster.members(top) if isinstance(one, Controller))
-    return [one for one in controllers if not one.is_finished() and lacks_pods(one)]
+    return [one for one in controllers if not status_of(one).final and lacks_pods(one)]
 
 
-def _refusal_of(cluster: ClusterIndex, controller: Controller) -> Problem | None:
+def _refusal_of(cluster: ClusterState, controller: Controller) -> Problem | None:
     stated = stated_refusal(cluster, controller) if isinstance(controller, CustomWorkload) else None
     return stated or controller_refusal(
         cluster, controller, cluster.pods_of(controller), cluster.events(controller)
     )
 
 
-def _following(root: Problem, since: datetime, evidence: str, link: str) -> Problem:
+def _following(root: Problem, since: datetime, evidence: str, who: Key | str, does: str) -> Problem:
     escalation = Escalation.STUCK if root.escalation is Escalation.TERMINAL else root.escalation
-    links = (f"{link} ({root.cause.name}).", *root.chain)
+    links = (Link(who, does, root.cause.name), *root.chain)
     return Problem(Queued.GangIncomplete, max(since, root.since), (evidence,), escalation, chain=links)
 
 

@@ -2,31 +2,29 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from msgspec.structs import replace
 
 from conformance.classifier.model.causes import Queued, Scheduling
 from conformance.classifier.model.gangs import KaiPodGroup, KaiQueue, kai_queue
-from conformance.classifier.model.index import ClusterIndex, grouped
+from conformance.classifier.model.index import grouped
 from conformance.classifier.model.objects import LONG_AGO, Container, Node, Pod, Requirements
-from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.quantity import parse_quantity
-from conformance.classifier.scheduling.holders import Hold, Ledger
-from conformance.classifier.scheduling.packing import fit_together
-from conformance.classifier.scheduling.quota import PodSet
+from conformance.classifier.scheduling.account import Account, Hold
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.scheduling.requests import ONE, effective_requests
 from conformance.classifier.stages.messages.gangs import KAI, QueueLimit, kai_limit
 from conformance.classifier.stages.queues.base import (
-    OWN_SCHEDULER,
     Gang,
     Queue,
     behind,
     lineage,
     scheduler_says,
     unexplained,
-    wait_for_share,
 )
+from conformance.classifier.stages.room import fit_together
+from conformance.classifier.stages.waits import wait_for
 
 _GPU = re.compile(r"[^/]+/(gpu|mig-.+)")
 _FRACTION = re.compile(r"0?\.\d{1,9}")
@@ -36,25 +34,24 @@ _NON_PREEMPTIBLE = 100
 
 
 class Kai(Queue):
-    def gang_of(self, cluster: ClusterIndex, pod: Pod) -> Gang | None:
+    is_modelled = False
+
+    def gang_of(self, cluster: ClusterState, pod: Pod) -> Gang | None:
         if place := _group(pod):
             group, members = cluster.get(KaiPodGroup, *place), cluster.snapshot.index(Pod, _group)
             return Gang(*place, members.get(place, ()), group.spec.min_member if group else None)
         is_its = kai_queue(pod) or pod.spec.scheduler_name in ("kai-scheduler", "runai-scheduler")
         return Gang.of_one(pod) if is_its or KAI.search(scheduler_says(cluster, pod)) else None
 
-    def refusal(self, cluster: ClusterIndex, gang: Gang) -> Problem | None:
+    def refusal(self, cluster: ClusterState, gang: Gang) -> Problem | None:
         for message in dict.fromkeys(scheduler_says(cluster, pod) for pod in gang.pending):
             if _NO_QUEUE.search(message):
-                return Problem(Queued.QueueCannotAdmit, LONG_AGO, ())
+                return Problem(Queued.QueueCannotAdmit, LONG_AGO)
             if limit := kai_limit(message):
-                return cluster.memoized(limit, partial(_over_the_limit, cluster, limit))
+                return cluster.cached(_over_the_limit, limit)
         return None
 
-    def doubt(self, cluster: ClusterIndex, gang: Gang, pod_set: PodSet) -> str | None:
-        return OWN_SCHEDULER
-
-    def judged(self, cluster: ClusterIndex, gang: Gang, found: Problem | None) -> Problem | None:
+    def judged(self, cluster: ClusterState, gang: Gang, found: Problem | None) -> Problem | None:
         """A part of a GPU is asked for by an annotation, so it is in none of the sums."""
         is_unexplained = found is None or found.cause is Scheduling.Unrecognized
         lacks_gpus = any("enough resources: GPU" in scheduler_says(cluster, pod) for pod in gang.pending)
@@ -67,7 +64,7 @@ class Kai(Queue):
         whole = Container(resources=Requirements({gpus[0]: parse_quantity("1")}))
         larger = replace(pod, spec=replace(pod.spec, containers=(*pod.spec.containers, whole)))
         problem = fit_together(cluster, [(larger, len(gang.pending))], gang.placed).problem
-        return problem if problem and problem.escalation.clears else found
+        return problem if problem and problem.clears else found
 
 
 def _group(pod: Pod) -> tuple[str, str] | None:
@@ -75,33 +72,38 @@ def _group(pod: Pod) -> tuple[str, str] | None:
     return (pod.namespace, name) if name else None
 
 
-def _gpus_offered(cluster: ClusterIndex) -> list[str]:
+def _gpus_offered(cluster: ClusterState) -> list[str]:
     offers = (node.status.allocatable for node in cluster.snapshot.all(Node))
     names = {name for offer in offers for name, amount in offer.items() if amount.milli}
     return sorted(filter(_GPU.fullmatch, names))
 
 
-def _over_the_limit(cluster: ClusterIndex, limit: QueueLimit) -> Problem:
+def _over_the_limit(cluster: ClusterState, limit: QueueLimit) -> Problem:
     if limit.asked > limit.limit:
         return Problem(Queued.QueueCannotAdmit, LONG_AGO, ("It asks for more than the queue's whole limit.",))
-    shape = (cluster, limit.queue, limit.resource, limit.is_reserved)
-    ledger, seen = cluster.memoized((_ledger, *shape[1:]), partial(_ledger, *shape))
+    account = cluster.cached(_account, limit.queue, limit.resource, limit.is_reserved)
+    seen = account.used[limit.resource]
     # The message rounds its figures.
     unseen = limit.used - seen if limit.used > seen * 1.01 else 0
     lacking = min(max(limit.used + limit.asked - limit.limit, 1), seen + unseen)
-    if seen and (wait := wait_for_share(ledger, {limit.resource: lacking}, unseen)):
+    wait = wait_for(account, {limit.resource: lacking}) if seen else None
+    if unseen and not (wait and wait.clears):
+        # Work that was not read may well end, so `stuck` must hold without it.
+        rest = wait_for(account, {limit.resource: lacking - unseen}) if lacking > unseen else None
+        wait = rest if rest and not rest.clears else None
+    if wait:
         return behind(wait, LONG_AGO)
     return unexplained(LONG_AGO, f"What was read does not show who holds queue {limit.queue}.")
 
 
-def _ledger(cluster: ClusterIndex, queue: str, resource: str, is_reserved: bool) -> tuple[Ledger, int]:
+def _account(cluster: ClusterState, queue: str, resource: str, is_reserved: bool) -> Account:
     pods = cluster.cached(_pods_by_queue).get(queue, [])
     counted = [pod for pod in pods if not is_reserved or not _is_preemptible(pod)] or pods
     holds = [Hold([pod], {resource: _use(pod, resource)}) for pod in counted]
-    return Ledger(cluster, f"quota of queue {queue}", holds), sum(hold.amounts[resource] for hold in holds)
+    return Account(cluster, f"quota of queue {queue}", holds)
 
 
-def _pods_by_queue(cluster: ClusterIndex) -> dict[str, list[Pod]]:
+def _pods_by_queue(cluster: ClusterState) -> dict[str, list[Pod]]:
     """A pod counts against its queue and every queue above that."""
 
     def parent(name: str) -> str:

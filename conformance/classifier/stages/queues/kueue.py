@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from conformance.classifier.model import kueue
 from conformance.classifier.model.causes import Escalation, Queued
-from conformance.classifier.model.index import ClusterIndex, key_of
+from conformance.classifier.model.evidence import Detail, Quote
+from conformance.classifier.model.index import key_of
 from conformance.classifier.model.kueue import PREFIX, ClusterQueue, ResourceFlavor, Workload
 from conformance.classifier.model.objects import Metadata, Namespace, Object, Pod
-from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import Controller, Key, key_to
-from conformance.classifier.scheduling.holders import EVERYONE, plan
+from conformance.classifier.scheduling.holders import EVERYONE, ClusterState
 from conformance.classifier.scheduling.kueue import Demand, tree_of
 from conformance.classifier.scheduling.quota import PodSet
 from conformance.classifier.scheduling.requests import effective_requests
@@ -21,10 +22,10 @@ from conformance.classifier.scheduling.selectors import selects, untolerated
 from conformance.classifier.stages.messages import kueue as messages
 from conformance.classifier.stages.queues.base import Queue, unexplained, unread_owner
 from conformance.classifier.stages.queues.kueue_waiting import (
+    Line,
     closed_queue,
     cluster_queue,
-    line_of,
-    quota_problem,
+    queue_quota_problem,
     waiting_problem,
 )
 
@@ -33,7 +34,7 @@ _GIVEN_UP = re.compile(r"(Deactivated|InactiveWorkload)\w+")
 
 
 class Kueue(Queue):
-    def held_problem(self, cluster: ClusterIndex, item: Pod | Controller, since: datetime) -> Problem | None:
+    def held_problem(self, cluster: ClusterState, item: Pod | Controller, since: datetime) -> Problem | None:
         if isinstance(item, Pod) and not kueue.holds(item):
             return None
         for key in cluster.owner_chain(item):
@@ -43,20 +44,22 @@ class Kueue(Queue):
                 is_released = isinstance(owner, Controller) and not owner.is_suspended()
                 if is_released and isinstance(item, Controller):
                     return None
-                return _problem(cluster, workload, since)
+                return cluster.cached(_stage, workload).not_before(since)
             if owner and kueue.holds(owner) and owner is not item:
                 return _without_workload(cluster, owner, since)
         return _without_workload(cluster, item, since) if kueue.holds(item) else None
 
-    def unread_owner_problems(self, cluster: ClusterIndex, namespace: str | None) -> Iterator[Problem]:
+    def unread_owner_problems(self, cluster: ClusterState, namespace: str | None) -> Iterator[Problem]:
         for workload in cluster.snapshot.all(Workload):
             if kueue.holds(workload) and (key := unread_owner(cluster, workload, namespace)):
-                yield replace(_problem(cluster, workload, workload.created), owner_chain=[key])
+                yield replace(
+                    cluster.cached(_stage, workload).not_before(workload.created), owner_chain=[key]
+                )
 
     def may_have_held(self, pod: Pod) -> bool:
         return f"{PREFIX}managed" in pod.metadata.labels
 
-    def planned_problem(self, cluster: ClusterIndex, pod_set: PodSet) -> Problem | None:
+    def planned_problem(self, cluster: ClusterState, pod_set: PodSet) -> Problem | None:
         if not (name := pod_set.local_queue):
             return None
         if closed := closed_queue(cluster, pod_set.key.namespace, name):
@@ -70,7 +73,7 @@ def _job_uid(workload: Workload) -> str | None:
     return workload.metadata.labels.get(f"{PREFIX}job-uid")
 
 
-def _by_owner(cluster: ClusterIndex) -> dict[Key, list[tuple[str, Workload]]]:
+def _by_owner(cluster: ClusterState) -> dict[Key, list[tuple[str, Workload]]]:
     """A group of pods has one Workload, which each of them owns."""
     found: dict[Key, list[tuple[str, Workload]]] = {}
     for workload in cluster.snapshot.all(Workload):
@@ -79,7 +82,7 @@ def _by_owner(cluster: ClusterIndex) -> dict[Key, list[tuple[str, Workload]]]:
     return found
 
 
-def _workload_of(cluster: ClusterIndex, key: Key, item: Object | None) -> Workload | None:
+def _workload_of(cluster: ClusterState, key: Key, item: Object | None) -> Workload | None:
     metadata = item.metadata if item else Metadata()
     owned = cluster.cached(_by_owner).get(key, ())
     found = [one for uid, one in owned if not uid or metadata.uid in ("", uid)]
@@ -92,7 +95,7 @@ def _workload_of(cluster: ClusterIndex, key: Key, item: Object | None) -> Worklo
     return max(found, key=lambda one: (not one.finished, one.created), default=None)
 
 
-def _without_workload(cluster: ClusterIndex, item: Pod | Controller, since: datetime) -> Problem:
+def _without_workload(cluster: ClusterState, item: Pod | Controller, since: datetime) -> Problem:
     for event in reversed(cluster.events(item)):
         if cause := messages.NO_WORKLOAD.first(f"{event.reason}: {event.text}"):
             problem = Problem(cause, since, (f"Kueue says ({event.reason}): {event.text}",))
@@ -109,7 +112,7 @@ def _pod_group(pod: Pod) -> tuple[str, str] | None:
     return (pod.namespace, name) if name else None
 
 
-def _while_the_group_grows(cluster: ClusterIndex, item: Pod | Controller, problem: Problem) -> Problem:
+def _while_the_group_grows(cluster: ClusterState, item: Pod | Controller, problem: Problem) -> Problem:
     group = _pod_group(item) if isinstance(item, Pod) else None
     if group is None:
         return problem
@@ -117,12 +120,7 @@ def _while_the_group_grows(cluster: ClusterIndex, item: Pod | Controller, proble
     return replace(problem, since=cluster.memoized(group, lambda: max(pod.created for pod in members)))
 
 
-def _problem(cluster: ClusterIndex, workload: Workload, since: datetime) -> Problem:
-    found = cluster.memoized((_stage, workload), lambda: _stage(cluster, workload))
-    return replace(found, since=max(since, found.since))
-
-
-def _stage(cluster: ClusterIndex, workload: Workload) -> Problem:
+def _stage(cluster: ClusterState, workload: Workload) -> Problem:
     status = workload.status
     evicted = status.condition("Evicted", "True")
     why = (f"Kueue evicted it ({evicted.reason}): {evicted.message}",) if evicted else ()
@@ -163,17 +161,16 @@ def _stage(cluster: ClusterIndex, workload: Workload) -> Problem:
 
     problem, refusal = waiting_problem(cluster, workload), workload.refusal
     retry = status.requeue_state.requeue_at
-    if retry and retry > cluster.now and problem.escalation.clears:
+    if retry and retry > cluster.now and problem.clears:
         # Its retries have no limit unless one is configured, so the clock does not start again with each.
         evidence = (*why, *checks, f"It has been requeued {status.requeue_state.count} times.")
         first = workload.queued_at if status.requeue_state.count <= 1 else workload.created
         return Problem(Queued.Requeued, first, evidence)
-    said = (f"Kueue says ({refusal.reason}): {refusal.message}",) if refusal else ()
-    since = max(problem.since, workload.queued_at)
-    return replace(problem, since=since, evidence=(*said, *why, *problem.evidence))
+    said = (Quote(refusal.message, f"Kueue says ({refusal.reason})"),) if refusal else ()
+    return problem.not_before(workload.queued_at).preceded_by(*map(Detail, (*said, *why)))
 
 
-def _planned_in(cluster: ClusterIndex, queue: ClusterQueue, pod_set: PodSet) -> Problem | None:
+def _planned_in(cluster: ClusterState, queue: ClusterQueue, pod_set: PodSet) -> Problem | None:
     pod, groups = pod_set.pod, queue.spec.resource_groups
     has_labels = cluster.get(Namespace, "", pod.namespace) is not None
     if has_labels and not selects(queue.spec.namespace_selector, cluster.namespace_labels(pod.namespace)):
@@ -185,19 +182,19 @@ def _planned_in(cluster: ClusterIndex, queue: ClusterQueue, pod_set: PodSet) -> 
     }
     ruled_out = frozenset(name for name, flavor in flavors.items() if flavor and not _suits(flavor, pod))
     demands = (Demand(frozenset(amounts.items()), ruled_out),)
-    problem = quota_problem(cluster, queue, demands, pod.spec.priority)
-    if problem and not problem.escalation.clears:
+    problem = queue_quota_problem(cluster, queue, demands, pod.spec.priority)
+    if problem and not problem.clears:
         return problem
     newcomer = Workload(
         Metadata(creation_timestamp=cluster.now), kueue.WorkloadSpec(priority=pod.spec.priority)
     )
-    ahead = line_of(cluster, queue).problem_ahead_of(newcomer)
-    if ahead and not ahead.escalation.clears:
+    ahead = cluster.cached(Line, queue).problem_ahead_of(newcomer)
+    if ahead and not ahead.clears:
         return ahead
 
     tree = tree_of(cluster, queue)
     taken = tree.assign(queue, demands, EVERYONE).taken if problem else tree.assign(queue, demands).taken
-    plan(cluster, pod)
+    cluster.plan(pod)
     tree.plan(queue, pod, taken)
     covered = {name for group in groups for name in group.covered_resources}
     used = [flavors[share.flavor] for share in taken]
@@ -226,7 +223,7 @@ def _is_implied(flavor: ResourceFlavor, pod: Pod) -> bool:
     return flavor.spec.node_labels.items() <= pod.spec.node_selector.items() and not flavor.spec.topology_name
 
 
-def _cannot_tell(cluster: ClusterIndex, why: str) -> Problem:
+def _cannot_tell(cluster: ClusterState, why: str) -> Problem:
     return Problem(
         Queued.Unrecognized, cluster.now, (f"The sums cannot tell whether it is admitted: {why}.",)
     )

@@ -1,13 +1,13 @@
 """Kubernetes' own gangs: a Workload's pod group in 1.35, and a PodGroup since."""
 
 from conformance.classifier.model.gangs import NativePodGroup, NativeWorkload, SchedulingPolicy
-from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import Pod
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.stages.queues.base import Gang, Queue
 
 
 class NativeGangs(Queue):
-    def gang_of(self, cluster: ClusterIndex, pod: Pod) -> Gang | None:
+    def gang_of(self, cluster: ClusterState, pod: Pod) -> Gang | None:
         if (group := _group(pod)) is None:
             return None
         policy, members = _policy(cluster, pod), cluster.snapshot.index(Pod, _group).get(group, ())
@@ -26,7 +26,7 @@ def _group(pod: Pod) -> tuple[str, str] | None:
     return None
 
 
-def _policy(cluster: ClusterIndex, pod: Pod) -> SchedulingPolicy | None:
+def _policy(cluster: ClusterState, pod: Pod) -> SchedulingPolicy | None:
     if pod.spec.scheduling_group:
         group = cluster.get(NativePodGroup, pod.namespace, pod.spec.scheduling_group.pod_group_name)
         return group.spec.scheduling_policy if group else None

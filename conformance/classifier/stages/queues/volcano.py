@@ -7,14 +7,15 @@ from msgspec.structs import replace
 
 from conformance.classifier.model import gangs
 from conformance.classifier.model.causes import Queued, Scheduling
+from conformance.classifier.model.evidence import Detail, Quote
 from conformance.classifier.model.gangs import VolcanoPodGroup, VolcanoQueue
-from conformance.classifier.model.index import ClusterIndex, grouped
+from conformance.classifier.model.index import grouped
 from conformance.classifier.model.objects import LONG_AGO, Node, Pod
-from conformance.classifier.model.policy import Problem
-from conformance.classifier.model.quantity import format_amount
+from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import Controller
 from conformance.classifier.model.workloads.volcano import VolcanoJob
-from conformance.classifier.scheduling.holders import Hold, Ledger, plan
+from conformance.classifier.scheduling.account import Account, Hold, excess, shortages
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.scheduling.quota import PodSet
 from conformance.classifier.scheduling.requests import Amounts, allocatable, amounts, effective_requests
 from conformance.classifier.stages.messages.gangs import VOLCANO
@@ -29,13 +30,14 @@ from conformance.classifier.stages.queues.base import (
     unexplained,
     unread_owner,
 )
+from conformance.classifier.stages.waits import wait_for
 
 # A group's minResources also has the names that a ResourceQuota counts by.
 _QUOTA_NAMES = ("count/", "requests.", "limits.")
 
 
 class Volcano(Queue):
-    def podless_problem(self, cluster: ClusterIndex, controller: Controller) -> Problem | None:
+    def podless_problem(self, cluster: ClusterState, controller: Controller) -> Problem | None:
         groups = cluster.children(controller.key, VolcanoPodGroup, controller.metadata.uid)
         if groups:
             return _outside(cluster, groups[-1]) if gangs.waits_for_volcano(groups[-1]) else None
@@ -46,12 +48,12 @@ class Volcano(Queue):
             controller.began(), f"Volcano says: {events[-1].text}", "Its PodGroup was not read."
         )
 
-    def unread_owner_problems(self, cluster: ClusterIndex, namespace: str | None) -> Iterator[Problem]:
+    def unread_owner_problems(self, cluster: ClusterState, namespace: str | None) -> Iterator[Problem]:
         for group in cluster.snapshot.all(VolcanoPodGroup):
             if gangs.waits_for_volcano(group) and (key := unread_owner(cluster, group, namespace)):
                 yield replace(_outside(cluster, group), owner_chain=[key])
 
-    def gang_of(self, cluster: ClusterIndex, pod: Pod) -> Gang | None:
+    def gang_of(self, cluster: ClusterState, pod: Pod) -> Gang | None:
         if (place := _group(pod)) is None:
             is_its = pod.spec.scheduler_name == "volcano" or VOLCANO.search(scheduler_says(cluster, pod))
             return Gang.of_one(pod) if is_its else None
@@ -59,7 +61,7 @@ class Volcano(Queue):
         undefined = group is None and cluster.snapshot.declared and cluster.snapshot.has(VolcanoPodGroup)
         return Gang(*place, members.get(place, ()), group.spec.min_member if group else None, undefined)
 
-    def refusal(self, cluster: ClusterIndex, gang: Gang) -> Problem | None:
+    def refusal(self, cluster: ClusterState, gang: Gang) -> Problem | None:
         if (group := cluster.get(VolcanoPodGroup, gang.namespace, gang.name)) is None:
             return None
         if gangs.waits_for_volcano(group):
@@ -69,19 +71,19 @@ class Volcano(Queue):
         needs = sum(least[: max(group.spec.min_member - len(gang.placed), 1)], Amounts())
         return _in_queue(cluster, group.queue, needs, enqueueing=False)
 
-    def judged(self, cluster: ClusterIndex, gang: Gang, found: Problem | None) -> Problem | None:
+    def judged(self, cluster: ClusterState, gang: Gang, found: Problem | None) -> Problem | None:
         group = cluster.get(VolcanoPodGroup, gang.namespace, gang.name)
         is_unexplained = found is None or found.cause is Scheduling.Unrecognized
         return (
             _outside(cluster, group) if is_unexplained and group and gangs.waits_for_volcano(group) else found
         )
 
-    def doubt(self, cluster: ClusterIndex, gang: Gang, pod_set: PodSet) -> str | None:
+    def doubt(self, cluster: ClusterState, gang: Gang) -> str | None:
         if not cluster.snapshot.has(VolcanoQueue) or not cluster.snapshot.has_all(VolcanoPodGroup):
             return OWN_SCHEDULER
         return None
 
-    def planned_problem(self, cluster: ClusterIndex, pod_set: PodSet) -> Problem | None:
+    def planned_problem(self, cluster: ClusterState, pod_set: PodSet) -> Problem | None:
         pod = pod_set.pod
         if pod.spec.scheduler_name != "volcano":
             return None
@@ -95,10 +97,10 @@ class Volcano(Queue):
             whole = cluster.memoized((Volcano, group), Amounts)
             whole.update(needs)
             problem = _beyond_capability(cluster, name, whole) or problem
-        if problem is None or problem.escalation.clears:
-            plan(cluster, pod)
+        if problem is None or problem.clears:
+            cluster.plan(pod)
             for queue in _queues_over(cluster, name):
-                _account(cluster, queue.name, True).add(Hold([pod], needs, cluster.now))
+                cluster.cached(_account, queue.name, True).add(Hold([pod], needs, cluster.now))
         return problem
 
 
@@ -112,26 +114,24 @@ def _minimum(group: VolcanoPodGroup) -> Amounts:
     return Amounts({name: a for name, a in asked.items() if a > 0 and not name.startswith(_QUOTA_NAMES)})
 
 
-def _outside(cluster: ClusterIndex, group: VolcanoPodGroup) -> Problem:
+def _outside(cluster: ClusterState, group: VolcanoPodGroup) -> Problem:
     """For a group that has not been let in. Volcano's words are the same for a busy queue and a small one."""
     needs = _minimum(group)
     found = _in_queue(cluster, group.queue, needs, enqueueing=True) or _in_cluster(cluster, needs)
     problem = found or unexplained(LONG_AGO, f"Nothing that was read keeps it out of queue {group.queue}.")
-    said = dict.fromkeys(
-        f"Volcano says: {event.text}" for event in cluster.events(group, "Unschedulable")[-2:]
-    )
-    evidence = (f"Its PodGroup {group.name} is Pending.", *said, *problem.evidence)
-    return replace(problem, since=max(group.created, problem.since), evidence=evidence)
+    said = dict.fromkeys(Quote(e.text, "Volcano says") for e in cluster.events(group, "Unschedulable")[-2:])
+    pending = Detail(f"Its PodGroup {group.name} is Pending.")
+    return problem.not_before(group.created).preceded_by(pending, *map(Detail, said))
 
 
-def _queues_over(cluster: ClusterIndex, name: str) -> list[VolcanoQueue]:
+def _queues_over(cluster: ClusterState, name: str) -> list[VolcanoQueue]:
     def parent(name: str) -> str:
         return queue.spec.parent if (queue := cluster.get(VolcanoQueue, "", name)) else ""
 
     return list(filter(None, (cluster.get(VolcanoQueue, "", one) for one in lineage(name, parent))))
 
 
-def _in_queue(cluster: ClusterIndex, name: str, needs: Amounts, enqueueing: bool) -> Problem | None:
+def _in_queue(cluster: ClusterState, name: str, needs: Amounts, enqueueing: bool) -> Problem | None:
     queues = _queues_over(cluster, name)
     if not queues and cluster.snapshot.has(VolcanoQueue):
         return Problem(Queued.QueueCannotAdmit, LONG_AGO, (f"There is no queue {name}.",))
@@ -142,73 +142,56 @@ def _in_queue(cluster: ClusterIndex, name: str, needs: Amounts, enqueueing: bool
                 Queued.QueueCannotAdmit, LONG_AGO, (f"Queue {queue.name} is {queue.status.state}.",)
             )
         # A capability of zero is no limit.
-        limits = +amounts(queue.spec.capability)
-        problems.append(_account(cluster, queue.name, enqueueing).problem(needs, limits))
-    return min(filter(None, problems), key=lambda problem: problem.escalation.clears, default=None)
+        limits, account = +amounts(queue.spec.capability), cluster.cached(_account, queue.name, enqueueing)
+        problems.append(_shortage(account, f"Queue {queue.name}", needs, limits))
+    return min(filter(None, problems), key=lambda problem: problem.clears, default=None)
 
 
-def _beyond_capability(cluster: ClusterIndex, name: str, needs: Amounts) -> Problem | None:
-    empty = ((_Account(cluster, f"queue {one.name}", []), one) for one in _queues_over(cluster, name))
-    problems = (account.problem(needs, +amounts(one.spec.capability)) for account, one in empty)
-    return next(filter(None, problems), None)
+def _beyond_capability(cluster: ClusterState, name: str, needs: Amounts) -> Problem | None:
+    for queue in _queues_over(cluster, name):
+        if short := shortages(f"Queue {queue.name}", needs, +amounts(queue.spec.capability), {}):
+            return Problem(Queued.QueueCannotAdmit, LONG_AGO, tuple(short))
+    return None
 
 
-def _in_cluster(cluster: ClusterIndex, needs: Amounts) -> Problem | None:
+def _in_cluster(cluster: ClusterState, needs: Amounts) -> Problem | None:
     if not cluster.snapshot.has(Node):
         return None
     total = cluster.cached(_allocatable)
-    return cluster.cached(_cluster_account).problem(needs, {name: total[name] for name in needs})
+    return _shortage(
+        cluster.cached(_cluster_account), "The cluster", needs, {name: total[name] for name in needs}
+    )
 
 
-def _allocatable(cluster: ClusterIndex) -> Amounts:
+def _allocatable(cluster: ClusterState) -> Amounts:
     total = Amounts()
     for node in cluster.snapshot.all(Node):
         total.update(allocatable(node))
     return total
 
 
-class _Account:
-    def __init__(self, cluster: ClusterIndex, place: str, holds: list[Hold]) -> None:
-        self._place, self._used = place, Amounts()
-        self._ledger = Ledger(cluster, f"a share of {place}", holds)
-        for hold in holds:
-            self._used.update(hold.amounts)
-
-    def add(self, hold: Hold) -> None:
-        self._ledger.add(hold)
-        self._used.update(hold.amounts)
-
-    def problem(self, needs: Amounts, limits: Mapping[str, int]) -> Problem | None:
-        """Holders that were not read could only make it worse, so `stuck` holds without them."""
-        over = {name: self._used[name] + needs[name] - limit for name, limit in limits.items() if needs[name]}
-        if not (lacking := {name: amount for name, amount in over.items() if amount > 0}):
-            return None
-        sums = tuple(
-            f"It needs {format_amount(name, needs[name])} of {name} at once. Of the"
-            f" {format_amount(name, limits[name])} in {self._place},"
-            f" {format_amount(name, self._used[name])} are in use."
-            for name in lacking
-        )
-        wait = self._ledger.wait_for(lacking)
-        return behind(wait, LONG_AGO, *sums) if wait else Problem(Queued.QueueCannotAdmit, LONG_AGO, sums)
+def _shortage(account: Account, name: str, needs: Amounts, limits: Mapping[str, int]) -> Problem | None:
+    """Holders that were not read could only make it worse, so `stuck` holds without them."""
+    if not (short := tuple(shortages(name, needs, limits, account.used))):
+        return None
+    wait = wait_for(account, excess(short))
+    return behind(wait, LONG_AGO, *short) if wait else Problem(Queued.QueueCannotAdmit, LONG_AGO, short)
 
 
-def _account(cluster: ClusterIndex, queue: str, enqueueing: bool) -> _Account:
-    def build() -> _Account:
-        groups = cluster.cached(_groups_by_queue).get(queue, ())
-        holds = (hold for group in groups for hold in _holds(cluster, group, enqueueing))
-        return _Account(cluster, f"queue {queue}", [*holds, *cluster.cached(_ungrouped_holds).get(queue, ())])
-
-    return cluster.memoized((_Account, queue, enqueueing), build)
+def _account(cluster: ClusterState, queue: str, enqueueing: bool) -> Account:
+    groups = cluster.cached(_groups_by_queue).get(queue, ())
+    holds = [hold for group in groups for hold in _holds(cluster, group, enqueueing)]
+    holds += cluster.cached(_ungrouped_holds).get(queue, ())
+    return Account(cluster, f"a share of queue {queue}", holds)
 
 
-def _groups_by_queue(cluster: ClusterIndex) -> dict[str, list[VolcanoPodGroup]]:
+def _groups_by_queue(cluster: ClusterState) -> dict[str, list[VolcanoPodGroup]]:
     groups = (group for group in cluster.snapshot.all(VolcanoPodGroup) if not gangs.waits_for_volcano(group))
     over = partial(_queues_over, cluster)
     return grouped((queue.name, group) for group in groups for queue in over(group.queue))
 
 
-def _ungrouped_holds(cluster: ClusterIndex) -> dict[str, list[Hold]]:
+def _ungrouped_holds(cluster: ClusterState) -> dict[str, list[Hold]]:
     """By queue, of the Volcano Jobs whose PodGroup was not read."""
     jobs = (job for job in cluster.snapshot.all(VolcanoJob) if not cluster.children(job.key, VolcanoPodGroup))
     return grouped(
@@ -220,16 +203,16 @@ def _ungrouped_holds(cluster: ClusterIndex) -> dict[str, list[Hold]]:
     )
 
 
-def _has_group(cluster: ClusterIndex, pod: Pod) -> bool:
+def _has_group(cluster: ClusterState, pod: Pod) -> bool:
     return cluster.get(VolcanoPodGroup, pod.namespace, pod.metadata.annotations.volcano_group) is not None
 
 
-def _members(cluster: ClusterIndex, group: VolcanoPodGroup) -> list[Pod]:
+def _members(cluster: ClusterState, group: VolcanoPodGroup) -> list[Pod]:
     pods = cluster.snapshot.index(Pod, _group).get((group.namespace, group.name))
     return list(pods or cluster.pods_under(owner_or_self(group)))
 
 
-def _holds(cluster: ClusterIndex, group: VolcanoPodGroup, enqueueing: bool) -> Iterator[Hold]:
+def _holds(cluster: ClusterState, group: VolcanoPodGroup, enqueueing: bool) -> Iterator[Hold]:
     """A group that has been let in keeps its minimum against newcomers, whether or not a pod ever runs."""
     members = _members(cluster, group)
     if placed := [pod for pod in members if pod.spec.node_name and not pod.ended]:
@@ -241,7 +224,7 @@ def _holds(cluster: ClusterIndex, group: VolcanoPodGroup, enqueueing: bool) -> I
         yield Hold(live or [owner_or_self(group)], _minimum(group), group.created)
 
 
-def _cluster_account(cluster: ClusterIndex) -> _Account:
+def _cluster_account(cluster: ClusterState) -> Account:
     pods = (pod for pod in cluster.snapshot.all(Pod) if pod.spec.node_name and not pod.ended)
     holds = [Hold([pod], effective_requests(pod)) for pod in pods]
     for group in cluster.snapshot.all(VolcanoPodGroup):
@@ -249,4 +232,4 @@ def _cluster_account(cluster: ClusterIndex) -> _Account:
             pod.spec.node_name for pod in _members(cluster, group)
         ):
             holds += _holds(cluster, group, enqueueing=True)
-    return _Account(cluster, "the cluster", holds)
+    return Account(cluster, "a share of the cluster", holds)

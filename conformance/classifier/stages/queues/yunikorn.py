@@ -1,26 +1,19 @@
 """YuniKorn, which keeps its queues to itself, and gathers a gang's room with placeholder pods."""
 
 import re
+from collections.abc import Sequence
 from datetime import timedelta
 
 from msgspec.structs import replace
 
 from conformance.classifier.model.causes import Queued
-from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import LONG_AGO, Event, Node, Pod
-from conformance.classifier.model.policy import Problem
-from conformance.classifier.scheduling.packing import fit_together
-from conformance.classifier.scheduling.quota import PodSet
+from conformance.classifier.model.problem import Problem
+from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.stages.messages.gangs import YUNIKORN
-from conformance.classifier.stages.queues.base import (
-    OWN_SCHEDULER,
-    Gang,
-    Queue,
-    behind_any,
-    scheduler_says,
-    unexplained,
-)
+from conformance.classifier.stages.queues.base import Gang, Queue, behind_any, scheduler_says, unexplained
 from conformance.classifier.stages.queues.gang import by_shape, node_on_its_way
+from conformance.classifier.stages.room import fit_together
 
 _APP_LABELS = ("yunikorn.apache.org/app-id", "spark-app-selector", "applicationId")
 _QUEUE_LABELS = ("yunikorn.apache.org/queue", "queue")
@@ -32,8 +25,9 @@ _USUAL_TIMEOUT = timedelta(minutes=15)
 
 class YuniKorn(Queue):
     is_silent = True
+    is_modelled = False
 
-    def gang_of(self, cluster: ClusterIndex, pod: Pod) -> Gang | None:
+    def gang_of(self, cluster: ClusterState, pod: Pod) -> Gang | None:
         if not _is_scheduled_by_it(pod) and not _speaks_of(cluster, pod):
             return None
         app = _application(pod)
@@ -41,7 +35,7 @@ class YuniKorn(Queue):
             return Gang(*app, cluster.snapshot.index(Pod, _application)[app], None)
         return Gang.of_one(pod)
 
-    def refusal(self, cluster: ClusterIndex, gang: Gang) -> Problem | None:
+    def refusal(self, cluster: ClusterState, gang: Gang) -> Problem | None:
         for pod in gang.pending:
             events = cluster.events(pod)
             if rejections := [event for event in events if event.reason in _REJECTED]:
@@ -50,14 +44,11 @@ class YuniKorn(Queue):
                 queue = _queue(pod)
                 pods = cluster.snapshot.index(Pod, _queue).get(queue, ()) if queue else ()
                 found = behind_any(cluster, f"quota of queue {queue}", pods, LONG_AGO)
-                return replace(found, evidence=(*map(_said, events[-1:]), *found.evidence))
+                return found.preceded_by(*map(_said, events[-1:]))
         placeholders = _gathering(cluster, (gang.namespace, gang.name))
         return _while_gathering(cluster, gang, placeholders) if placeholders else None
 
-    def doubt(self, cluster: ClusterIndex, gang: Gang, pod_set: PodSet) -> str | None:
-        return OWN_SCHEDULER
-
-    def judged(self, cluster: ClusterIndex, gang: Gang, found: Problem | None) -> Problem | None:
+    def judged(self, cluster: ClusterState, gang: Gang, found: Problem | None) -> Problem | None:
         """Silence is its way of queueing, so long as something shows that it runs."""
         pod = gang.pending[0]
         events = cluster.events(pod, "Scheduling", "GangScheduling")
@@ -76,14 +67,14 @@ def _is_scheduled_by_it(pod: Pod) -> bool:
     return pod.spec.scheduler_name == "yunikorn" or bool(pod.metadata.annotations.task_groups)
 
 
-def _speaks_of(cluster: ClusterIndex, pod: Pod) -> bool:
+def _speaks_of(cluster: ClusterState, pod: Pod) -> bool:
     is_queued = any(
         "is queued and waiting for allocation" in e.text for e in cluster.events(pod, "Scheduling")
     )
     return is_queued or bool(YUNIKORN.search(scheduler_says(cluster, pod)))
 
 
-def _is_at_work(cluster: ClusterIndex) -> bool:
+def _is_at_work(cluster: ClusterState) -> bool:
     return any(pod.status.conditions and _is_scheduled_by_it(pod) for pod in cluster.snapshot.all(Pod))
 
 
@@ -110,14 +101,12 @@ def _placeholder_of(pod: Pod) -> tuple[str, str] | None:
     return _application(pod) if pod.is_placeholder and pod.live and not pod.spec.node_name else None
 
 
-def _gathering(cluster: ClusterIndex, app: tuple[str, str]) -> list[Pod]:
+def _gathering(cluster: ClusterState, app: tuple[str, str]) -> Sequence[Pod]:
     """The application's placeholders that have no node yet."""
-    return cluster.memoized(
-        (_gathering, app), lambda: [*cluster.snapshot.index(Pod, _placeholder_of).get(app, ())]
-    )
+    return cluster.snapshot.index(Pod, _placeholder_of).get(app, ())
 
 
-def _while_gathering(cluster: ClusterIndex, gang: Gang, placeholders: list[Pod]) -> Problem:
+def _while_gathering(cluster: ClusterState, gang: Gang, placeholders: Sequence[Pod]) -> Problem:
     """At the timeout a hard gang fails, and a soft one goes on as ordinary pods."""
     about = (
         f"YuniKorn is gathering room for application {gang.name}: {len(placeholders)} placeholders lack it."
@@ -129,17 +118,17 @@ def _while_gathering(cluster: ClusterIndex, gang: Gang, placeholders: list[Pod])
     if room.problem is None or room.fits_since:
         return unexplained(max(began, room.fits_since or LONG_AGO), about)
     found_room = node_on_its_way(cluster, placeholders, room.problem) or room.problem
-    problem = replace(found_room, evidence=(about, *found_room.evidence))
+    problem = found_room.preceded_by(about)
     parameters = " ".join({pod.metadata.annotations.gang_parameters for pod in gang.members})
     timeout = timedelta(seconds=int(found[1])) if (found := _TIMEOUT.search(parameters)) else _USUAL_TIMEOUT
     real = [pod for pod in gang.pending if not pod.is_placeholder]
     is_soft = "gangSchedulingStyle=Hard" not in parameters and cluster.now < began + timeout
-    if problem.escalation.clears or not is_soft or not real or not _could_start(cluster, real[0]):
+    if problem.clears or not is_soft or not real or not _could_start(cluster, real[0]):
         return problem
     evidence = (*problem.evidence, "At the timeout its pods are placed one by one.")
     return replace(unexplained(min(began + timeout, cluster.now), *evidence), chain=problem.chain)
 
 
-def _could_start(cluster: ClusterIndex, pod: Pod) -> bool:
+def _could_start(cluster: ClusterState, pod: Pod) -> bool:
     room = fit_together(cluster, [(pod, 1)])
-    return bool(room.fits_since or (room.problem and room.problem.escalation.clears))
+    return bool(room.fits_since or (room.problem and room.problem.clears))

@@ -161,11 +161,11 @@ class Preflight:
             found = diagnose(
                 snapshot,
                 snapshot.newest_time(),
-                Policy(_GRACE, until=Until.STARTED),
+                Policy(_GRACE, until=Until.STARTED, hints=False),
                 target=Target("Pod", name),
             )
             if pods[0].status.phase == "Failed" or found.verdict is Verdict.STUCK:
-                why = [line for f in found.findings for line in (f.summary, *f.evidence[:-1])]
+                why = [line for f in found.findings for line in (f.summary, *f.evidence)]
                 lines = [f"{image} does not run on this cluster.", *(why or [f"`{script}` failed in it."])]
                 raise PodFailedError("\n  ".join(lines) + f"\n{way_out}")
             return pods[0].ended

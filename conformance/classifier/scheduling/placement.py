@@ -1,4 +1,4 @@
-"""Several pods at once: how many the nodes would take, now and as their holders leave."""
+"""The one placement of several pods: how many the nodes would take, now and as their holders leave."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -7,25 +7,20 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from conformance.classifier.model.causes import Scheduling
-from conformance.classifier.model.index import ClusterIndex
-from conformance.classifier.model.objects import LONG_AGO, Pod, PodStatus
-from conformance.classifier.model.policy import Problem
+from conformance.classifier.model.objects import Pod, PodStatus
 from conformance.classifier.scheduling.holders import (
     EVENTUALLY,
     EVERYONE,
     NOBODY,
-    RELEASES,
     SOON,
+    ClusterState,
     Gone,
     Release,
-    plan,
-    standing,
 )
 from conformance.classifier.scheduling.neighbours import Residents
-from conformance.classifier.scheduling.nodes import NodeInfo, Nodes, NodeSet, node_set
+from conformance.classifier.scheduling.nodes import NodeInfo, Nodes, NodeSet
 from conformance.classifier.scheduling.requests import ONE, Amounts, effective_requests
-from conformance.classifier.scheduling.room import RoomResult, RoomSearch
+from conformance.classifier.scheduling.room import RoomSearch
 
 _MEBIBYTE = ONE << 20
 
@@ -41,7 +36,7 @@ def count(slots: Collection[Slot]) -> int:
     return sum(slot.pods for slot in slots)
 
 
-class _Trial:
+class Placement:
     """Pods that are placed for the sake of one question. The nodes' own sums stay as they are."""
 
     def __init__(self) -> None:
@@ -77,7 +72,7 @@ class _Trial:
 def slots_for(search: RoomSearch, replicas: int) -> list[Slot]:
     """The soonest first. Pods that end take turns, and so never wait for a service."""
     services = () if search.cluster.ends_by_itself(search.pod) else (EVERYONE,)
-    trial = _Trial()
+    trial = Placement()
     slots: list[Slot] = []
     for gone in (NOBODY, SOON, EVENTUALLY, *services):
         if wanted := replicas - count(slots):
@@ -93,8 +88,8 @@ def place(search: RoomSearch, slot: Slot) -> None:
         replace(template.spec, node_name=slot.info.node.name),
         PodStatus(phase="Running"),
     )
-    plan(cluster, pod)
-    one = standing(cluster, pod)
+    cluster.plan(pod)
+    one = cluster.holder(pod)
     search.nodes.add(slot.info, one, Amounts({name: a * slot.pods for name, a in search.request.items()}))
     search.devices.take(slot.info, slot.gone, one, slot.pods)
     cluster.cached(Residents).add(pod)
@@ -104,7 +99,7 @@ def largest_request(search: RoomSearch, replicas: int, ceilings: Mapping[str, in
     """No more than was asked of any resource, and sure to fit once the running jobs have ended."""
 
     def fits(request: Amounts) -> bool:
-        return count(list(_Trial().fill(search, replicas, SOON, +request))) == replicas
+        return count(list(Placement().fill(search, replicas, SOON, +request))) == replicas
 
     found = Amounts(pods=ONE)
     if not fits(found) or ceilings.get("pods", ONE) < ONE:
@@ -121,9 +116,9 @@ def largest_request(search: RoomSearch, replicas: int, ceilings: Mapping[str, in
     return {resource: found[resource] for resource in sorted(wanted)}
 
 
-class _Gang:
+class GangPlacement:
     def __init__(
-        self, cluster: ClusterIndex, members: Sequence[tuple[Pod, int]], own: Collection[Pod]
+        self, cluster: ClusterState, members: Sequence[tuple[Pod, int]], own: Collection[Pod]
     ) -> None:
         self._cluster, self._nodes = cluster, cluster.cached(Nodes)
         self._own = [pod for pod in own if pod.spec.node_name in self._nodes.by_name and not pod.ended]
@@ -140,9 +135,9 @@ class _Gang:
         return choice.bit_count(), -search.request["cpu"], -search.request["memory"]
 
     def pack(self, gone: Gone, parts: Sequence[tuple[RoomSearch, int]]) -> list[tuple[RoomSearch, Slot]]:
-        trial = _Trial()
+        trial = Placement()
         for pod in self._own:
-            is_freed = standing(self._cluster, pod).holder in gone
+            is_freed = self._cluster.holder(pod).state in gone
             trial.keep(pod, self._nodes.by_name[pod.spec.node_name], effective_requests(pod), int(is_freed))
         return [(one, slot) for one, pods in parts for slot in list(trial.fill(one, pods, gone, one.request))]
 
@@ -163,36 +158,10 @@ class _Gang:
         infos = list(self._nodes.each(usable))
         return all(sum(info.free(name, gone) for info in infos) >= amount for name, amount in total.items())
 
-    def explain(self, release: Release) -> Problem:
-        """By the first node on which the last of these holders are in the way."""
-        packed = self.pack(release.gone, self.parts)
-        sooner = Counter(
-            {(s, slot.info): slot.pods for s, slot in self.pack(release.gone - {release.last}, self.parts)}
+    def last_to_fit(self, release: Release) -> tuple[RoomSearch, Slot]:
+        """The first node on which the last of these holders are in the way."""
+        packed, before = (
+            self.pack(gone, self.parts) for gone in (release.gone, release.gone - {release.last})
         )
-        search, slot = next(((s, slot) for s, slot in packed if slot.pods > sooner[s, slot.info]), packed[-1])
-        return search.explain(slot.info, release, slot.pods)
-
-
-def fit_together(
-    cluster: ClusterIndex, members: Sequence[tuple[Pod, int]], own: Collection[Pod] = ()
-) -> RoomResult:
-    """Whether so many of each pod fit at once. `own` already have nodes, and stay until the rest do."""
-    gang = _Gang(cluster, members, own)
-    if problem := next(filter(None, (search.never_fits() for search, _ in gang.parts)), None):
-        return RoomResult(problem)
-    most = gang.placed(EVERYONE)
-    if most < gang.size and not gang.may_fit_otherwise(EVERYONE):
-        evidence = f"It needs room for {gang.size} more pods at once. The empty nodes would take {most}."
-        return RoomResult(Problem(Scheduling.GangTooLarge, LONG_AGO, (evidence,)))
-    if not cluster.snapshot.has_all(Pod) or not gang.size:
-        return RoomResult(None, LONG_AGO)
-    slots = [slot for _, slot in gang.pack(NOBODY, gang.parts)]
-    if count(slots) == gang.size:
-        return RoomResult(None, cluster.cached(Nodes).last_freed(node_set(slot.info for slot in slots)))
-    evidence = f"It needs room for {gang.size} more pods at once, and there is room for {count(slots)}."
-    release = next((one for one in RELEASES if gang.placed(one.gone) == gang.size), None)
-    if release and (release.escalation.clears or not gang.may_fit_otherwise(EVENTUALLY)):
-        problem = gang.explain(release)
-        return RoomResult(replace(problem, evidence=(evidence, *problem.evidence)))
-    doubt = "Its pods are of several sizes, and whether they would fit in some other order is not known."
-    return RoomResult(Problem(Scheduling.InsufficientResources, LONG_AGO, (evidence, doubt)))
+        sooner = Counter({(search, slot.info): slot.pods for search, slot in before})
+        return next(((s, slot) for s, slot in packed if slot.pods > sooner[s, slot.info]), packed[-1])
