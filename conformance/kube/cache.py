@@ -12,7 +12,7 @@ from conformance.classifier.model.snapshot import Snapshot, is_evidence
 from conformance.errors import ConformanceError
 from conformance.kube.client import Api
 from conformance.kube.informer import Informer
-from conformance.kube.sources import Source, first_sources, scope_of, sources_needed
+from conformance.kube.sources import Demand, Source, first_sources, scope_of
 
 # A verdict can change with no event, when a time limit runs out.
 TICK_SECONDS = 0.5
@@ -41,6 +41,7 @@ class InformerCache:
     ) -> None:
         self.api, self._namespace, self._alone = api, namespace, alone
         self._informers: dict[Source, Informer] = {}
+        self._demand = Demand(namespace)
         self._changes: deque[Object] = deque()
         self._taken_as_empty = {Source(POD, elsewhere=True)} if alone else set()
         self.absent = tuple(absent)
@@ -97,7 +98,7 @@ class InformerCache:
         """None while any part is out of date, since a grace must not run out on stale objects."""
         while all(informer.current for informer in self._informers.values()):
             snapshot = self._from_informers()
-            needed = sources_needed(snapshot, self._namespace) - self._informers.keys() - self._taken_as_empty
+            needed = self._demand.sources(snapshot) - self._informers.keys() - self._taken_as_empty
             if not needed:
                 return snapshot
             for source in needed:

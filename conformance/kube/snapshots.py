@@ -16,7 +16,7 @@ from conformance.errors import ClusterError, InputError
 from conformance.kube.client import Api, ApiError
 from conformance.kube.listing import Listing, cannot_be_listed, collection_path, list_objects
 from conformance.kube.prerequisites import Lookups
-from conformance.kube.sources import Source, first_sources, scope_of, sources_needed
+from conformance.kube.sources import Demand, Source, first_sources, scope_of
 from conformance.kube.threads import map_at_once
 
 RawObjects = dict[Kind, list[msgspec.Raw]]
@@ -94,8 +94,8 @@ def read_snapshot(
         shared = [Source(kind, elsewhere=True) for kind, _ in asked if kind.shared and kind.namespaced]
         asked += (_OTHER_PODS, _OTHER_EVENTS, *shared)
 
-    snapshot = reader.snapshot()
-    while reader.read(filter(reader.is_worth_reading, (*asked, *sources_needed(snapshot, namespace)))):
+    snapshot, demand = reader.snapshot(), Demand(namespace)
+    while reader.read(filter(reader.is_worth_reading, (*asked, *demand.sources(snapshot)))):
         snapshot = reader.snapshot()
     own = (items for (kind, elsewhere), items in reader.found.items() if kind.namespaced and not elsewhere)
     if namespace and not any(own):

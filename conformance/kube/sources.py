@@ -13,7 +13,7 @@ from conformance.kube.client import Api, Query
 
 # Of other namespaces, only the pods that hold room matter, and their events.
 _FIELD_SELECTORS = {POD: ["status.phase!=Succeeded,status.phase!=Failed"], EVENT: ["involvedObject.kind=Pod"]}
-_HOLDING_KINDS = (POD, *CUSTOM, *(kind for kind in KINDS if kind.shared))
+_HOLDERS = {kind.view for kind in KINDS if kind is POD or kind in CUSTOM or kind.shared}
 
 
 class Source(NamedTuple):
@@ -56,36 +56,49 @@ def _installed_since(item: Object) -> Kind | None:
     return next((kind for one in references if (kind := _kind_at(one)) and kind in CUSTOM), None)
 
 
-class _Demand(NamedTuple):
-    namespace: str
-    kinds: set[Kind]
-    # Whether it may wait for what other namespaces hold.
-    competes: bool
+class Demand:
+    """What the objects so far make worth reading. What is then read may call for more."""
+
+    def __init__(self, namespace: str | None) -> None:
+        self._namespace = namespace
+        self._kinds: set[Kind] = set()
+        self._owners_elsewhere: set[Kind] = set()
+        # Whether something here may wait for what other namespaces hold.
+        self._competes = False
+        # To go through every object again would add a fifth to each pass of a watch.
+        self._seen: set[Object] = set()
+
+    def sources(self, snapshot: Snapshot) -> set[Source]:
+        seen, self._seen = self._seen, set(snapshot)
+        for item in self._seen - seen:
+            self._add(item)
+        sources = set(map(Source, self._kinds))
+        if self._competes:
+            shared = (kind for kind in self._kinds if kind.shared and kind.namespaced)
+            # One that is not served, or may not be listed even here, is not asked for.
+            owners = (kind for kind in self._owners_elsewhere if snapshot.has(kind.view))
+            sources |= {Source(kind, elsewhere=True) for kind in (POD, EVENT, *shared, *owners)}
+        return sources
+
+    def _add(self, item: Object) -> None:
+        self._kinds |= kinds_in_demand((item,))
+        if isinstance(item, Pod | Event) and (kind := _installed_since(item)):
+            self._kinds.add(kind)
+        if awaits_a_disk := _awaits_a_disk(item):
+            self._kinds |= {CLAIM, VOLUME}
+        if item.namespace == self._namespace:
+            self._competes |= awaits_a_disk or competes(item)
+        elif self._namespace and type(item) in _HOLDERS:
+            self._owners_elsewhere |= _owner_kinds(item)
 
 
-def _demand_of(item: Object) -> _Demand | None:
-    if isinstance(item, Event):
-        # Only its event shows that a pod's disk is in use in another namespace.
-        is_held = item.reason == "FailedAttachVolume" and has_disk_users_elsewhere(item.text)
-        return _Demand(item.namespace, {CLAIM, VOLUME}, True) if is_held else None
-    kinds, is_competing = kinds_in_demand((item,)), competes(item)
-    return _Demand(item.namespace, kinds, is_competing) if kinds or is_competing else None
-
-
-def sources_needed(snapshot: Snapshot, namespace: str | None) -> set[Source]:
-    """What these objects make worth reading. What is then read may call for more."""
-    demands = list(filter(None, map(_demand_of, snapshot)))
-    kinds = {kind for demand in demands for kind in demand.kinds}
-    installed = filter(None, map(_installed_since, (*snapshot.all(Pod), *snapshot.all(Event))))
-    sources = set(map(Source, kinds.union(installed)))
-    if namespace and any(demand.competes and demand.namespace == namespace for demand in demands):
-        shared = (kind for kind in kinds if kind.shared and kind.namespaced)
-        holders = (item for kind in _HOLDING_KINDS for item in snapshot.all(kind.view))
-        owners = {kind for item in holders if item.namespace != namespace for kind in _owner_kinds(item)}
-        # One that is not served, or may not be listed even here, is not asked for.
-        owners = {kind for kind in owners if snapshot.has(kind.view)}
-        sources |= {Source(kind, elsewhere=True) for kind in (POD, EVENT, *shared, *owners)}
-    return sources
+def _awaits_a_disk(item: Object) -> bool:
+    """Only its event shows that a pod's disk is in use in another namespace."""
+    return (
+        isinstance(item, Event)
+        and item.reason == "FailedAttachVolume"
+        and has_disk_users_elsewhere(item.text)
+    )
 
 
 def scope_of(api: Api, namespace: str | None, read: Collection[Source], refused: Collection[Source]) -> Scope:

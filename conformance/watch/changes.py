@@ -6,13 +6,15 @@ from typing import Self
 
 from msgspec import Struct
 
-from conformance.classifier import Verdict
+from conformance.classifier import Code, Verdict
 from conformance.classifier.model.index import ClusterIndex, key_of, subject_key
 from conformance.classifier.model.objects import Event, Object, Pod
 from conformance.classifier.model.workloads import Controller, Key
 from conformance.classifier.stages.analysis import Analysis
 
 _GONE = "This workload no longer exists."
+# Of the waits that another workload, a node or a quota can end.
+_HELD_BY_OTHERS = (Code.UNSCHEDULABLE, Code.QUOTA, Code.QUEUED)
 
 
 class Change(Struct, frozen=True, kw_only=True):
@@ -72,9 +74,10 @@ class ChangeTracker:
         if is_resync:
             others = self._reported.keys() | analysis.unstarted.keys()
         else:
-            # They may wait for what changed: room, quota or a queue. A node is in no namespace.
+            # An object in no namespace, such as a node, concerns all of them.
             namespaces = {item.namespace for item in changed}
-            others = {key for key in self._reported if "" in namespaces or key.namespace in namespaces}
+            held = (key for key, change in self._reported.items() if change.code in _HELD_BY_OTHERS)
+            others = {key for key in held if "" in namespaces or key.namespace in namespaces}
         yield from self._judge(analysis, others - owners)
 
     def _judge(self, analysis: Analysis, keys: set[Key]) -> Iterator[Change]:

@@ -13,10 +13,9 @@ from conformance.kube.prerequisites import Lookups
 Notify = Callable[[str], None]
 # Changes that come together are cheaper to judge.
 _LEAST_SECONDS_APART = 0.2
-# Passes are spaced so that together they take this share of a core, however large the cluster is.
-_SHARE_OF_A_CORE = 0.38
-# And resyncs this share, which on a small cluster makes one of every pass.
-_SHARE_FOR_RESYNCS = 0.1
+# Passes are spaced so that they keep to these shares of a core, however large the cluster is.
+# On a small one, every pass is then a resync.
+_SHARE_FOR_CHANGES, _SHARE_FOR_RESYNCS = 0.33, 0.1
 
 
 class Pass(NamedTuple):
@@ -34,7 +33,8 @@ def passes(
     is_over: Callable[[], bool] = lambda: False,
 ) -> Iterator[Pass]:
     """It yields nothing while the cluster is out of reach, and says when that begins and ends."""
-    lookups, is_lost, is_polling, resync_at = Lookups(cache.api), False, False, 0.0
+    lookups, is_lost, is_polling = Lookups(cache.api), False, False
+    resync_at, seconds_apart = 0.0, _LEAST_SECONDS_APART
     while (began := time.monotonic()) < deadline and not is_over():
         if not is_lost and (error := cache.error):
             is_lost, resync_at = True, 0
@@ -54,8 +54,9 @@ def passes(
             cost = time.thread_time() - cpu
             if is_resync:
                 resync_at = began + cost / _SHARE_FOR_RESYNCS
-            next_at = began + max(cost / _SHARE_OF_A_CORE, _LEAST_SECONDS_APART)
-            time.sleep(_seconds_until(min(next_at, deadline)))
+            else:
+                seconds_apart = max(cost / _SHARE_FOR_CHANGES, _LEAST_SECONDS_APART)
+            time.sleep(_seconds_until(min(began + seconds_apart, deadline)))
         elif changed:
             resync_at = 0
         cache.wait_for_change(min(TICK_SECONDS, _seconds_until(deadline)))

@@ -188,9 +188,11 @@ def busy_cluster(policy=None):
     return cluster, jobs
 
 
-@pytest.mark.parametrize(("namespace", "also"), [("team", {"pod-stuck"}), ("other", set())])
-def test_a_change_costs_its_own_workload_and_those_that_are_not_ok_in_its_namespace(judged, namespace, also):
+@pytest.mark.parametrize(("namespace", "also"), [("team", {"pod-held"}), ("other", set())])
+def test_a_change_costs_its_own_workload_and_those_that_others_hold_up_in_its_namespace(judged, namespace, also):
     cluster, _ = busy_cluster()
+    cluster.put(unscheduled("pod-held", cpu="64"))
+    cluster.changes()
     judged.clear()
     cluster.put(unscheduled("pod-new", message="", age="1s", meta={"namespace": namespace}))
     assert [change.name for change in cluster.changes()] == ["pod-new"]
