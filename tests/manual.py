@@ -6,12 +6,13 @@ import shlex
 from tests.checkout import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
 
 
 def blocks(language):
-    return [
-        block for page in PAGES for block in re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text())
-    ]
+    """Without the tutorial's, which depend on one another. tests/runs/test_tutorial.py runs those."""
+    text = "".join(page.read_text() for page in PAGES if page != TUTORIAL)
+    return re.findall(rf"(?s)```{language}\n(.*?)```", text)
 
 
 def commands():

@@ -19,7 +19,6 @@ def test_each_gives_an_answer(sh, tmp_path):
     (tmp_path / "job.yaml").write_text(json.dumps(job("next")))
     (tmp_path / "my-scenarios").mkdir()
     (tmp_path / "my-scenarios/mine.yaml").write_text(manual.scenarios()[0])
-    sh(f"conformance snapshot -A -o {tmp_path}/snapshot.json")
 
     reading = (words for words in manual.commands() if words[1] not in ELSEWHERE and "--" not in words)
     commands = dict.fromkeys(map(shlex.join, reading))

@@ -13,8 +13,8 @@ from tests import manual
 @pytest.mark.parametrize("words", manual.commands(), ids=" ".join)
 def test_a_command_has_only_flags_and_values_that_exist(words, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("my-scenarios", "pending-scenarios"):
-        (tmp_path / name).mkdir()
+    for name in ("my-scenarios", "pending-scenarios", "examples/chart/faults"):
+        (tmp_path / name).mkdir(parents=True)
     command, arguments = conformance, words[1:]
     while arguments and arguments[0] in getattr(command, "commands", ()):
         command = command.commands[arguments.pop(0)]
