@@ -10,6 +10,7 @@ from conformance.classifier.model.objects import (
     Time,
     Toleration,
     View,
+    optional_kind,
 )
 from conformance.classifier.model.quantity import Quantity
 
@@ -151,23 +152,10 @@ class ResourceSlice(Object):
     spec: ResourceSliceSpec = ResourceSliceSpec()
 
 
-DEVICE_CLAIM = Kind(
-    "ResourceClaim", ResourceClaim, _API, "resourceclaims", on_demand=True, any_version=True, shared=True
-)
-CLAIM_TEMPLATE = Kind(
-    "ResourceClaimTemplate",
-    ResourceClaimTemplate,
-    _API,
-    "resourceclaimtemplates",
-    on_demand=True,
-    any_version=True,
-)
-SLICE = Kind(
-    "ResourceSlice", ResourceSlice, _API, "resourceslices", namespaced=False, on_demand=True, any_version=True
-)
-DEVICE_CLASS = Kind(
-    "DeviceClass", DeviceClass, _API, "deviceclasses", namespaced=False, on_demand=True, any_version=True
-)
+DEVICE_CLAIM = optional_kind(ResourceClaim, _API, shared=True)
+CLAIM_TEMPLATE = optional_kind(ResourceClaimTemplate, _API)
+SLICE = optional_kind(ResourceSlice, _API, namespaced=False)
+DEVICE_CLASS = optional_kind(DeviceClass, _API, namespaced=False)
 KINDS = (DEVICE_CLAIM, CLAIM_TEMPLATE, SLICE, DEVICE_CLASS)
 
 

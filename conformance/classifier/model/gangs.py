@@ -1,6 +1,7 @@
 """The pod groups and queues of gang schedulers: Volcano, KAI, coscheduling and Kubernetes' own."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -16,6 +17,7 @@ from conformance.classifier.model.objects import (
     Resources,
     Status,
     View,
+    optional_kind,
 )
 from conformance.classifier.model.workloads import Key
 from conformance.classifier.model.workloads.volcano import VolcanoJob
@@ -139,31 +141,21 @@ class VolcanoJobManifest(View):
             yield replace(task, template=PodTemplate(metadata, spec))
 
 
-def _kind(name: str, view: type[Object], api_version: str, shared: bool = False) -> Kind:
-    return Kind(
-        name,
-        view,
-        api_version,
-        f"{name.lower()}s",
-        namespaced=name != "Queue",
-        on_demand=True,
-        any_version=True,
-        qualified=True,
-        shared=shared,
-    )
+# Each shares its name with another project's kind.
+_kind = partial(optional_kind, qualified=True)
 
 
 VOLCANO = (
-    _kind("PodGroup", VolcanoPodGroup, "scheduling.volcano.sh/v1beta1", shared=True),
-    _kind("Queue", VolcanoQueue, "scheduling.volcano.sh/v1beta1"),
+    _kind(VolcanoPodGroup, "scheduling.volcano.sh/v1beta1", "PodGroup", shared=True),
+    _kind(VolcanoQueue, "scheduling.volcano.sh/v1beta1", "Queue", namespaced=False),
 )
 KAI = (
-    _kind("PodGroup", KaiPodGroup, "scheduling.run.ai/v2alpha2", shared=True),
-    _kind("Queue", KaiQueue, "scheduling.run.ai/v2"),
+    _kind(KaiPodGroup, "scheduling.run.ai/v2alpha2", "PodGroup", shared=True),
+    _kind(KaiQueue, "scheduling.run.ai/v2", "Queue", namespaced=False),
 )
-COSCHEDULING = _kind("PodGroup", CoschedulingPodGroup, "scheduling.x-k8s.io/v1alpha1")
-NATIVE_GROUP = _kind("PodGroup", NativePodGroup, "scheduling.k8s.io/v1beta1")
-NATIVE_WORKLOAD = _kind("Workload", NativeWorkload, "scheduling.k8s.io/v1alpha1")
+COSCHEDULING = _kind(CoschedulingPodGroup, "scheduling.x-k8s.io/v1alpha1", "PodGroup")
+NATIVE_GROUP = _kind(NativePodGroup, "scheduling.k8s.io/v1beta1", "PodGroup")
+NATIVE_WORKLOAD = _kind(NativeWorkload, "scheduling.k8s.io/v1alpha1", "Workload")
 KINDS = (*VOLCANO, *KAI, COSCHEDULING, NATIVE_GROUP, NATIVE_WORKLOAD)
 
 

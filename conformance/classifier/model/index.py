@@ -53,10 +53,7 @@ def grouped(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
 
 
 def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    found: dict[K, list[T]] = {}
-    for item in items:
-        found.setdefault(key(item), []).append(item)
-    return found
+    return grouped((key(item), item) for item in items)
 
 
 def key_of(item: Object) -> Key:
@@ -142,12 +139,8 @@ class ClusterIndex:
     def __init__(self, snapshot: Snapshot, now: datetime, policy: Policy) -> None:
         self.snapshot, self.now, self.policy = snapshot, now, policy
         self._cache: dict[object, object] = {}
-        self._nodes: dict[str, Node | None] = {}
-        self._owners: dict[Object, Controller | None] = {}
         self._chains: dict[Object, list[Key]] = {}
-        self._events: dict[Key, list[Event]] = {}
-        self._own_events: dict[Object, list[Event]] = {}
-        self._members: dict[Key, list[Pod | Controller]] = {}
+        self._events: dict[Object, list[Event]] = {}
 
     @cached_property
     def controllers(self) -> list[Controller]:
@@ -168,9 +161,7 @@ class ClusterIndex:
         return found[-1] if found else None
 
     def node(self, name: str) -> Node | None:
-        if name not in self._nodes:
-            self._nodes[name] = self.get(Node, "", name)
-        return self._nodes[name]
+        return self.get(Node, "", name)
 
     def namespace_labels(self, name: str) -> Labels:
         """Every namespace has the label that holds its name, even one that was not read."""
@@ -183,8 +174,6 @@ class ClusterIndex:
         return next(reversed(self.snapshot.index(UnknownWorkload, key_of).get(key, ())), None)
 
     def claims_of(self, pod: Pod) -> list[PersistentVolumeClaim]:
-        if not pod.spec.volumes:
-            return []
         claims = (self.get(PersistentVolumeClaim, pod.namespace, name) for name in pod.claim_names)
         return list(filter(None, claims))
 
@@ -193,22 +182,18 @@ class ClusterIndex:
 
     def events_about(self, key: Key) -> Sequence[Event]:
         """Oldest first, and of every object that has had this name."""
-        if key not in self._events:
-            if not (events := self.snapshot.index(Event, subject_key).get(key)):
-                return ()
-            self._events[key] = _oldest_first(events)
-        return self._events[key]
+        return _oldest_first(self.snapshot.index(Event, subject_key).get(key, ()))
 
     def events(self, item: Object, *reasons: str) -> list[Event]:
         """Oldest first. Names are reused, so an event about an earlier object of this name is left out."""
-        if (events := self._own_events.get(item)) is None:
-            events = self._own_events[item] = [
+        if (events := self._events.get(item)) is None:
+            events = self._events[item] = [
                 event
                 for event in self.events_about(key_of(item))
                 if _same_uid(event.subject.uid, item.metadata.uid)
                 or event.subject.uid == item.metadata.annotations.static_pod_uid
             ]
-        return [event for event in events if not reasons or event.reason in reasons] if events else []
+        return [event for event in events if not reasons or event.reason in reasons]
 
     def events_of_children(self, parent: Object, view: type[Object]) -> list[Event]:
         """About objects that are gone or unread, and known only by a name made from their parent's."""
@@ -239,9 +224,7 @@ class ClusterIndex:
 
     def members(self, key: Key) -> list[Pod | Controller]:
         """The object with this key, if it was read, and all that it owns at any depth."""
-        if key not in self._members:
-            self._members[key] = list(dict.fromkeys(self._walk_down(key)))
-        return self._members[key]
+        return list(dict.fromkeys(self._walk_down(key)))
 
     def _walk_down(self, top: Key) -> Iterator[Pod | Controller]:
         own = self.get(Pod, top.namespace, top.name) if is_pod(top) else self.controller(top)
@@ -273,26 +256,15 @@ class ClusterIndex:
         return keys.union(implied, *self._tables_by_owner)
 
     def owner(self, item: Object) -> Controller | None:
-        if item not in self._owners:
-            reference = owner_of(item)
-            found = self.controller(key_to(reference, item.metadata.namespace)) if reference else None
-            is_same = reference and found and _same_uid(found.metadata.uid, reference.uid)
-            self._owners[item] = found if is_same else None
-        return self._owners[item]
+        reference = owner_of(item)
+        found = self.controller(key_to(reference, item.metadata.namespace)) if reference else None
+        return found if reference and found and _same_uid(found.metadata.uid, reference.uid) else None
 
     def owner_chain(self, item: Object) -> list[Key]:
         """This object, then each owner up to the top-level workload."""
         if chain := self._chains.get(item):
             return chain
-        # Most objects stand alone, or have an owner that does.
-        if not item.metadata.owner_references:
-            return self._chains.setdefault(item, [key_of(item)])
-        if (owner := self.owner(item)) and not owner.metadata.owner_references:
-            return self._chains.setdefault(item, [key_of(item), *self.owner_chain(owner)])
-        return self._walk_up(item)
-
-    def _walk_up(self, item: Object) -> list[Key]:
-        path: dict[Object, None] = {}
+        path: dict[Object, Controller | None] = {}
         step: Object | None = item
         while step is not None and step not in self._chains:
             if step in path:
@@ -301,11 +273,11 @@ class ClusterIndex:
                 top = min(below[below.index(step) :], key=key_of)
                 self._chains[top] = [key_of(top)]
                 return self.owner_chain(item)
-            path[step] = None
-            step = self.owner(step) or self._implied_controller(step)
+            path[step] = self.owner(step)
+            step = path[step] or self._implied_controller(step)
         above = self._chains[step] if step is not None else []
         for one in reversed(path):
-            if not self.owner(one) and (key := owner_key(one)):
+            if not path[one] and (key := owner_key(one)):
                 implied = _implied_key(one)
                 above = [key, *(above or ([implied] if implied else []))]
             above = [key_of(one), *above]
@@ -320,8 +292,6 @@ class ClusterIndex:
 
     def custom_owners(self, item: Object) -> list[CustomWorkload]:
         """The operators' workloads above it that were read, nearest first."""
-        if not item.metadata.owner_references:
-            return []
         above = (self.controller(key) for key in self.owner_chain(item)[1:] if "." in key.group)
         return [owner for owner in above if isinstance(owner, CustomWorkload)]
 

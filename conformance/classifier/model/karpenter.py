@@ -1,6 +1,14 @@
 """Karpenter's NodeClaim, which says what a node that is still starting will come to be."""
 
-from conformance.classifier.model.objects import Kind, Node, Object, Requirements, Resources, Taint, View
+from conformance.classifier.model.objects import (
+    Node,
+    Object,
+    Requirements,
+    Resources,
+    Taint,
+    View,
+    optional_kind,
+)
 
 NODE_POOL = "karpenter.sh/nodepool"
 
@@ -21,15 +29,7 @@ class NodeClaim(Object):
     status: NodeClaimStatus = NodeClaimStatus()
 
 
-NODE_CLAIM = Kind(
-    "NodeClaim",
-    NodeClaim,
-    "karpenter.sh/v1",
-    "nodeclaims",
-    namespaced=False,
-    on_demand=True,
-    any_version=True,
-)
+NODE_CLAIM = optional_kind(NodeClaim, "karpenter.sh/v1", namespaced=False)
 
 
 def is_initializing(node: Node) -> bool:

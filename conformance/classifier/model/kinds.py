@@ -1,6 +1,5 @@
 """Every kind that the classifier reads, and how its JSON becomes a typed view."""
 
-from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -35,7 +34,6 @@ _BY_GROUP = {(group, kind.name): kind for kind in KINDS for group in (kind.group
 _BY_VIEW = {kind.view: kind for kind in (*KINDS, OTHER)}
 
 
-@lru_cache(maxsize=256)
 def find_kind(name: str, api_version: str) -> Kind | None:
     """None for a kind that is not read, which includes another API group's kind of the same name."""
     return _BY_GROUP.get((group_of(api_version), name)) if api_version else _BY_NAME.get(name)

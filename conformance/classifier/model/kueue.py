@@ -17,12 +17,14 @@ from conformance.classifier.model.objects import (
     Time,
     Toleration,
     View,
+    optional_kind,
 )
 from conformance.classifier.model.quantity import Quantity
 from conformance.classifier.model.workloads import Controller
 
 PREFIX = "kueue.x-k8s.io/"
 QUEUE_NAME = f"{PREFIX}queue-name"
+_API = f"{PREFIX}v1beta2"
 
 
 class Template(View):
@@ -206,24 +208,13 @@ class ResourceFlavor(Object):
     spec: FlavorSpec = FlavorSpec()
 
 
-def _kind(view: type[Object], *, namespaced: bool = True, shared: bool = False) -> Kind:
-    name = view.__name__
-    return Kind(
-        name,
-        view,
-        f"{PREFIX}v1beta2",
-        f"{name.lower()}s",
-        namespaced=namespaced,
-        on_demand=True,
-        any_version=True,
-        shared=shared,
-    )
-
-
-WORKLOAD = _kind(Workload, shared=True)
-QUEUE_KINDS = (_kind(LocalQueue, shared=True), _kind(ClusterQueue, namespaced=False))
-COHORT = _kind(Cohort, namespaced=False)
-KINDS = (WORKLOAD, *QUEUE_KINDS, COHORT, _kind(ResourceFlavor, namespaced=False))
+WORKLOAD = optional_kind(Workload, _API, shared=True)
+QUEUE_KINDS = (
+    optional_kind(LocalQueue, _API, shared=True),
+    optional_kind(ClusterQueue, _API, namespaced=False),
+)
+COHORT = optional_kind(Cohort, _API, namespaced=False)
+KINDS = (WORKLOAD, *QUEUE_KINDS, COHORT, optional_kind(ResourceFlavor, _API, namespaced=False))
 
 
 def holds(item: Object) -> bool:

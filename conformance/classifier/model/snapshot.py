@@ -8,8 +8,7 @@ from typing import Any, TypeVar, cast
 
 from msgspec import field
 
-from conformance.classifier.model.demand import awaits_a_node as awaits_a_node
-from conformance.classifier.model.demand import competes, kinds_wanted_by
+from conformance.classifier.model.demand import awaits_a_node, competes, kinds_wanted_by
 from conformance.classifier.model.kinds import CLAIM, EVENT, KINDS, POD, VOLUME, kind_of
 from conformance.classifier.model.objects import (
     LONG_AGO,

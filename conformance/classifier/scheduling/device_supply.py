@@ -27,7 +27,7 @@ from conformance.classifier.scheduling.holders import (
     HolderState,
     least_hopeful,
 )
-from conformance.classifier.scheduling.nodes import FEW, Column, NodeInfo, Nodes, NodeSet, node_set
+from conformance.classifier.scheduling.nodes import Column, NodeInfo, Nodes, NodeSet
 from conformance.classifier.scheduling.selectors import untolerated
 
 # How often a device that can be shared is taken to be available.
@@ -195,10 +195,6 @@ class Supply:
         return 0 if whole and len(available) < len(self.near(info)) else len(available)
 
     def with_free(self, among: NodeSet, count: int, gone: Gone, whole: bool = False) -> NodeSet:
-        if among.bit_count() <= FEW:
-            return node_set(
-                i for i in self._inventory.nodes.each(among) if self.free(i, gone, whole) >= count
-            )
         return self._column(gone, whole).at_least(count, among)
 
     def richest(self, among: NodeSet) -> NodeInfo:

@@ -70,26 +70,12 @@ class Conflict(NamedTuple):
     group: Group
 
 
-class _Objection:
+class _Objection(NamedTuple):
     """One term of anti-affinity, with the pods that have it."""
 
-    def __init__(self, cluster: ClusterState, term: PodAffinityTerm, namespace: str) -> None:
-        self._cluster, self.term, self.namespace = cluster, term, namespace
-        self._unsorted: list[Pod] = []
-        self._group = Group(cluster)
-
-    def add(self, pod: Pod) -> None:
-        self._unsorted.append(pod)
-
-    def group(self) -> Group:
-        for member in _in_domains(self._cluster, self._unsorted, self.term):
-            self._group.add(*member)
-        self._unsorted = []
-        return self._group
-
-
-def _has_anti_affinity(pod: Pod) -> bool | None:
-    return bool(pod.spec.affinity.pod_anti_affinity.required) or None
+    term: PodAffinityTerm
+    namespace: str
+    group: Group
 
 
 class Residents:
@@ -100,16 +86,12 @@ class Residents:
         self._objections: dict[tuple[bytes, str], _Objection] = {}
         self._objections_by_label: dict[_Label, list[_Objection]] = {}
         self._groups: dict[Hashable, Group] = {}
-        for pod in self._resident(cluster.snapshot.index(Pod, _has_anti_affinity).get(True, ())):
+        names = cluster.cached(Nodes).by_name
+        self._pods = [
+            pod for pod in cluster.snapshot.all(Pod) if pod.spec.node_name in names and not pod.ended
+        ]
+        for pod in self._pods:
             self._add_objections(pod)
-
-    def _resident(self, pods: Iterable[Pod]) -> list[Pod]:
-        names = self._cluster.cached(Nodes).by_name
-        return [pod for pod in pods if pod.spec.node_name in names and not pod.ended]
-
-    @cached_property
-    def _pods(self) -> list[Pod]:
-        return self._resident(self._cluster.snapshot.all(Pod))
 
     def add(self, pod: Pod) -> None:
         """For the pods that `fit` places."""
@@ -123,12 +105,13 @@ class Residents:
     def _add_objections(self, pod: Pod) -> None:
         for term in pod.spec.affinity.pod_anti_affinity.required:
             if (key := (msgspec.json.encode(term), pod.namespace)) not in self._objections:
-                self._objections[key] = _Objection(self._cluster, term, pod.namespace)
+                self._objections[key] = _Objection(term, pod.namespace, Group(self._cluster))
                 table = self._objections_by_label
                 choices = _choices(term, pod.namespace)
                 for label in min(choices, key=lambda labels: sum(len(table.get(one, ())) for one in labels)):
                     table.setdefault(label, []).append(self._objections[key])
-            self._objections[key].add(pod)
+            for member in _in_domains(self._cluster, [pod], term):
+                self._objections[key].group.add(*member)
 
     @cached_property
     def _by_label(self) -> dict[Hashable, list[Pod]]:
@@ -152,7 +135,7 @@ class Residents:
         for label in _labels(pod) if self._objections else ():
             for objection in self._objections_by_label.get(label, ()):
                 if _covers(self._cluster, objection.term, objection.namespace, pod):
-                    yield objection.group()
+                    yield objection.group
 
     def covered(self, terms: Sequence[PodAffinityTerm], namespace: str, by: PodAffinityTerm) -> Group:
         """The pods that all these terms cover, in the domains of one."""

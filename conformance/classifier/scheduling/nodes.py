@@ -20,8 +20,6 @@ from conformance.classifier.scheduling.holders import (
 from conformance.classifier.scheduling.requests import ONE, Amounts, add_to, allocatable, effective_requests
 
 NodeSet = int
-# Up to this many nodes are asked one by one, so that a pod which is tied to a node costs only that node.
-FEW = 4
 # For a node that does not say how many pods it takes.
 _NO_POD_LIMIT = ONE << 31
 
@@ -138,7 +136,6 @@ class Nodes:
         self.changes = 0
         self._cluster = cluster
         self._columns: dict[tuple[str, Gone, int | None], Column] = {}
-        self._labelled: dict[tuple[str, str], NodeSet] = {}
 
     def each(self, nodes: NodeSet) -> Iterator[NodeInfo]:
         while nodes:
@@ -153,24 +150,20 @@ class Nodes:
         return node_set(self.by_name[name] for name in names if name in self.by_name)
 
     def labelled(self, key: str, value: str) -> NodeSet:
-        if (found := self._labelled.get((key, value))) is None:
-            alike = self.by_label(key).get(value, ())
-            found = node_set(alike)
-            if len(alike) > FEW:
-                self._labelled[key, value] = found
-        return found
+        return self.by_label(key).get(value, 0)
 
     def with_label(self, key: str) -> NodeSet:
-        infos = (info for alike in self.by_label(key).values() for info in alike)
-        return self._cluster.memoized((Nodes.with_label, key), lambda: node_set(infos))
+        return self._cluster.memoized((Nodes.with_label, key), lambda: sum(self.by_label(key).values()))
 
-    def by_label(self, key: str) -> dict[str, list[NodeInfo]]:
-        return self._by_label.get(key, {})
+    def by_label(self, key: str) -> dict[str, NodeSet]:
+        def by_value() -> dict[str, NodeSet]:
+            return {value: node_set(infos) for value, infos in grouped(self._labels.get(key, ())).items()}
+
+        return self._cluster.memoized((Nodes.by_label, key), by_value)
 
     @cached_property
-    def _by_label(self) -> dict[str, dict[str, list[NodeInfo]]]:
-        labels = ((k, (v, info)) for info in self.infos for k, v in info.node.metadata.labels.items())
-        return {key: grouped(pairs) for key, pairs in grouped(labels).items()}
+    def _labels(self) -> dict[str, list[tuple[str, NodeInfo]]]:
+        return grouped((k, (v, info)) for info in self.infos for k, v in info.node.metadata.labels.items())
 
     def nominees(self, info: NodeInfo, priority: int | None) -> list[Pod]:
         """A pod that preemption has made room for keeps it, against pods that are no more important."""
@@ -187,17 +180,14 @@ class Nodes:
         self, among: NodeSet, resource: str, amount: int, gone: Gone, priority: int | None = None
     ) -> NodeSet:
         """Those that would have so much with those holders gone, for a pod of this priority."""
-        if among.bit_count() <= FEW:
-            return node_set(i for i in self.each(among) if self.free(i, resource, gone, priority) >= amount)
+
         return self._column(resource, gone, priority).at_least(amount, among)
 
     def largest(self, among: NodeSet, resource: str) -> NodeInfo:
         return self.first(self._column(resource, EVERYONE, None).largest(among))
 
     def last_freed(self, among: NodeSet) -> datetime:
-        if among.bit_count() > FEW:
-            return self.first(self._freed.largest(among)).last_freed
-        return max(info.last_freed for info in self.each(among))
+        return self.first(self._freed.largest(among)).last_freed
 
     def add(self, info: NodeInfo, one: Holder, request: Amounts) -> None:
         """For the pods that `fit` places."""

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import msgspec
 
 from conformance.classifier.model.devices import ResourceSlice
+from conformance.classifier.model.index import grouped
 from conformance.classifier.model.karpenter import NODE_POOL, NodeClaim, is_initializing
 from conformance.classifier.model.objects import Node, Pod, Taint
 from conformance.classifier.model.policy import SCALE_UP_ALLOWANCE
@@ -57,25 +58,20 @@ class YoungNodes:
         self.starting = node_set(
             info for info in young if self.start_up_taints(info.node) or self._promised(info)
         )
-        self._awaiting: dict[str, list[tuple[NodeInfo, int | None]]] = {}
-        for info in young:
-            for resource, amount in self._promised(info).items():
-                self._awaiting.setdefault(resource, []).append((info, amount))
+        promised = grouped((promise, info) for info in young for promise in self._promised(info).items())
+        self._promises = {promise: node_set(alike) for promise, alike in promised.items()}
         # Their DRA drivers may have yet to say what they have.
         self.without_slices = node_set(info for info in young if info.node.name not in self._published)
-        self._promising: dict[tuple[str, int], NodeSet] = {}
 
     def lasting_taints(self, node: Node) -> list[Taint]:
         return [taint for taint in taints_of(node) if not self._will_lift(node, taint)]
 
     def promising(self, resource: str, amount: int) -> NodeSet:
         """Those that should come to offer so much, once their device plugin has registered."""
-        if resource not in self._awaiting:
-            return 0
-        if (resource, amount) not in self._promising:
-            enough = (info for info, most in self._awaiting[resource] if most is None or most >= amount)
-            self._promising[resource, amount] = node_set(enough)
-        return self._promising[resource, amount]
+        promises = self._promises.items()
+        return sum(
+            nodes for (name, most), nodes in promises if name == resource and (most or amount) >= amount
+        )
 
     def joined_without(self, resource: str, since: datetime) -> NodeSet:
         return node_set(i for i in self._young if i.node.created >= since and not i.allocatable[resource])

@@ -36,7 +36,7 @@ def crash_problem(
     events: list[Event],
     since: datetime,
 ) -> Problem | None:
-    last = status.state.terminated or status.last_state.terminated or Terminated()
+    last = status.last_end or Terminated()
     unlaunched = last.reason in kubelet.LAUNCH_FAILURES and not status.state.running
     if last.reason == kubelet.RESTARTING_ALL:
         return _restart_all_loop(cluster, pod, status)
@@ -48,7 +48,7 @@ def crash_problem(
     if not unlaunched and not _is_looping(cluster, restarts, status, last):
         return None
     evidence = [exit_evidence(status, last)]
-    if not (status.state.terminated or status.last_state.terminated):
+    if not status.last_end:
         back_offs = [event.text for event in events if event.reason == "BackOff"]
         evidence = back_offs[-1:] or [f"Container {status.name} keeps being restarted."]
     if unlaunched:

@@ -120,7 +120,7 @@ def _warming_up(
 ) -> Problem:
     """A first crash is named at once, though only a second shows that waiting will not clear it."""
     problem = Problem(NotReady.WarmingUp, since, (evidence, *_last_exit(status)), least_grace=least_grace)
-    last = status.state.terminated or status.last_state.terminated
+    last = status.last_end
     # A runtime gives the reason Unknown to the containers that a reboot stopped.
     if last and last.exit_code and "Unknown" not in last.reason and last.length < STABLE_RUN:
         since = max(since, last.finished_at or since)
@@ -129,8 +129,7 @@ def _warming_up(
 
 
 def _last_exit(status: ContainerStatus) -> tuple[str, ...]:
-    last = status.state.terminated or status.last_state.terminated
-    return (exit_evidence(status, last),) if last else ()
+    return (exit_evidence(status, status.last_end),) if status.last_end else ()
 
 
 def _has_ended_for_good(pod: Pod, container: Container, status: ContainerStatus) -> bool:
@@ -166,7 +165,7 @@ def _container_problem(
         f" Its probes allow it {format_duration(allowance)} to start."
     )
     evidence = (not_passed, *_last_exit(status))
-    last = status.state.terminated or status.last_state.terminated
+    last = status.last_end
     if last and last.started_at and unready <= last.started_at and last.length >= min(allowance, STABLE_RUN):
         # A whole run went by without its being ready, and a restart does not buy it another allowance.
         return Problem(NotReady.ProbeFailing, last.started_at, evidence)

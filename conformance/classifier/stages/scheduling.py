@@ -8,7 +8,6 @@ from conformance.classifier.model import causes
 from conformance.classifier.model.causes import Cause, Escalation, Queued, Quota, Scheduling, Volumes
 from conformance.classifier.model.devices import DeviceClass, ResourceClaim, ResourceSlice
 from conformance.classifier.model.evidence import Detail, SchedulerMessage
-from conformance.classifier.model.index import grouped
 from conformance.classifier.model.objects import (
     LONG_AGO,
     Event,
@@ -21,7 +20,7 @@ from conformance.classifier.model.policy import SCHEDULER_SILENCE
 from conformance.classifier.model.problem import Problem
 from conformance.classifier.scheduling import devices
 from conformance.classifier.scheduling.holders import ClusterState
-from conformance.classifier.scheduling.nodes import Nodes
+from conformance.classifier.scheduling.nodes import Nodes, node_name_of
 from conformance.classifier.scheduling.room import RoomSearch
 from conformance.classifier.stages import volumes
 from conformance.classifier.stages.devices import missing_part
@@ -98,7 +97,7 @@ def _nominated(cluster: ClusterState, pod: Pod, message: str) -> Problem | None:
     """From 1.35, a node is also nominated while the pod is being bound, and `message` is then out of date."""
     if not (node := pod.status.nominated_node_name):
         return _being_bound(cluster, pod)
-    leaving = cluster.cached(_leaving_by_node).get(node, ())
+    leaving = (one for one in cluster.snapshot.index(Pod, node_name_of).get(node, ()) if one.deleting)
     if victims := [other for other in leaving if other.spec.priority < pod.spec.priority]:
         victims = list(filter(_was_preempted, victims)) or victims
         began = max(victim.metadata.deletion_timestamp or LONG_AGO for victim in victims)
@@ -138,10 +137,6 @@ def _being_bound(cluster: ClusterState, pod: Pod) -> Problem | None:
     chosen = f"Node {node} is nominated for it." if node else "Its devices are being prepared."
     evidence = (chosen, *(event.text for event in events[-1:]))
     return Problem(Scheduling.BindingInProgress, since, evidence)
-
-
-def _leaving_by_node(cluster: ClusterState) -> dict[str, list[Pod]]:
-    return grouped((pod.spec.node_name, pod) for pod in cluster.snapshot.all(Pod) if pod.deleting)
 
 
 def _refused(cluster: ClusterState, pod: Pod, message: str) -> Problem:

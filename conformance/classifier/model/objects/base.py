@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cached_property, lru_cache
-from typing import Annotated, dataclass_transform
+from functools import cached_property
+from typing import Annotated, Any, dataclass_transform
 
 from msgspec import Meta, Struct, field
 
@@ -150,10 +150,6 @@ class Kind:
     # Its objects in other namespaces hold what a workload here may wait for, so those are read too.
     shared: bool = False
 
-    def __hash__(self) -> int:
-        """Kinds are kept in sets, and hashing every field is slow."""
-        return hash(self.name)
-
     @cached_property
     def group(self) -> str:
         return group_of(self.api_version)
@@ -164,6 +160,12 @@ class Kind:
         return f"{self.plural}.{self.group}" if self.qualified else self.plural
 
 
-@lru_cache(maxsize=256)
+def optional_kind(view: type[Object], api_version: str, name: str = "", **traits: Any) -> Kind:
+    """One that a cluster may not serve. By default, its view has its name."""
+    name = name or view.__name__
+    plural = name.lower() + ("es" if name.endswith("s") else "s")
+    return Kind(name, view, api_version, plural, on_demand=True, any_version=True, **traits)
+
+
 def group_of(api_version: str) -> str:
     return api_version.rpartition("/")[0]

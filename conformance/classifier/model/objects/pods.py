@@ -200,6 +200,10 @@ class ContainerStatus(View):
     allocated_resources: Resources = {}
     resources: Requirements | None = None
 
+    @property
+    def last_end(self) -> Terminated | None:
+        return self.state.terminated or self.last_state.terminated
+
 
 class PodStatus(Status):
     phase: str = ""
@@ -210,7 +214,6 @@ class PodStatus(Status):
     init_container_statuses: tuple[ContainerStatus, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
     resource_claim_statuses: tuple[PodResourceClaim, ...] = ()
-    extended_resource_claim_status: PodResourceClaim | None = None
     allocated_resources: Resources = {}
     resources: Requirements | None = None
 

@@ -3,9 +3,7 @@
 One class is the view of each kind and knows its habits: which pods it wants, and whether it ends.
 """
 
-from functools import partial
-
-from conformance.classifier.model.objects import Kind
+from conformance.classifier.model.objects import Kind, optional_kind
 from conformance.classifier.model.workloads import argo, built_in, jobset, ray, tekton, volcano
 from conformance.classifier.model.workloads.base import Controller, Rollout, Schedule, pod_specs
 from conformance.classifier.model.workloads.custom import CustomWorkload, UnknownWorkload
@@ -21,30 +19,6 @@ from conformance.classifier.model.workloads.names import (
     register,
 )
 
-__all__ = [
-    "BUILT_IN",
-    "CONTROLLERS",
-    "CUSTOM",
-    "OTHER",
-    "POD",
-    "TEMPLATE_HASH",
-    "WORKLOADS",
-    "Controller",
-    "CustomWorkload",
-    "Key",
-    "Rollout",
-    "Schedule",
-    "Target",
-    "UnknownWorkload",
-    "controller_type",
-    "group_named_by",
-    "implied_owner",
-    "is_pod",
-    "key_to",
-    "pod_specs",
-    "qualified_kind",
-]
-
 TEMPLATE_HASH = "pod-template-hash"
 
 BUILT_IN = (
@@ -56,15 +30,14 @@ BUILT_IN = (
     Kind("DaemonSet", built_in.DaemonSet, "apps/v1", "daemonsets", "ds"),
 )
 # Read wherever a cluster serves them.
-_custom = partial(Kind, on_demand=True, any_version=True)
 CUSTOM = (
-    _custom("RayCluster", ray.RayCluster, "ray.io/v1", "rayclusters"),
-    _custom("RayJob", ray.RayJob, "ray.io/v1", "rayjobs"),
-    _custom("Workflow", argo.Workflow, "argoproj.io/v1alpha1", "workflows", "wf"),
-    _custom("PipelineRun", tekton.PipelineRun, "tekton.dev/v1", "pipelineruns", "pr"),
-    _custom("TaskRun", tekton.TaskRun, "tekton.dev/v1", "taskruns", "tr"),
-    _custom("Job", volcano.VolcanoJob, "batch.volcano.sh/v1alpha1", "jobs", "vcjob", qualified=True),
-    _custom("JobSet", jobset.JobSet, "jobset.x-k8s.io/v1alpha2", "jobsets"),
+    optional_kind(ray.RayCluster, "ray.io/v1"),
+    optional_kind(ray.RayJob, "ray.io/v1"),
+    optional_kind(argo.Workflow, "argoproj.io/v1alpha1", short="wf"),
+    optional_kind(tekton.PipelineRun, "tekton.dev/v1", short="pr"),
+    optional_kind(tekton.TaskRun, "tekton.dev/v1", short="tr"),
+    optional_kind(volcano.VolcanoJob, "batch.volcano.sh/v1alpha1", "Job", short="vcjob", qualified=True),
+    optional_kind(jobset.JobSet, "jobset.x-k8s.io/v1alpha2"),
 )
 CONTROLLERS = (*BUILT_IN, *CUSTOM)
 register(POD, *CONTROLLERS)

@@ -1,7 +1,6 @@
 """Kueue's account of why a Workload has no quota."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from conformance.classifier.model.causes import Queued
@@ -58,7 +57,6 @@ class PodSetRefusal(NamedTuple):
         return bool(self.ruled_out) and not self.lacking and not self.lacks_topology
 
 
-@lru_cache(maxsize=1024)
 def pod_set_refusals(message: str) -> tuple[tuple[str, PodSetRefusal], ...]:
     parts = _POD_SET.split(message)
     named = zip(parts[1::2], parts[2::2], strict=True) if len(parts) > 1 else [("", message)]

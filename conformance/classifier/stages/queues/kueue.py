@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from conformance.classifier.model import kueue
 from conformance.classifier.model.causes import Escalation, Queued
 from conformance.classifier.model.evidence import Detail, Quote
-from conformance.classifier.model.index import key_of
+from conformance.classifier.model.index import grouped, key_of
 from conformance.classifier.model.kueue import PREFIX, ClusterQueue, ResourceFlavor, Workload
 from conformance.classifier.model.objects import Metadata, Namespace, Object, Pod
 from conformance.classifier.model.problem import Problem
@@ -75,11 +75,10 @@ def _job_uid(workload: Workload) -> str | None:
 
 def _by_owner(cluster: ClusterState) -> dict[Key, list[tuple[str, Workload]]]:
     """A group of pods has one Workload, which each of them owns."""
-    found: dict[Key, list[tuple[str, Workload]]] = {}
-    for workload in cluster.snapshot.all(Workload):
-        for owner in workload.metadata.owner_references:
-            found.setdefault(key_to(owner, workload.namespace), []).append((owner.uid, workload))
-    return found
+    owned = (
+        (owner, one) for one in cluster.snapshot.all(Workload) for owner in one.metadata.owner_references
+    )
+    return grouped((key_to(owner, one.namespace), (owner.uid, one)) for owner, one in owned)
 
 
 def _workload_of(cluster: ClusterState, key: Key, item: Object | None) -> Workload | None:

@@ -1,0 +1,21 @@
+"""Which lines of a finding's evidence decide it."""
+
+from conformance.classifier import Policy, diagnose
+from tests.objects import NO_CPU, NOT_FOUND, NOW, judged, node, service, snapshot_of, unscheduled, wedged
+
+
+def test_a_measured_shortfall_decides_and_the_rest_is_background():
+    (finding,) = judged(node(), service(), unscheduled()).findings
+    assert finding.facts == ("It needs 2 of cpu. Node n1 has 4 - 3 (services) = 1 free.",)
+    assert finding.evidence[:2] == (f"The scheduler says: {NO_CPU}", *finding.facts)
+
+
+def test_with_nothing_measured_the_schedulers_message_decides():
+    assert judged(unscheduled()).findings[0].facts == (f"The scheduler says: {NO_CPU}",)
+
+
+def test_a_hint_is_no_fact_and_can_be_left_out():
+    (finding,) = judged(wedged()).findings
+    assert NOT_FOUND in finding.facts[0]
+    assert finding.evidence == (*finding.facts, "To see more: kubectl describe pod/work -n team")
+    assert diagnose(snapshot_of([wedged()]), NOW, Policy(hints=False)).findings[0].evidence == finding.facts
