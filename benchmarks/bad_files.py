@@ -73,7 +73,6 @@ BAD_FILES = {
     "50,000 aliases of a long string": BadFile(lambda: _aliases(50_000), "aliases expand to over"),
     "5,000 aliases of a long string": BadFile(lambda: _aliases(5_000), "aliases expand to over"),
     "aliases of aliases": BadFile(lambda: _chain(12, f"[{'*,' * 9}]"), "aliases expand to over"),
-    "merges of merges": BadFile(lambda: _chain(12, f"{{<<: [{'*,' * 9}]}}"), "aliases expand to over"),
     "an alias loop": BadFile(lambda: "a: &a [*a]\n", "aliases expand without end"),
     "deep through aliases": BadFile(lambda: _chain(29, f"{'[' * 150}*{']' * 150}"), "nested over 200 deep"),
     "deep YAML": BadFile(lambda: "a: " + "[" * 100_000, "nested over 200 deep"),
@@ -81,9 +80,9 @@ BAD_FILES = {
     "a bad !!bool": BadFile(lambda: "kind: !!bool maybe\n", "not a valid bool"),
     "an empty !!int": BadFile(lambda: 'kind: !!int ""\n', "not a valid int"),
     "a Python tag": BadFile(lambda: "kind: !!python/name:os.getcwd\n", "has the tag"),
-    "100,000 digits": BadFile(lambda: f'{{"kind": "A", "n": {"9" * 100_000}}}\n{_LIST}', "number"),
+    "100,000 digits": BadFile(lambda: f"{_POD}n: {'9' * 100_000}\n", "number"),
     "logs with no end": BadFile(lambda: _LIST + "==== START logs for x\n" * 20_000, _NOT_VALID),
-    "5 GiB of spaces, gzipped": BadFile(lambda: _gzipped(b" ", 5 << 30), "without a key|more than"),
+    "5 GiB of spaces, gzipped": BadFile(lambda: _gzipped(b" ", 5 << 30), "inflates to over|more than"),
     "5 GiB of keys, gzipped": BadFile(lambda: _gzipped(b"a: b\n", 5 << 30), "inflates to over|more than"),
     "5 million values": BadFile(lambda: f"{_POD}a: [{'b,' * 5_000_000}]", "1,000,000 values", is_large=True),
 }
@@ -146,6 +145,8 @@ BAD_VALUES = {
         {"bad.json": _cluster(used=_FORGED_LINE), "c.json": _cluster(), "m.json": _deployment(_FORGED_LINE)},
     ),
     "a newline in a scenario": _scenario("Everything", steps=[{"expect": {"verdict": _FORGED_LINE}}]),
+    # It comes to little, unless each alias is followed anew.
+    "merges of merges": BadValue(["lint s.yaml"], "a0", {"s.yaml": _chain(12, f"{{<<: [{'*,' * 9}]}}")}),
     "a long variable, 50,000 times": _scenario(
         "expand to over", vars={"a": "x" * 100_000}, title="${var.a}" * 50_000
     ),

@@ -24,8 +24,7 @@ def parse_duration(text: str) -> timedelta:
 
 def format_duration(duration: timedelta) -> str:
     """The two largest units: enough to judge an age by."""
-    # Not through the instance, which `watch` would take to mean that a verdict turns on it.
-    rest = max(0, int(timedelta.total_seconds(duration)))
+    rest = max(0, int(duration.total_seconds()))
     parts: list[str] = []
     for unit, size in (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)):
         count, rest = divmod(rest, size)

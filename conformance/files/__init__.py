@@ -14,7 +14,9 @@ from conformance.classifier.model.kinds import KINDS, encode_object
 from conformance.classifier.model.snapshot import Snapshot
 from conformance.errors import InputError
 from conformance.files.archives import archive_members, folder_members
+from conformance.files.bundles import read_bundle
 from conformance.files.collector import FORMAT_VERSION, Collector, Header, SavedSnapshot
+from conformance.files.describe import read_described
 from conformance.files.documents import blaming, is_folder, read_texts
 from conformance.files.reading import check_size, inflated, modification_time, opened, size_of, text_of
 
@@ -34,36 +36,33 @@ def load_snapshot(source: str | Path, *, pasted_at: datetime | None = None) -> S
     `pasted_at` dates a text of `kubectl describe` that shows only ages. It is the present unless given.
     """
     with blaming(source, _RIGHT_FILE):
-        folder = is_folder(source) and Path(source)
-    if folder:
-        return _read_folder(folder)
-    with blaming(source, _RIGHT_FILE), opened(source) as file:
+        if not is_folder(source):
+            return _read_file(source, pasted_at or datetime.now(UTC))
+        if bundle := read_bundle(folder_members(Path(source))):
+            return bundle
+    collector = Collector()
+    files = read_texts(source, collector.read, _RIGHT_FILE)
+    with blaming(source, _RIGHT_FILE):
+        snapshot = collector.saved_snapshot()
+        snapshot.modified_at = modification_time(max(Path(file).stat().st_mtime for file in files))
+        return snapshot
+
+
+def _read_file(source: str | Path, pasted_at: datetime) -> SavedSnapshot:
+    with opened(source) as file:
         size, stream = size_of(file), inflated(file)
         if members := archive_members(file, stream):
-            from conformance.files import bundles  # Its patterns are slow to compile.
-
-            snapshot = bundles.read_bundle(members) or bundles.refuse()
+            if not (snapshot := read_bundle(members)):
+                raise InputError(
+                    "it is an archive, but no support bundle or must-gather, so give it unpacked"
+                )
         else:
             check_size(size)
-            snapshot = _read_text(text_of(stream), pasted_at or datetime.now(UTC))
+            snapshot = _read_text(text_of(stream), pasted_at)
         # Standard input may be a stream in memory, which has no descriptor.
         with suppress(io.UnsupportedOperation):
             if file.seekable() and not snapshot.modified_at:
                 snapshot.modified_at = modification_time(os.fstat(file.fileno()).st_mtime)
-        return snapshot
-
-
-def _read_folder(folder: Path) -> SavedSnapshot:
-    from conformance.files import bundles
-
-    with blaming(folder, _RIGHT_FILE):
-        if bundle := bundles.read_bundle(folder_members(folder)):
-            return bundle
-    collector = Collector()
-    files = read_texts(folder, collector.read, _RIGHT_FILE)
-    with blaming(folder, _RIGHT_FILE):
-        snapshot = collector.saved_snapshot()
-        snapshot.modified_at = modification_time(max(Path(file).stat().st_mtime for file in files))
         return snapshot
 
 
@@ -74,8 +73,6 @@ def _read_text(text: bytes, pasted_at: datetime) -> SavedSnapshot:
         collector.read(text)
         return collector.saved_snapshot()
     except (InputError, msgspec.DecodeError):
-        from conformance.files.describe import read_described  # Its patterns are slow to compile.
-
         if described := read_described(text, pasted_at):
             return described
         raise

@@ -6,7 +6,9 @@ A member's name is only ever matched, never opened, so a name such as ../../etc/
 import io
 import os
 import stat
+import tarfile
 import time
+import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -70,8 +72,6 @@ def _damaged(error: Exception) -> FatalError:
 
 
 def _tar_members(stream: Any) -> Iterator[Member]:
-    import tarfile  # Slow to import.
-
     try:
         with tarfile.open(fileobj=stream, mode="r|") as tar:
             for count, member in enumerate(iter(tar.next, None), 1):
@@ -90,8 +90,6 @@ def _tar_members(stream: Any) -> Iterator[Member]:
 
 
 def _zip_members(file: IO[bytes]) -> Iterator[Member]:
-    import zipfile  # Slow to import.
-
     damage = (zipfile.BadZipFile, RuntimeError)
     try:
         with zipfile.ZipFile(file) as archive:

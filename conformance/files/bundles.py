@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 import msgspec
 
@@ -204,7 +204,3 @@ def read_bundle(members: Iterable[Member]) -> SavedSnapshot | None:
         if len(member.name) <= _LONGEST_PATH:
             bundle.add(member)
     return bundle.snapshot() if bundle.read or bundle.damaged else None
-
-
-def refuse() -> NoReturn:
-    raise InputError("it is an archive, but no support bundle or must-gather, so give it unpacked")

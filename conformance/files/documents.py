@@ -1,6 +1,5 @@
 """From a user's files to the JSON documents in them, however kubectl or a person saved them."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -10,14 +9,8 @@ from typing import Any
 import msgspec
 
 from conformance.errors import InputError
-from conformance.files.reading import (
-    MOST_DIGITS,
-    TOO_MANY_DIGITS,
-    is_json,
-    load_json,
-    plain_causes,
-    read_text,
-)
+from conformance.files.reading import is_json, load_json, not_json, plain_causes, read_text
+from conformance.files.yaml_loader import yaml_documents
 
 DESCRIBES_NO_POD = "it is the text of `kubectl describe`, which only --from reads, and only of pods"
 
@@ -30,7 +23,6 @@ _PASTED_WITH = re.compile(rb"\s*+(?:(```)|(?:(?!: )[^\r\n\"#]){0,80}[$>] (?:kube
 _KUBECTL_ERROR = re.compile(
     rb"\s*((No resources found|Error from server|error: |The connection to)[^\r\n]{0,500})"
 )
-_SPACE = re.compile(r"\s*", re.ASCII)
 
 
 def files_in(folder: Path, endings: tuple[str, ...]) -> list[Path]:
@@ -93,15 +85,7 @@ def split_documents(data: bytes) -> Iterable[bytes]:
         raise InputError(f"it begins with {extra}, so remove all but the objects")
     if _LOG_START in data:
         data = b"".join(_between_logs(data))
-    if is_json(data):
-        try:
-            msgspec.json.decode(data, type=msgspec.Raw)
-        except msgspec.DecodeError:
-            return _json_documents(data)
-        return [data]
-    from conformance.files.yaml_loader import yaml_documents  # Slow to import.
-
-    return yaml_documents(data)
+    return _json_documents(data.replace(b"\n---", b"\n")) if is_json(data) else yaml_documents(data)
 
 
 def _between_logs(data: bytes) -> Iterator[bytes]:
@@ -116,28 +100,13 @@ def _between_logs(data: bytes) -> Iterator[bytes]:
     yield data[position:]
 
 
-def _check_digits(number: str) -> None:
-    if len(number) > MOST_DIGITS:
-        raise InputError(TOO_MANY_DIGITS)
-
-
-def _json_documents(data: bytes) -> Iterator[bytes]:
-    # Only the end of each is sought, so no value is kept, and a character is a byte.
-    decoder = json.JSONDecoder(object_pairs_hook=lambda _pairs: None, parse_int=_check_digits)
-    text = data.decode("latin-1")
-    position = 0
-    while (gap := _SPACE.match(text, position)) and gap.end() < len(text):
-        try:
-            _, position = decoder.raw_decode(text, gap.end())
-        except json.JSONDecodeError as error:
-            if text.startswith("---", gap.end()):
-                position = gap.end() + len("---")
-                continue
-            rest = text[error.pos :].rstrip()
-            cut = error.msg.startswith("Unterminated") or not ("\n" in rest or rest.endswith(("}", "]")))
-            problem = "it is cut short" if cut else "it is not valid JSON"
-            raise InputError(f"{problem} (line {error.lineno}: {error.msg})") from None
-        yield data[gap.end() : position]
+def _json_documents(data: bytes) -> list[bytes]:
+    """One after another, as `>>` leaves them. A large one alone is not copied."""
+    try:
+        documents = msgspec.json.Decoder(msgspec.Raw).decode_lines(data)
+    except msgspec.DecodeError as error:
+        raise not_json(error) from None
+    return [data] if len(documents) == 1 else list(map(bytes, documents))
 
 
 def walk(

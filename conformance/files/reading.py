@@ -26,20 +26,15 @@ MOST_BYTES = 4 << 30
 # YAML takes ten times as long to read, and a pipe with no end is held until it meets its limit.
 MOST_YAML_BYTES = 512 << 20
 MOST_DEPTH = 200
-MOST_DIGITS = 1000
 # Dumps and logs shrink to a fiftieth or so, and one byte repeated to a thousandth.
 MOST_INFLATION = 250
 FREE_INFLATION = 256 << 20
-# Every key has a colon, and an API server stores no object of this size.
-MOST_BYTES_WITHOUT_A_KEY = 16 << 20
 TOO_DEEP = f"it is nested over {MOST_DEPTH} deep"
-TOO_MANY_DIGITS = f"it holds a number of over {MOST_DIGITS} digits"
 
 _CHUNK = 1 << 20
 _HEAD = 512
 _STARTS_AS_JSON = re.compile(rb'\s*+(\{\s*+("|\}|$)|\[)')
 _GZIP_MAGIC = b"\x1f\x8b"
-_OTHER_COMPRESSIONS = {b"\xfd7zXZ": "xz", b"BZh9": "bzip2", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
 class FatalError(InputError):
@@ -86,10 +81,8 @@ class Stream:
 
 
 def inflated(source: IO[bytes]) -> Stream:
+    """A pipe has no name to tell that it is gzipped."""
     stream: Any = Stream(source)
-    for magic, program in _OTHER_COMPRESSIONS.items():
-        if stream.head.startswith(magic):
-            raise InputError(f"it is compressed with {program}, so pipe it through `{program} -dc`")
     return Stream(gzip.GzipFile(fileobj=stream), stream) if stream.head.startswith(_GZIP_MAGIC) else stream
 
 
@@ -102,9 +95,8 @@ def plain_causes() -> Iterator[None]:
         raise FatalError(f"its compressed data is cut short or damaged ({error})") from None
     except OSError as error:
         raise InputError(error.strerror or str(error)) from None
-    except UnicodeError as error:
-        problem = getattr(error, "reason", error)
-        raise InputError(f"it is not UTF-8 or UTF-16 text, or it is cut short ({problem})") from None
+    except UnicodeDecodeError as error:
+        raise InputError(f"it is not UTF-8 or UTF-16 text, or it is cut short ({error.reason})") from None
     except RecursionError:
         raise InputError(TOO_DEEP) from None
     except MemoryError:
@@ -147,25 +139,19 @@ def modification_time(seconds: float) -> datetime:
 
 def text_of(stream: Stream, most: int | None = None) -> bytes:
     # JSON and YAML both start with an ASCII character or a byte order mark, so JSON's rule fits both.
-    encoding = json.detect_encoding(stream.head)
-    decoder = codecs.getincrementaldecoder(encoding)()
-    head = stream.head.decode(encoding, "ignore")
-    if "\0" in head:
-        raise InputError("it is not UTF-8 or UTF-16 text, since it holds NUL bytes")
-    whole, last_key = io.BytesIO(), 0
-    is_yaml = not is_json(head.encode())
-    while chunk := stream.read(_CHUNK):
-        is_plain = encoding == "utf-8" and chunk.isascii() and not decoder.getstate()[0]
-        whole.write(chunk if is_plain else decoder.decode(chunk).encode())
+    parts = codecs.iterdecode(iter(lambda: stream.read(_CHUNK), b""), json.detect_encoding(stream.head))
+    whole = io.BytesIO()
+    for part in map(str.encode, parts):
+        if not whole.tell() and b"\0" in part[:_HEAD]:
+            raise InputError("it is not UTF-8 or UTF-16 text, since it holds NUL bytes")
+        most = most or (MOST_BYTES if is_json(part) else MOST_YAML_BYTES)
+        whole.write(part)
         check_size(whole.tell(), most)
-        if is_yaml and whole.tell() > MOST_YAML_BYTES:
-            raise FatalError(f"it holds more than {in_units(MOST_YAML_BYTES)}, which only JSON may")
-        if b":" in chunk:
-            last_key = whole.tell()
-        elif whole.tell() - last_key >= MOST_BYTES_WITHOUT_A_KEY:
-            raise FatalError(f"it goes on for {in_units(MOST_BYTES_WITHOUT_A_KEY)} without a key")
-    decoder.decode(b"", final=True)
     return whole.getvalue()
+
+
+def not_json(error: msgspec.DecodeError) -> InputError:
+    return InputError(f"it is not valid JSON, or it is cut short ({error})")
 
 
 def load_json(data: bytes) -> Any:
@@ -176,7 +162,7 @@ def load_json(data: bytes) -> Any:
     except msgspec.ValidationError:
         raise InputError("it holds a number that is out of range") from None
     except msgspec.DecodeError as error:
-        raise InputError(f"it is not valid JSON, or it is cut short ({error})") from None
+        raise not_json(error) from None
     level = [document]
     for _ in range(MOST_DEPTH + 1):
         level = [value for value in level if isinstance(value, dict | list)]

@@ -1,13 +1,12 @@
 """YAML, read as Kubernetes reads it, within limits that a real file never meets.
 
-Values are built straight from libyaml's events. PyYAML's own tree takes 45 times the size of the text, its
+Values are built straight from libyaml's events. PyYAML's safe loader takes far more time and memory, its
 composer overflows the stack on deep nesting, and aliases can multiply a small file without bound.
 """
 
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -15,29 +14,24 @@ import msgspec
 import yaml
 
 from conformance.errors import InputError
-from conformance.files.reading import MOST_DEPTH, MOST_DIGITS, TOO_DEEP, TOO_MANY_DIGITS, in_units
+from conformance.files.reading import MOST_DEPTH, TOO_DEEP, in_units
 
 # Of those that are held at once. etcd stores no object with so many.
 MOST_VALUES = 1_000_000
 MOST_ALIASED_VALUES = 1_000_000
 MOST_ALIASED_BYTES = 32 << 20
+MOST_DIGITS = 1000
 
 # Without a separator, the lists of a YAML dump would read as one mapping, and all but the last be lost.
 _NEXT_YAML_DOCUMENT = re.compile(rb"^(?=apiVersion: )", re.MULTILINE)
 _REPEATED_HEAD = re.compile(rb"^apiVersion: |^---", re.MULTILINE)
 _TAG = "tag:yaml.org,2002:"
+# So that a document has only the types of JSON.
 _AS_TEXT = ("str", "timestamp", "value", "binary")
 _COLLECTION_TAGS = (None, "!", f"{_TAG}map", f"{_TAG}seq")
-
-
-class Loader(yaml.CSafeLoader):
-    """Leaves times as text, so that a document has only the types of JSON."""
-
-
-for _name in _AS_TEXT:
-    Loader.add_constructor(_TAG + _name, lambda _loader, node: node.value)
-
-_SCALARS: Any = Loader(b"")
+_SCALARS: Any = yaml.CSafeLoader(b"")
+# What an anchor stands for while its own value is being read.
+_UNFINISHED = object()
 # The hook is for a `<<` that is no key.
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
@@ -55,14 +49,6 @@ class _Merge(str):
     """The key `<<`, where it has no quotes."""
 
 
-@dataclass(slots=True)
-class _Anchored:
-    value: object
-    values: int
-    size: int
-    height: int
-
-
 def _tagged(tag: str, text: str) -> object:
     name = tag.removeprefix(_TAG)
     if name in _AS_TEXT:
@@ -72,7 +58,7 @@ def _tagged(tag: str, text: str) -> object:
     if name not in ("null", "bool", "int", "float"):
         raise InputError(f"it has the tag {tag}, which Kubernetes does not know")
     if len(text) > MOST_DIGITS:
-        raise InputError(TOO_MANY_DIGITS)
+        raise InputError(f"it holds a number of over {MOST_DIGITS} digits")
     try:
         return _SCALARS.yaml_constructors[tag](_SCALARS, yaml.ScalarNode(tag, text))
     except (LookupError, ValueError, OverflowError):
@@ -88,14 +74,11 @@ class _Builder:
     """With `one_by_one`, each document and each item of a List is dropped as soon as it is encoded."""
 
     def __init__(self, data: bytes, one_by_one: bool) -> None:
-        self._next: Any = Loader(data).get_event
+        self._next: Any = yaml.CSafeLoader(data).get_event
         self._one_by_one, self._held = one_by_one, 0
         self._event: Any = None
-        # None while the anchor's own value is being read.
-        self._anchors: dict[str, _Anchored | None] = {}
-        # These count each alias as all that it stands for.
-        self._values = self._size = self._deepest = 0
-        self._aliased_values = self._aliased_size = 0
+        self._anchors: dict[str, object] = {}
+        self._aliased_values = self._aliased_bytes = 0
 
     def documents(self) -> Iterator[object]:
         try:
@@ -126,28 +109,23 @@ class _Builder:
             return self._written(event, depth, holds_items)
         if isinstance(event, yaml.AliasEvent):
             return self._aliased(event.anchor, depth)
-        self._anchors[event.anchor] = None
-        values, size, deepest, self._deepest = self._values, self._size, self._deepest, depth
-        value = self._written(event, depth, holds_items)
-        height = self._deepest - depth
-        self._anchors[event.anchor] = _Anchored(value, self._values - values, self._size - size, height)
-        self._reach(deepest)
-        return value
+        self._anchors[event.anchor] = _UNFINISHED
+        self._anchors[event.anchor] = self._written(event, depth, holds_items)
+        return self._anchors[event.anchor]
 
     def _written(self, event: Any, depth: int, holds_items: bool) -> object:
-        self._values += 1
         self._held += 1
         if self._held > MOST_VALUES:
-            place = " in one object" * self._one_by_one
+            place = " in one object" if self._one_by_one else ""
             raise InputError(f"it has over {MOST_VALUES:,} values{place}")
         if type(event) is yaml.ScalarEvent:
-            self._size += len(event.value)
             if event.implicit[0]:
                 return _plain(event.value)
             return event.value if event.tag in (None, "!") else _tagged(event.tag, event.value)
         if event.tag not in _COLLECTION_TAGS:
             raise InputError(f"it has the tag {event.tag}, which Kubernetes does not know")
-        self._reach(depth + 1)
+        if depth >= MOST_DEPTH:
+            raise InputError(TOO_DEEP)
         if type(event) is yaml.MappingStartEvent:
             return self._mapping(depth + 1, holds_items)
         items = []
@@ -179,24 +157,24 @@ class _Builder:
     def _aliased(self, anchor: str, depth: int) -> object:
         if anchor not in self._anchors:
             raise InputError(f"its alias *{anchor} has no anchor, so put quotes around it if it is text")
-        if (anchored := self._anchors[anchor]) is None:
+        if (value := self._anchors[anchor]) is _UNFINISHED:
             raise InputError(f"its aliases expand without end, since *{anchor} is inside its own anchor")
-        self._values += anchored.values
-        self._size += anchored.size
-        self._aliased_values += anchored.values
-        self._aliased_size += anchored.size
+        self._count_again(value, depth)
+        return value
+
+    def _count_again(self, value: object, depth: int) -> None:
+        self._aliased_values += 1
         if self._aliased_values > MOST_ALIASED_VALUES:
             raise InputError(f"its aliases expand to over {MOST_ALIASED_VALUES:,} values")
-        if self._aliased_size > MOST_ALIASED_BYTES:
-            raise InputError(f"its aliases expand to over {in_units(MOST_ALIASED_BYTES)}")
-        self._reach(depth + anchored.height)
-        return anchored.value
-
-    def _reach(self, depth: int) -> None:
-        if depth > self._deepest:
-            self._deepest = depth
-            if depth > MOST_DEPTH:
-                raise InputError(TOO_DEEP)
+        if not isinstance(value, dict | list):
+            self._aliased_bytes += len(_encode(value))
+            if self._aliased_bytes > MOST_ALIASED_BYTES:
+                raise InputError(f"its aliases expand to over {in_units(MOST_ALIASED_BYTES)}")
+        elif depth >= MOST_DEPTH:
+            raise InputError(TOO_DEEP)
+        else:
+            for part in (*value, *value.values()) if isinstance(value, dict) else value:
+                self._count_again(part, depth + 1)
 
 
 def load_yaml(data: bytes) -> list[Any]:

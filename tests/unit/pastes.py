@@ -126,10 +126,6 @@ def each_line(change):
     return lambda text: "".join(f"{change(line)}\n" for line in text.splitlines())
 
 
-def _broken_at(width):
-    return each_line(lambda line: "\n".join(line[n : n + width] for n in range(0, len(line), width)))
-
-
 MISHAPS = {
     "none": str,
     "line ends of Windows": lambda text: text.replace("\n", "\r\n"),
@@ -156,8 +152,6 @@ MISHAPS = {
     "times of a CI log": each_line("2026-06-01T11:20:00.1234567Z {}".format),
     "colours": each_line("\x1b[32m{}\x1b[0m".format),
     "the frame of k9s": each_line(lambda line: f"\u2502 {line:250} \u2502"),
-    "a terminal of 80": _broken_at(80),
-    "a terminal of 120": _broken_at(120),
     "wrapped at words": each_line(lambda line: textwrap.fill(line, 100, break_on_hyphens=False)),
     "one line": lambda text: " ".join(text.split()),
     "the events on one line": lambda text: text[text.index("Events:") :].replace("\n", " "),

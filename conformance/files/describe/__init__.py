@@ -9,7 +9,7 @@ from conformance.classifier.model.snapshot import Scope
 from conformance.errors import InputError
 from conformance.files.collector import SavedSnapshot
 from conformance.files.describe import pods
-from conformance.files.describe.parsing import Described, parse
+from conformance.files.describe.descriptions import Described, descriptions
 from conformance.files.describe.text import clean_lines
 from conformance.files.documents import DESCRIBES_NO_POD
 from conformance.files.reading import check_size
@@ -31,7 +31,7 @@ def _each_pod_once(described: list[Described]) -> list[Described]:
     found: dict[tuple[str, str], Described] = {}
     for one in (one for one in described if one.is_pod):
         earlier = found.get((one.namespace, one.name))
-        if earlier and not earlier.has_states and "Events" not in one.sections:
+        if earlier and not earlier.has_states and not one.fields.has("Events"):
             one.events = earlier.events
         found[one.namespace, one.name] = one
     return list(found.values())
@@ -44,7 +44,7 @@ def read_described(text: bytes, present: datetime) -> SavedSnapshot | None:
     check_size(len(text), MOST_BYTES)
     if max(map(text.count, _ONE_TO_A_LINE)) > MOST_LINES:
         raise InputError(f"it is a text of over {MOST_LINES:,} lines")
-    described = parse(clean_lines(text.decode()))
+    described = descriptions(clean_lines(text.decode()))
     if not described:
         return None
     if not (found := _each_pod_once(described)):
@@ -64,11 +64,11 @@ def read_described(text: bytes, present: datetime) -> SavedSnapshot | None:
         if not one.is_pod and one.is_workload:
             lacking[one.namespace].append(one.name)
 
-    has_events = all(one.events or one.says_no_events for one in found)
+    has_events = all(one.events or one.fields.get("Events") for one in found)
     is_timed = any(one.ages for one in found) or not any(moments)
     scope = Scope(
         taken_at=now if is_timed else None,
-        read=frozenset([POD.resource, *[EVENT.resource] * has_events]),
+        read=frozenset([POD.resource, EVENT.resource] if has_events else [POD.resource]),
         all_pods=False,
         gaps={name: f"the full state of {first_few(what)}" for name, what in lacking.items() if what},
     )

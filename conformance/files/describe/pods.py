@@ -11,7 +11,10 @@ from conformance.classifier.model.objects import Event, Object, Pod
 from conformance.classifier.model.policy import STABLE_RUN
 from conformance.classifier.model.quantity import parse_quantity
 from conformance.classifier.stages.messages import kubelet
-from conformance.files.describe.parsing import UNNAMED, Described, DescribedContainer, DescribedEvent
+from conformance.files.describe.descriptions import Described
+from conformance.files.describe.events import DescribedEvent
+from conformance.files.describe.fields import Field, parse_line
+from conformance.files.describe.layout import CONTAINER_SECTIONS, CUT, UNNAMED
 
 Json = dict[str, Any]
 
@@ -19,6 +22,7 @@ _OWNERS_OF_SERVICES = ("ReplicaSet", "ReplicationController", "StatefulSet", "Da
 _REFUSALS = ("FailedScheduling", "Unschedulable", "PodUnschedulable")
 _OF_A_SCHEDULER = (*_REFUSALS, "Scheduled", "Scheduling", "GangScheduling")
 _LONGEST_TIME = 40
+_CONDITION = re.compile(r"(?!Type\b)(\w[\w./-]*+)(?:\s++(True|False|Unknown|<none>))?$")
 _NUMBER = re.compile(r"-?[0-9]{1,9}")
 # A threshold is written `#success=1` or, by newer versions, `successThreshold=1`.
 _PROBE_SETTING = re.compile(r"\b(delay|timeout|period|success|failure)(?:Threshold)?=([0-9]{1,9})")
@@ -77,11 +81,11 @@ def moment_of(pod: Described) -> datetime | None:
     """The earliest at which the text can have been printed. None if it has no date."""
     times = [
         _time(container.get(key, part))
-        for container in pod.containers
+        for container in pod.containers(*CONTAINER_SECTIONS)
         for part in ("State", "Last State")
         for key in ("Started", "Finished")
     ]
-    if start := _time(pod.fields.get("Start Time", "")):
+    if start := _time(pod.fields.get("Start Time")):
         # A node says nothing of a pod before it has taken it.
         ages = (e.first for e in pod.events if e.source == "kubelet" or e.reason == "Scheduled")
         times.append(start + max(filter(None, ages), default=timedelta()))
@@ -99,20 +103,25 @@ def objects_of(pod: Described, now: datetime, printed: datetime | None) -> tuple
     return [*made, *(convert(event, Event) for event in maker.events())], bool(made) and _is_whole(pod)
 
 
-def _own(pod: Described) -> list[DescribedContainer]:
-    return [container for container in pod.containers if container.section == "Containers"]
+def _conditions_in(pod: Described, section: str = "Conditions") -> dict[str, str]:
+    rows = (_CONDITION.match(row.value) for row in pod.under(section) if not row.key)
+    return {row[1]: row[2] or "" for row in rows if row}
 
 
 def _is_whole(pod: Described) -> bool:
     # One that is leaving or was evicted gets no finding, which must not read as a start.
-    runs = (_time(one.get("Started", part)) for one in _own(pod) for part in ("State", "Last State"))
+    runs = (
+        _time(one.get("Started", part))
+        for one in pod.containers("Containers")
+        for part in ("State", "Last State")
+    )
     if pod.phase in ("Terminating", "Failed") and not any(runs):
         return False
-    if pod.phase == "Succeeded" or (pod.phase == "Running" and pod.conditions.get("Ready") == "True"):
+    if pod.phase == "Succeeded" or (pod.phase == "Running" and _conditions_in(pod).get("Ready") == "True"):
         return True
-    is_cut = pod.may_lack_containers or pod.sections.isdisjoint(("Conditions", "Volumes"))
+    is_cut = pod.fields.has(CUT) or not pod.fields.has("Conditions", "Volumes")
     # A pod that no node has taken has no states.
-    states = {"State" in container.parts for container in _own(pod)}
+    states = {container.has("State") for container in pod.containers("Containers")}
     return (
         bool(pod.phase)
         and not is_cut
@@ -124,15 +133,13 @@ class _Maker:
     def __init__(self, pod: Described, now: datetime, shift: timedelta) -> None:
         self._pod, self._now, self._shift = pod, now, shift
         self._oldest = max(pod.ages, default=None)
-        self._containers = [one for one in pod.containers if one.section != "Ephemeral Containers"]
-        self._has_states = any("State" in container.parts for container in self._containers)
         from_node = [
             event for event in pod.events if event.source == "kubelet" or event.reason == "Scheduled"
         ]
         self._is_bound = pod.fields.get("Node") != "<none>" and bool(
-            pod.node or from_node or self._has_states or pod.conditions.get("PodScheduled") == "True"
+            pod.node or from_node or self._pod.has_states or _conditions_in(pod).get("PodScheduled") == "True"
         )
-        self._bound_at = self._date(pod.fields.get("Start Time", "")) or self._first_seen(from_node)
+        self._bound_at = self._date(pod.fields.get("Start Time")) or self._first_seen(from_node)
         # Karpenter borrows the scheduler's reason.
         self._from_scheduler = [
             e for e in pod.events if e.reason in _OF_A_SCHEDULER and not e.source.startswith("karpenter")
@@ -143,10 +150,14 @@ class _Maker:
         pod = self._pod
         if not self._is_bound and pod.phase in ("", "Pending"):
             # The text shows neither scheduling gates nor the message of a condition.
-            is_uncut = "Volumes" in pod.sections and not pod.may_lack_containers
-            is_unanswered = is_uncut and pod.says_no_events and "PodScheduled" not in pod.conditions
+            is_uncut = pod.fields.has("Volumes") and not pod.fields.has(CUT)
+            is_unanswered = (
+                is_uncut
+                and pod.fields.get("Events") == "<none>"
+                and "PodScheduled" not in _conditions_in(pod)
+            )
             return bool(pod.events) or is_unanswered
-        if self._has_states or _is_whole(pod) or self._waiting_reason():
+        if self._pod.has_states or _is_whole(pod) or self._waiting_reason():
             return True
         if pod.phase == "Failed":
             return bool(pod.fields.get("Reason"))
@@ -174,51 +185,48 @@ class _Maker:
 
     def pod(self) -> Json:
         pod, fields = self._pod, self._pod.fields
-        owner = fields.get("Controlled By") or fields.get("Controllers") or ""
+        owner = fields.get("Controlled By") or fields.get("Controllers")
         kind, _, name = owner.partition("/")
         # A Start Time is the node's, and comes after all that the scheduler said.
         times = (self._bound_at, self._first_seen(pod.events))
-        groups = {
-            section: [container for container in self._containers if container.section == section]
-            for section in ("Init Containers", "Containers")
-        }
+        inits, own = pod.containers("Init Containers"), pod.containers("Containers")
+        claims = [one.value for one in pod.under("Volumes") if one.key == "ClaimName"]
+        labels = [fields.get("Labels"), *(row.value for row in pod.under("Labels"))]
+        annotations = [parse_line(fields.get("Annotations")), *pod.under("Annotations")]
+        gang, group = fields.find("WorkloadRef"), fields.get("PodGroupName", "SchedulingGroup")
         sidecars = self._sidecars()
         spec = {
             "nodeName": pod.node or (UNNAMED if self._is_bound else ""),
             "schedulerName": self._from_scheduler[-1].source if self._from_scheduler else "",
-            "priority": _number(fields.get("Priority", "")),
+            "priority": _number(fields.get("Priority")),
             "restartPolicy": "Always"
             if kind in _OWNERS_OF_SERVICES or self._restarts_always()
             else "OnFailure",
-            "readinessGates": [{"conditionType": gate} for gate in pod.gates],
-            "workloadRef": {"name": pod.gang["Name"], "podGroup": pod.gang.get("PodGroup")}
-            if "Name" in pod.gang
-            else None,
-            "schedulingGroup": {"podGroupName": group} if (group := pod.gang.get("PodGroupName")) else None,
-            "volumes": [
-                {"name": claim, "persistentVolumeClaim": {"claimName": claim}} for claim in pod.claims
-            ],
-            "initContainers": [_spec(one, one.name in sidecars) for one in groups["Init Containers"]],
-            "containers": [_spec(one, False) for one in groups["Containers"]],
+            "readinessGates": [{"conditionType": gate} for gate in _conditions_in(pod, "Readiness Gates")],
+            "workloadRef": {"name": gang.get("Name"), "podGroup": gang.get("PodGroup")} if gang.key else None,
+            "schedulingGroup": {"podGroupName": group} if group else None,
+            "volumes": [{"name": claim, "persistentVolumeClaim": {"claimName": claim}} for claim in claims],
+            "initContainers": [_spec(one, one.key in sidecars) for one in inits],
+            "containers": [_spec(one, False) for one in own],
         }
         phase = "" if pod.phase == "Terminating" else pod.phase
         status = {
             "phase": phase or ("Failed" if self._rejection else "Pending"),
             "reason": fields.get("Reason") or (self._rejection and self._rejection.reason),
             "message": fields.get("Message") or (self._rejection and self._rejection.message),
-            "nominatedNodeName": _or_none(fields.get("NominatedNodeName")),
+            "nominatedNodeName": fields.get("NominatedNodeName").removeprefix("<none>"),
             "startTime": self._bound_at,
             "conditions": self._conditions(),
-            "initContainerStatuses": self._statuses(groups["Init Containers"]),
-            "containerStatuses": self._statuses(groups["Containers"]),
+            "initContainerStatuses": self._statuses(inits),
+            "containerStatuses": self._statuses(own),
         }
-        if not self._has_states and self._is_bound and not _is_whole(pod):
+        if not self._pod.has_states and self._is_bound and not _is_whole(pod):
             spec["containers"], spec["initContainers"], status["containerStatuses"] = self._from_events()
         metadata = {
             "name": pod.name,
             "namespace": pod.namespace,
-            "labels": pod.labels,
-            "annotations": pod.annotations,
+            "labels": dict(label.split("=", 1) for label in labels if "=" in label),
+            "annotations": {one.key: one.value for one in annotations},
             "creationTimestamp": min(filter(None, times), default=None),
             "deletionTimestamp": None if pod.terminating_for is None else self._ago(pod.terminating_for),
             "ownerReferences": [{"kind": kind, "name": name, "controller": True}] if name else [],
@@ -268,25 +276,22 @@ class _Maker:
 
     def _restarts_always(self) -> bool:
         """The text does not show the policy. Without a sign of this one, a pod may have yet to complete."""
-        return any(
-            container.get("Exit Code", "Last State") == "0" and container.section == "Containers"
-            for container in self._containers
-        )
+        return any(one.get("Exit Code", "Last State") == "0" for one in self._pod.containers("Containers"))
 
     def _sidecars(self) -> set[str]:
         """Only a sidecar lets a later container begin while it has not itself succeeded."""
-        found, later_has_begun = set(), self._pod.conditions.get("Initialized") == "True"
-        for container in reversed(self._containers):
+        found, later_has_begun = set(), _conditions_in(self._pod).get("Initialized") == "True"
+        for container in reversed(self._pod.containers()):
             if later_has_begun and container.get("Exit Code", "State") != "0":
-                found.add(container.name)
+                found.add(container.key)
             reason = container.get("Reason", "State")
             later_has_begun |= container.get("State") == "Running" or reason not in ("", "PodInitializing")
         return found
 
-    def _statuses(self, containers: list[DescribedContainer]) -> list[Json]:
+    def _statuses(self, containers: list[Field]) -> list[Json]:
         return [
             {
-                "name": one.name,
+                "name": one.key,
                 "ready": (is_ready := one.get("Ready") == "True"),
                 "started": is_ready or (one.get("State") == "Running" and not one.get("Startup")),
                 "restartCount": _number(one.get("Restart Count")),
@@ -294,10 +299,10 @@ class _Maker:
                 "lastState": self._state(one, "Last State"),
             }
             for one in containers
-            if "State" in one.parts
+            if one.has("State")
         ]
 
-    def _state(self, container: DescribedContainer, part: str) -> Json:
+    def _state(self, container: Field, part: str) -> Json:
         name = container.get(part)
         details = {
             "reason": container.get("Reason", part),
@@ -309,17 +314,17 @@ class _Maker:
 
     def _conditions(self) -> list[Json]:
         """The text shows no time for them, so each gets that of what changes it."""
-        ends = (
-            self._date(one.get("Finished", "State"))
-            for one in self._containers
-            if one.section != "Containers"
-        )
+        ends = (self._date(one.get("Finished", "State")) for one in self._pod.containers("Init Containers"))
         times = {
             "PodScheduled": self._bound_at,
             "Initialized": max(filter(None, ends), default=None),
             "Ready": self._readiness_changed(),
         }
-        stated = ({"PodScheduled": "True"} if self._is_bound else {}) | self._pod.gates | self._pod.conditions
+        stated = (
+            ({"PodScheduled": "True"} if self._is_bound else {})
+            | _conditions_in(self._pod, "Readiness Gates")
+            | _conditions_in(self._pod)
+        )
         messages = {} if self._is_bound else {"PodScheduled": self._refusal()}
         if messages.get("PodScheduled"):
             stated["PodScheduled"] = "False"
@@ -337,13 +342,13 @@ class _Maker:
     def _refusal(self) -> str:
         """The text leaves out the condition's message, but each scheduler repeats it in an event."""
         refusals = [event.message for event in self._from_scheduler if event.reason in _REFUSALS]
-        is_refused = self._pod.conditions.get("PodScheduled") == "False"
-        return refusals[-1] if refusals else "(the text does not show it)" * is_refused
+        is_refused = _conditions_in(self._pod).get("PodScheduled") == "False"
+        return refusals[-1] if refusals else "(the text does not show it)" if is_refused else ""
 
     def _readiness_changed(self) -> datetime | None:
         """The first sign of the present trouble. Without one, it is taken to be as old as the pod."""
         signs = [self._first_seen([e for e in self._pod.events if e.reason in ("Unhealthy", "BackOff")])]
-        for container in self._containers:
+        for container in self._pod.containers():
             part = "State" if container.get("State") == "Terminated" else "Last State"
             began, ended = (self._date(container.get(key, part)) for key in ("Started", "Finished"))
             if began and ended and ended - began >= STABLE_RUN:
@@ -358,18 +363,14 @@ def _is_a_loop_of_kills(event: DescribedEvent) -> bool:
     return event.first is not None and event.first < STABLE_RUN * (event.count - 1)
 
 
-def _or_none(text: str | None) -> str | None:
-    return None if text == "<none>" else text
-
-
-def _spec(container: DescribedContainer, is_sidecar: bool) -> Json:
+def _spec(container: Field, is_sidecar: bool) -> Json:
     resources: dict[str, dict[str, str]] = {"limits": {}, "requests": {}}
     for part, amounts in resources.items():
-        for resource, amount in container.parts.get(part.title(), {}).items():
+        for one in container.find(part.title()).children:
             with suppress(ValueError):
-                amounts[resource] = parse_quantity(amount).text
+                amounts[one.key] = parse_quantity(one.value).text
     return {
-        "name": container.name,
+        "name": container.key,
         "image": container.get("Image"),
         "restartPolicy": "Always" if is_sidecar else "",
         "resources": resources,

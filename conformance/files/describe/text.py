@@ -1,28 +1,18 @@
 """Undoes what terminals, mail, tickets and CI logs do to text."""
 
+import html
 import re
-from collections import Counter
 from itertools import pairwise
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]")
-_ENTITIES = {
-    "&lt;": "<",
-    "&gt;": ">",
-    "&quot;": '"',
-    "&#39;": "'",
-    "&#x27;": "'",
-    "&nbsp;": " ",
-    "&amp;": "&",
-    "<br>": "",
-    "<br/>": "",
-}
+# Colours, and the bold and line breaks of Markdown and HTML.
+_MARKUP = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]|(?<!\*)\*\*(?!\*)|<br/?>")
+_ENTITY = re.compile(r"&#?\w{2,4};")
 _LOOKALIKES = str.maketrans("\u00a0\u2007\u202f\u201c\u201d\u2018\u2019", "   \"\"''", "\u200b\ufeff")
 # The marks of a quotation, the frame of k9s, or the time that a CI system puts before each line.
 _MARGIN = re.compile(r"(?:> ?)++|\u2502 ?|\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[.\d]{0,10}Z?\]? ")
 # kubectl indents none of these, so what stands before one is a margin.
 _HEADING = re.compile(r"(.{0,200}?)(?:Namespace:\s++\S++|Events:(?:\s++<none>)?|Conditions:)\s*+$")
 _LEAST_LINES_WITH_A_MARGIN = 3
-_BOLD = re.compile(r"(?<!\*)\*\*(?!\*)")
 _TABLE_ROW = re.compile(r"\s*+\|\s*+(?:Type|Normal|Warning|:?-{3})")
 _EVENT_ROW = r"(?:Normal|Warning)\s++[A-Z]\w++\s++(?:\d++[ydhms]|<unknown>)"
 _IS_RUN_TOGETHER = re.compile(
@@ -38,29 +28,31 @@ _LOST_LINE_END = re.compile(
     r"|ClaimName|ReadOnly|QoS Class|Events):(?!\S))"
 )
 _FENCE = re.compile(r"^\s*+(?:`{3,}+\w*+$|`++|~{3,}+\w*+$|\{(?:code|noformat)[^}]{0,32}\}|</?(?:pre|code)>)")
-_OPENS_A_LINE = re.compile(
-    r"\s*+(?:$|(?:Normal|Warning)\s|[A-Z][\w -]{1,30}:(?:\s|$))|\s{2}|.{0,80}\bkubectl\s"
-)
 _LINE_END = re.compile(r"\r*+\n|\r++")
-_NARROWEST_TERMINAL, _DEEPEST_INDENT = 60, 20
+_DEEPEST_INDENT = 20
+# What a user wrote, and a container's last words, can look like any field or event.
+_FREE_TEXT = re.compile(r"(?m)^( *+)(?:Command|Args|Environment[\w ]{0,20}|Mounts):.*+\n(?:\1 .*+\n|\n)*+")
+_LAST_WORDS = re.compile(
+    r"(State:.{0,99}\n *+(?:Reason:.{0,99}\n *+)?)Message:.*+\n"
+    r"(?:(?! *+(?:Exit Code|Restart Count|Conditions|Events):).*+\n)*+"
+)
 
 
 def clean_lines(text: str) -> list[str]:
-    text = _COLOUR.sub("", text).translate(_LOOKALIKES)
+    text = _ENTITY.sub(lambda found: html.unescape(found[0]), _MARKUP.sub("", text)).translate(_LOOKALIKES)
     # The text of a JSON string, as automation logs a command's output.
     if text.count("\\n") > text.count("\n"):
         text = text.replace("\\n", "\n").replace('\\"', '"').strip('"')
-    for entity, character in _ENTITIES.items():
-        text = text.replace(entity, character)
     lines = [
         line[margin.end() :].removesuffix("\u2502") if (margin := _MARGIN.match(line)) else line
-        for line in _LINE_END.split(_BOLD.sub("", text).rstrip())
+        for line in _LINE_END.split(text.replace("\t", "  ").rstrip())
     ]
     lines = [part for line in _without_own_margin(lines) for part in _taken_apart(line)]
     # Some pastes have a blank line after each line.
     if len(lines) > 2 and not any(one.strip() and other.strip() for one, other in pairwise(lines)):
         lines = [line for line in lines if line.strip()]
-    return [_FENCE.sub("", line.rstrip()).rstrip("`") for line in _unwrapped(lines)]
+    text = "".join(_FENCE.sub("", line.rstrip()).rstrip("`") + "\n" for line in lines)
+    return _LAST_WORDS.sub(r"\1", _FREE_TEXT.sub("", text)).split("\n")
 
 
 def _without_own_margin(lines: list[str]) -> list[str]:
@@ -84,21 +76,3 @@ def _taken_apart(line: str) -> list[str]:
         return [line]
     indent = line[: len(line) - len(line.lstrip())][:_DEEPEST_INDENT]
     return [indent + part for part in _LOST_LINE_END.split(line.lstrip())]
-
-
-def _unwrapped(lines: list[str]) -> list[str]:
-    """A terminal breaks lines at one width, even within a word. The parser mends breaks between words."""
-    broken = Counter(len(line) for line, after in pairwise(lines) if not _OPENS_A_LINE.match(after))
-    width = max((n for n in broken if n >= _NARROWEST_TERMINAL), key=lambda n: (broken[n], n), default=0)
-    ragged = sum(
-        broken[length] for length in range(width - 20, width + 20) if length not in (width - 1, width)
-    )
-    if not width or broken[width] <= ragged or (broken[width] == 1 and width % 10):
-        return lines
-    joined: list[list[str]] = []
-    for before, line in pairwise(["", *lines]):
-        if len(before) == width and not _OPENS_A_LINE.match(line):
-            joined[-1].append(line)
-        else:
-            joined.append([line])
-    return ["".join(parts) for parts in joined]

@@ -7,7 +7,7 @@ import yaml
 
 from conformance.errors import InputError
 from conformance.files.reading import read_text
-from conformance.files.yaml_loader import Loader, YamlError, load_yaml
+from conformance.files.yaml_loader import YamlError, load_yaml
 
 Place = Sequence[str | int]
 # The tree that knows the lines takes 45 times the size of the text.
@@ -28,7 +28,9 @@ class Source:
             raise InputError(f"Cannot read {shown(path)}: {error}.") from None
         try:
             self.documents = load_yaml(data)
-            self._roots = [root for root in yaml.compose_all(data, Loader) if not root.tag.endswith(":null")]
+            self._roots = [
+                root for root in yaml.compose_all(data, yaml.CSafeLoader) if not root.tag.endswith(":null")
+            ]
         except YamlError as error:
             text = b"".join(data.splitlines()[error.line - 1 : error.line])
             hint = ' Inside {} or [], put quotes around "${...}".' if b"${" in text else ""
@@ -67,9 +69,12 @@ class Source:
                 yield node.start_mark.line + 1, node.value
 
     def _nodes(self) -> Iterator[yaml.Node]:
-        pending = self._roots[::-1]
+        """Each once, however many aliases stand for it."""
+        pending, seen = self._roots[::-1], set()
         while pending:
-            node = pending.pop()
+            if (node := pending.pop()) in seen:
+                continue
+            seen.add(node)
             yield node
             if isinstance(node, yaml.MappingNode):
                 pending += [part for pair in node.value for part in pair][::-1]

@@ -4,18 +4,17 @@ import re
 from pathlib import Path
 
 import pytest
-import yaml
 
 from conformance.classifier import Code
 from conformance.classifier.model import causes
-from conformance.files.yaml_loader import Loader
+from conformance.files.yaml_loader import load_yaml
 from conformance.suite.scenario.loading import load_scenarios
 from tests.checkout import ROOT
 from tests.golden import pinned
 from tests.objects import judged
 
 HERE = Path(__file__).parents[1]
-SPECIMENS = yaml.load((HERE / "specimens/causes.yaml").read_text(), Loader)
+SPECIMENS = load_yaml((HERE / "specimens/causes.yaml").read_bytes())[0]
 SCENARIOS = load_scenarios()
 PROOFS = {cause: [one.id for one in SCENARIOS if one.proves(cause)] for cause in causes.ALL}
 SENTENCES = {name: text for name, text in vars(causes).items() if name.isupper() and isinstance(text, str)}

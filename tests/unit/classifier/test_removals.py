@@ -7,7 +7,6 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-import yaml
 
 from conformance.classifier import Policy, Scope, Snapshot, Verdict
 from conformance.classifier.model.index import key_of
@@ -15,7 +14,7 @@ from conformance.classifier.model.kinds import KINDS, kind_of
 from conformance.classifier.model.objects import Event, Node, Pod
 from conformance.classifier.stages.analysis import Analysis
 from conformance.files import snapshot_of
-from conformance.files.yaml_loader import Loader
+from conformance.files.yaml_loader import load_yaml
 from tests.checkout import SAVED
 from tests.objects import NOW, node, running_job, service, thing, unscheduled, wedged
 from tests.queues import KUEUE, admitted, cluster_queue, custom, queued, volcano_job, volcano_queue
@@ -61,7 +60,7 @@ def _states():
         yield title, (list(recorded), recorded.newest_time())
     written = {title: objects for title, (_, objects) in STATES.items()} | dict(_behind_holders())
     for path in sorted(Path(__file__).parents[1].joinpath("specimens").glob("*.yaml")):
-        written |= {one["name"]: one["objects"] for one in yaml.load(path.read_text(), Loader)}
+        written |= {one["name"]: one["objects"] for one in load_yaml(path.read_bytes())[0]}
     for title, objects in written.items():
         yield title, (list(snapshot_of(json.dumps(item).encode() for item in objects)), NOW)
 

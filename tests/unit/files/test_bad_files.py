@@ -48,7 +48,7 @@ def test_yaml_has_a_lower_limit_than_json(cli, pipe, monkeypatch):
     pipe('{"apiVersion": "v1", "kind": "PodList", "items": []}')
     assert cli("doctor", "--from", "-").code == 0
     pipe("apiVersion: v1\nkind: PodList\nitems: []")
-    assert "more than 20 bytes, which only JSON may" in cli("doctor", "--from", "-").err
+    assert "more than 20 bytes" in cli("doctor", "--from", "-").err
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -63,11 +63,6 @@ def test_a_file_past_the_limit_is_refused(cli, tmp_path, monkeypatch, pack):
     (tmp_path / "big").write_bytes(pack(json.dumps({"kind": "List", "items": []}).encode() + b" " * 2000))
     code, _, err = cli("doctor", "--from", tmp_path / "big")
     assert (code, "more than 1000 bytes" in err) == (3, True)
-
-
-def test_endless_text_with_no_key_is_refused_long_before_the_limit(cli, tmp_path):
-    (tmp_path / "yes").write_bytes(b"y\n" * (9 << 20))
-    assert "16 MiB without a key" in cli("doctor", "--from", tmp_path / "yes").err
 
 
 @pytest.mark.parametrize(

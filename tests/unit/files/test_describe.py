@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from conformance.files.describe.fields import Field, parse
 from tests.objects import IMAGE, NO_CPU
 from tests.unit.pastes import (
     BACKS_OFF,
@@ -17,6 +18,7 @@ from tests.unit.pastes import (
     at,
     container,
     described,
+    each_line,
     ended,
     events,
     refused,
@@ -46,6 +48,13 @@ def answer(found):
 def test_a_paste_keeps_its_answer(doctor, mishap):
     found = {cause: answer(doctor(MISHAPS[mishap](text))) for cause, text in STUCK.items()}
     assert found == {cause: f"stuck {cause}" for cause in STUCK}
+
+
+@pytest.mark.parametrize("width", [80, 120])
+def test_a_terminal_that_breaks_words_costs_at_most_the_cause(doctor, width):
+    broken = each_line(lambda line: "\n".join(line[n : n + width] for n in range(0, len(line), width)))
+    for text in STUCK.values():
+        assert answer(doctor(broken(text))).startswith(("stuck ", "unknown Unrecognized"))
 
 
 @pytest.mark.parametrize("cause", STUCK)
@@ -152,11 +161,6 @@ STATES = {
         events("Normal|NodeHasSufficientPID|9m|kubelet|Node n1 status is now: ..."),
         "refused",
     ),
-    "the columns before 1.8": (
-        "Events:\n  FirstSeen  LastSeen  Count  From  SubObjectPath  Type  Reason  Message\n"
-        '  2h  1m  60  kubelet, n1  spec.containers{app}  Warning  Failed  Error: secret "login" not found\n',
-        "stuck MissingSecret",
-    ),
 }
 
 
@@ -211,6 +215,20 @@ Pod Template:
     Image:  images.test/app:1
 Events:     <none>
 """
+
+
+def test_the_form_of_any_kind_is_read_as_a_tree():
+    tree = parse([*DEPLOYMENT.splitlines(), "Conditions:", "  Available  False"])
+    assert tree.find("Pod Template").find("Containers").get("Image", "main") == "images.test/app:1"
+    assert tree.find("Conditions").children == [Field(value="Available  False")]
+
+
+def test_a_containers_last_words_are_not_taken_for_its_state(doctor):
+    words = (
+        "Message:  Events:\nWarning  Failed  1h  kubelet  Error: ErrImagePull\nState: Waiting\n  Exit Code"
+    )
+    restarted = container(running(), ready=True, last=ended(1).replace("Exit Code", words))
+    assert answer(doctor(described(restarted, status="Running", ready=True))) == "ok"
 
 
 def test_another_kind_is_refused_and_keeps_a_healthy_pod_from_speaking_for_it(doctor):

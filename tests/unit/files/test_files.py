@@ -49,6 +49,7 @@ FORMS = {
     "yaml with bare times": YAML.replace("'2026", "2026").replace("Z'", "Z"),
     "json appended with >>": "\n".join(json.dumps(listed([item]), indent=4) for item in OBJECTS),
     "json lines": "\n".join(map(json.dumps, OBJECTS)),
+    "json documents": "\n---\n".join(json.dumps(item, indent=4) for item in OBJECTS),
     "json array": json.dumps(OBJECTS),
     "cluster-info dump": LOGS.join(json.dumps(typed(item), indent=4) + "\n" for item in OBJECTS),
     "crlf": YAML.replace("\n", "\r\n"),

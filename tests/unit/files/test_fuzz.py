@@ -81,7 +81,7 @@ def file(tmp_path_factory):
 
 def loaded(load, file, text):
     """None if it is refused, which must be on one line that gives the place."""
-    file.write_text(text)
+    file.write_bytes(text.encode() if isinstance(text, str) else text)
     try:
         return load(file)
     except InputError as error:
@@ -148,7 +148,7 @@ def test_a_paste_of_a_pod_that_never_ran_is_judged_or_refused_but_never_ok(file,
     # Some mishaps look for a heading.
     with suppress(ValueError):
         text = MISHAPS[mishap](text)
-    if snapshot := loaded(load_snapshot, file, text):
+    if (snapshot := loaded(load_snapshot, file, text)) is not None:
         verdict = conformance.diagnose(snapshot, now="newest").verdict
         assert verdict != "ok" or "Last State" in text or "Running" in text
 
@@ -160,9 +160,8 @@ ARCHIVES = [pack(support_bundle()) for pack in (as_tar, as_tgz, as_zip)]
 @given(archive=st.sampled_from(ARCHIVES), place=st.floats(0, 1), junk=st.binary(min_size=1, max_size=4))
 def test_a_damaged_archive_is_judged_or_refused_but_never_ok(file, archive, place, junk):
     start = int(place * len(archive))
-    file.write_bytes(archive[:start] + junk + archive[start + len(junk) :])
-    with suppress(InputError):
-        assert conformance.diagnose(load_snapshot(file)).verdict != "ok"
+    snapshot = loaded(load_snapshot, file, archive[:start] + junk + archive[start + len(junk) :])
+    assert snapshot is None or conformance.diagnose(snapshot).verdict != "ok"
 
 
 TEXT = st.text('a0 .-:#&*!\n"é', max_size=5) | st.sampled_from(["items", "<<", "on", "1_0", "2026-06-01"])

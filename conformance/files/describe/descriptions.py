@@ -1,0 +1,144 @@
+"""Parts a paste into its objects, and tells which are pods."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cached_property
+from itertools import pairwise
+
+from conformance.files.describe.events import DescribedEvent, parse_age, parse_event
+from conformance.files.describe.fields import Field, parse, parse_line
+from conformance.files.describe.layout import (
+    ELLIPSIS,
+    NAME,
+    TAIL,
+    UNNAMED,
+    heading_of,
+    indented,
+)
+
+_EVENTS_HEAD = re.compile(r"Type\s++Reason\s++Age\b")
+_COMMAND = re.compile(
+    r"(?:^|[$#%>\u279c\u276f~]\s*+(?:sudo )?)(?:\w{1,10}[ .])?(?:kubectl|oc|k)\s++(?=[a-z-])"
+)
+_DESCRIBED_POD = re.compile(r"\bdescribe\s++(?:po|pods?)(?:/|\s++)([a-z0-9][a-z0-9.-]*+)")
+_DESCRIBED_OTHER = re.compile(r"\bdescribe\s++(?!(?:po|pods?|all)\b)[a-z]")
+_NAMESPACE_FLAG = re.compile(r"\s(?:-n|--namespace)[=\s]\s*+([a-z0-9][a-z0-9-]*+)")
+_ASSIGNED = re.compile(r"Successfully assigned (?:([a-z0-9-]++)/)?([a-z0-9.-]++) to ([\w.-]++)")
+_IN_POD = re.compile(r' (?:in|for) pod "?([a-z0-9.-]{1,253})_([a-z0-9-]{1,63})\(')
+
+_OF_A_POD = {"Node", "Start Time", "Controlled By", "IP", "Priority"}
+_OF_A_WORKLOAD = {"Pod Template", "Replicas", "Parallelism", "Schedule", "API Version"}
+_OF_OTHER_KINDS = {*_OF_A_WORKLOAD, "Selector", "Roles", "StorageClass", "CreationTimestamp", "Endpoints"}
+_PHASES = ("Pending", "Running", "Succeeded", "Failed", "Unknown", "Terminating")
+_SPEAKS_OF_PODS = re.compile(r"kubelet|schedul|autoscaler|karpenter|attachdetach|multus|volcano|yunikorn|^$")
+_OF_A_NODE = re.compile(r"Node(?:Has|Ready|Allocatable|Schedulable)|(?:RegisteredNode|Starting|Rebooted)$")
+
+
+@dataclass
+class Described:
+    """One object of any kind, or a part of one. Its fields may be read once all its lines are in."""
+
+    # The one that printed it, if the paste shows that.
+    command: str = ""
+    lines: list[str] = field(default_factory=list)
+    last_heading: str = ""
+    events: list[DescribedEvent] = field(default_factory=list)
+    name: str = UNNAMED
+    namespace: str = UNNAMED
+    node: str = ""
+
+    @cached_property
+    def fields(self) -> Field:
+        return parse(indented(self.lines))
+
+    def under(self, *keys: str) -> list[Field]:
+        return [one for section in self.fields.children if section.key in keys for one in section.children]
+
+    def containers(self, *sections: str) -> list[Field]:
+        found = self.under(*sections or ("Init Containers", "Containers"))
+        return [one for one in found if NAME.fullmatch(one.key)]
+
+    @property
+    def phase(self) -> str:
+        word = self.fields.get("Status").partition(" ")[0]
+        return word if word in _PHASES else ""
+
+    @property
+    def ages(self) -> list[timedelta]:
+        ages = (age for event in self.events for age in (event.first, event.last))
+        return [age for age in (*ages, self.terminating_for) if age is not None]
+
+    @property
+    def terminating_for(self) -> timedelta | None:
+        return parse_age(self.fields.get("Status")) if self.phase == "Terminating" else None
+
+    @property
+    def is_workload(self) -> bool:
+        return self.fields.has(*_OF_A_WORKLOAD)
+
+    @property
+    def is_pod(self) -> bool:
+        if self.fields.has(*_OF_OTHER_KINDS):
+            return False
+        if (self.phase and self.fields.has("Namespace")) or self.fields.has(*_OF_A_POD) or self.has_states:
+            return True
+        if _DESCRIBED_OTHER.search(self.command) or any(
+            _OF_A_NODE.match(event.reason) for event in self.events
+        ):
+            return False
+        return any(_SPEAKS_OF_PODS.search(event.source) for event in self.events)
+
+    @property
+    def has_states(self) -> bool:
+        return any(container.has("State") for container in self.containers())
+
+    def identify(self, number: int) -> None:
+        """A text that has lost its head may name the pod in an event, or in its command."""
+        name, namespace = _DESCRIBED_POD.search(self.command), _NAMESPACE_FLAG.search(self.command)
+        said = {"Name": name[1] if name else "", "Namespace": namespace[1] if namespace else "", "Node": ""}
+        for event in self.events:
+            if found := _ASSIGNED.match(event.message):
+                said = {
+                    "Namespace": found[1] or said["Namespace"],
+                    "Name": found[2],
+                    "Node": found[3].rstrip("."),
+                }
+            elif found := _IN_POD.search(event.message):
+                said |= {"Name": found[1], "Namespace": found[2]}
+            if event.host and event.source == "kubelet":
+                said["Node"] = event.host
+        said = {key: self.fields.get(key) or value for key, value in said.items()}
+        self.name, self.namespace = said["Name"] or f"{UNNAMED}-{number}", said["Namespace"] or UNNAMED
+        self.node = "" if said["Node"] == "<none>" else said["Node"].partition("/")[0]
+
+
+def descriptions(lines: list[str]) -> list[Described]:
+    found, event_goes_on = [one := Described()], False
+    for line, after in pairwise([*lines, ""]):
+        text, pair = line.strip(), parse_line(line)
+        heading = "Events" if _EVENTS_HEAD.match(text) and one.events else heading_of(line)
+        is_in_a_section = one.last_heading not in ("", "Events", *TAIL)
+        # A volume's ConfigMap and a gang have a Name too.
+        is_name = pair.key == "Name" and NAME.fullmatch(pair.value)
+        is_name = is_name and (not is_in_a_section or parse_line(after).key in ("Namespace", "Roles"))
+        is_command = not is_in_a_section and not pair.key and _COMMAND.search(text[:200])
+        if event := parse_event(text):
+            one.events.append(event)
+            if one.last_heading != "Events":
+                one.lines.append("Events:")
+            one.last_heading, event_goes_on = "Events", True
+            continue
+        if is_name or is_command or (heading not in ("", *TAIL) and one.last_heading == "Events"):
+            found.append(one := Described(text if is_command else ""))
+        elif event_goes_on and text and pair.key != "State" and not ELLIPSIS.match(text):
+            one.events[-1].lines.append(text)
+            continue
+        event_goes_on = False
+        if text:
+            one.lines.append(line)
+        one.last_heading = heading or one.last_heading
+    found = [one for one in found if one.is_pod or one.is_workload or one.events]
+    for number, one in enumerate(found, 1):
+        one.identify(number)
+    return found

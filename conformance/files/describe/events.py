@@ -1,0 +1,70 @@
+"""A row of the table of events that ends a description."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+
+import durationpy
+
+_AGE = r"(?:\d{1,5}[ydhms]){1,3}"
+_SHOWN_AGE = rf"(?:{_AGE}|<unknown>|<invalid>)"
+_OLDEST = timedelta(days=365 * 50)
+# Markdown takes <unknown> for a tag and hides it, so the age may be missing.
+_EVENT = re.compile(
+    rf"(?P<type>Normal|Warning)\s++(?P<reason>[A-Za-z][\w./-]*+)"
+    rf"(?:\s++(?P<last>{_SHOWN_AGE})(?!\S)|(?=\s\s| kubelet| default-))"
+    rf"(?:\s++\(x(?P<count>\d{{1,9}})\d*+\s++over\s*+(?P<first>{_SHOWN_AGE})?\))?(?P<rest>.*)"
+)
+# The source may be blank. Where the columns have survived, more than one space follows it.
+_SOURCE = r"\s*+(?P<source>[a-z][\w./-]*+|(?=, ))(?:,\s++(?P<host>[\w.-]++))?"
+_SOURCE_IN_COLUMNS = re.compile(rf"{_SOURCE}(?:\s\s|$)")
+_SOURCE_IN_WORDS = re.compile(rf"{_SOURCE}(?:\s|$)")
+_FIELD_PATH = re.compile(r"(spec\.\w++\{[\w-]++\}): ")
+
+
+@dataclass
+class DescribedEvent:
+    is_warning: bool
+    reason: str
+    first: timedelta | None
+    last: timedelta | None
+    count: int
+    is_to_the_second: bool
+    source: str
+    host: str
+    field_path: str
+    lines: list[str]
+
+    @property
+    def message(self) -> str:
+        return " ".join(filter(None, self.lines))
+
+
+def parse_age(text: str | None) -> timedelta | None:
+    """kubectl prints <invalid> for a time that its own clock has yet to reach."""
+    if not text or text == "<unknown>":
+        return None
+    age = re.search(_AGE, text)
+    return min(durationpy.from_str(age[0] if age else "0"), _OLDEST)
+
+
+def parse_event(text: str) -> DescribedEvent | None:
+    if not (row := _EVENT.match(text)):
+        return None
+    rest, last = row["rest"], parse_age(row["last"])
+    who = (_SOURCE_IN_COLUMNS if rest.startswith("  ") else _SOURCE_IN_WORDS).match(rest)
+    rest = rest[who.end() if who else 0 :].strip()
+    # Newer versions of kubectl put the container's place before the message.
+    path = _FIELD_PATH.match(rest)
+    return DescribedEvent(
+        is_warning=row["type"] == "Warning",
+        reason=row["reason"],
+        first=parse_age(row["first"]) or last,
+        last=last,
+        count=int(row["count"] or 1),
+        is_to_the_second=(row["last"] or "").endswith("s"),
+        source=who["source"] if who else "",
+        host=(who and who["host"]) or "",
+        field_path=path[1] if path else "",
+        lines=[rest[path.end() if path else 0 :]],
+    )
