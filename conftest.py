@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_conformance.plugin import add_options
+from pytest_conformance.config import add_options
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:

@@ -23,8 +23,8 @@ from conformance.suite.providers.base import ClusterInfo
 from conformance.suite.providers.embedded.cluster import EmbeddedCluster
 from conformance.suite.providers.lifecycle import provide
 from conformance.suite.providers.namespaces import await_namespace, namespace_address
-from conformance.suite.providers.options import Addon, ClusterOptions
 from conformance.suite.registry import Behaviour, Serving
+from conformance.suite.settings import Addon, Settings
 from conformance.suite.steps.programs import find_program
 from conformance.suite.timeouts import wait_until
 from tests.tooling.kubectl import kubectl_path
@@ -79,7 +79,7 @@ def _case(cluster: ClusterInfo, name: str, flags: list[str]) -> tuple[str, ...]:
 
 
 def main() -> None:
-    options = ClusterOptions(addons=frozenset({Addon.SERVICES, Addon.STORAGE}))
+    options = Settings(addons=frozenset({Addon.SERVICES, Addon.STORAGE}))
     with provide(EmbeddedCluster, options) as started:
         cluster = started.ready()
         cases = {

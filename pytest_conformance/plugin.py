@@ -2,63 +2,44 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_conformance.flags import FLAGS, PYTEST_FLAGS
+from pytest_conformance.config import (
+    CHANNEL,
+    TEST_LOOP,
+    add_options,
+    given_flags,
+    is_planned,
+    named_scenarios,
+)
 
 if TYPE_CHECKING:
     from conformance.kube.client import Api
-    from conformance.suite.plugin import Plugin
+    from conformance.suite.plugin.base import Plugin
     from conformance.suite.plugin.sandbox import Sandbox
     from conformance.suite.providers.base import ClusterInfo
     from conformance.suite.runner import Runner
     from conformance.suite.scenario.model import Scenario
 
-# In an xdist worker's `workerinput`: how it asks the controller for the cluster.
-CHANNEL = "conformance_channel"
-# Whatever is entered here ends with the loop over the tests, even if it is entered during that loop.
-TEST_LOOP = pytest.StashKey[ExitStack]()
 _PLUGIN = pytest.StashKey["Plugin"]()
-_SCENARIO_KEY = re.compile(rb"(?m)^[^\w\s#]*(title|steps)\W?:")
-
-
-def add_options(parser: pytest.Parser, prefix: str, without: str = "") -> None:
-    group = parser.getgroup("conformance", "pending-conformance")
-    for flag in (flag for flag in (*FLAGS, *PYTEST_FLAGS) if flag.name != without):
-        form: dict[str, Any] = {"action": "store_true"}
-        if flag.metavar:
-            form = {"action": "append" if flag.repeats else "store", "default": flag.default}
-            form["metavar"] = flag.metavar
-        group.addoption(f"--{prefix}{flag.name}", dest=flag.dest, help=flag.help, **form)
-
-
-def given_flags(config: pytest.Config) -> dict[str, Any]:
-    values = ((flag, config.getoption(flag.dest)) for flag in (*FLAGS, *PYTEST_FLAGS))
-    return {flag.attribute: value for flag, value in values if value not in (flag.default, False)}
-
-
-def named_scenarios(config: pytest.Config) -> Iterator[Path]:
-    """The arguments that are scenario files, or folders of those with no Python beside them."""
-    for argument in config.args if config.args_source is pytest.Config.ArgsSource.ARGS else ():
-        path = config.invocation_params.dir / argument.partition("::")[0]
-        with suppress(OSError):
-            files = [] if any(path.rglob("*.py")) else path.rglob("*") if path.is_dir() else [path]
-            texts = (file.read_bytes() for file in files if file.suffix.lower() in (".yaml", ".yml"))
-            # Without its zero bytes, UTF-16 reads as ASCII.
-            if any(_SCENARIO_KEY.search(text.replace(b"\0", b"")) for text in texts):
-                yield path
 
 
 def _plugin(config: pytest.Config) -> Plugin:
+    """A run has many workers, and none of them needs what starts a cluster or writes a report."""
     if _PLUGIN not in config.stash:
         try:
-            from conformance.suite.plugin import Plugin
+            if hasattr(config, "workerinput"):
+                from conformance.suite.plugin.worker import Worker
+
+                config.stash[_PLUGIN] = Worker(config)
+            else:
+                from conformance.suite.plugin.controller import Controller
+
+                config.stash[_PLUGIN] = Controller(config)
         except ModuleNotFoundError as error:
             if not str(error.name).startswith("conformance"):
                 raise
@@ -66,7 +47,6 @@ def _plugin(config: pytest.Config) -> Plugin:
                 "This project's own `conformance` hides the package of pending-conformance."
                 " Rename it, or use `conformance run`."
             ) from None
-        config.stash[_PLUGIN] = Plugin(config)
     return config.stash[_PLUGIN]
 
 
@@ -76,7 +56,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if given_flags(config) or any(named_scenarios(config)):
+    if is_planned(config) or given_flags(config) or any(named_scenarios(config)):
         _plugin(config)
 
 
@@ -104,7 +84,8 @@ def pytest_xdist_node_collection_finished(node: Any) -> None:
     # A worker sends its request before this news, so it is here by now or there is none.
     with suppress(channel.TimeoutError, EOFError):
         request = channel.receive(timeout=0)
-        channel.send(_plugin(node.config).controller.serve_worker(request))
+        controller: Any = _plugin(node.config)
+        channel.send(controller.serve_worker(request))
 
 
 @pytest.hookimpl(wrapper=True)

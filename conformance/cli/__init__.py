@@ -1,4 +1,4 @@
-"""The `conformance` command. Each subcommand imports what it needs when it runs, so that --help is quick."""
+"""The `conformance` command. A subcommand is imported only when it runs, so that --help is quick."""
 
 import gc
 import os
@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any, NoReturn, cast
 
 import click
+from click.shell_completion import CompletionItem, shell_complete
 
 from conformance.cli.settings import announcing, blame, project_defaults
 from conformance.cli.streams import guard_streams
@@ -18,26 +19,26 @@ from conformance.formatting import printable, printable_lines
 
 _DEBUG = "CONFORMANCE_TRACEBACK"
 _SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
-# Each command's module, and its name there.
+# Each command's module, and its line in --help.
 _COMMANDS = {
-    "run": (".run", "run"),
-    "up": (".up", "up"),
-    "init": (".init", "init"),
-    "profile": (".profile", "profile"),
-    "doctor": (".doctor", "doctor"),
-    "wait": (".watch", "wait"),
-    "fit": (".fit", "fit"),
-    "watch": (".watch", "watch"),
-    "snapshot": (".snapshot", "snapshot"),
-    "diff": (".diff", "diff"),
-    "explain": (".catalogue", "explain"),
-    "list": (".catalogue", "list_scenarios"),
-    "lint": (".catalogue", "lint"),
-    "schema": (".catalogue", "schema"),
-    "sweep": (".housekeeping", "sweep"),
-    "images": (".housekeeping", "images"),
-    "cache": (".housekeeping", "cache"),
-    "completion": (".", "completion"),
+    "cache": (".housekeeping", "Show, fill or clear the cache."),
+    "completion": (".", "Print the script that completes commands and flags."),
+    "diff": (".diff", "Show what changed between two runs."),
+    "doctor": (".doctor", "Say why workloads are not ready, and whether to wait."),
+    "explain": (".catalogue", "Say what a pending code or a cause means."),
+    "fit": (".fit", "Say whether a workload would start, before creating it."),
+    "images": (".housekeeping", "List the images to mirror for an existing cluster, one a line."),
+    "init": (".init", "Write a first scenario and a GitHub workflow."),
+    "lint": (".catalogue", "Check scenario files, with no cluster."),
+    "list": (".catalogue", "List scenarios, with their tags and what they need."),
+    "profile": (".profile", "Print a draft of a cluster's profile, for `run --profile`."),
+    "run": (".run", "Prove each verdict on a real cluster."),
+    "schema": (".catalogue", "Print the JSON Schema of a scenario file, for an editor."),
+    "snapshot": (".snapshot", "Save what doctor and fit read, for --from or a bug report."),
+    "sweep": (".housekeeping", "Remove what killed runs left on an existing cluster."),
+    "up": (".up", "Hold a throwaway cluster until Ctrl-C."),
+    "wait": (".watch", "Wait until workloads are ready, or one never will be."),
+    "watch": (".watch", "Print each change of verdict, until it is stopped."),
 }
 
 
@@ -45,14 +46,31 @@ class _LazyCommands(Mapping[str, click.Command]):
     """So that one command does not pay for importing the others."""
 
     def __getitem__(self, name: str) -> click.Command:
-        module, attribute = _COMMANDS[name]
-        return cast("click.Command", getattr(import_module(module, __name__), attribute))
+        found = vars(import_module(_COMMANDS[name][0], __name__)).values()
+        return next(one for one in found if isinstance(one, click.Command) and one.name == name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in _COMMANDS
 
     def __iter__(self) -> Iterator[str]:
         return iter(_COMMANDS)
 
     def __len__(self) -> int:
         return len(_COMMANDS)
+
+
+class _Group(click.Group):
+    """It lists its commands without importing them."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, line) for name, (_, line) in _COMMANDS.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        names = [
+            CompletionItem(name, help=_COMMANDS[name][1]) for name in _COMMANDS if name.startswith(incomplete)
+        ]
+        return names + click.Command.shell_complete(self, ctx, incomplete)
 
 
 @click.command()
@@ -63,12 +81,11 @@ def completion(context: click.Context, shell: str) -> None:
 
     For bash: source <(conformance completion bash)
     """
-    from click.shell_completion import shell_complete
 
     shell_complete(context.find_root().command, {}, "conformance", "_CONFORMANCE_COMPLETE", f"{shell}_source")
 
 
-@click.group(commands=_LazyCommands())
+@click.group(cls=_Group, commands=_LazyCommands())
 @click.version_option(package_name="pending-conformance", prog_name="conformance")
 def conformance() -> None:
     """Says why a Kubernetes workload has not started and whether waiting will clear it, and proves it."""
@@ -93,12 +110,16 @@ def _complain(error: Exception) -> None:
 
 def invoke(command: click.Command, name: str, arguments: list[str] | None = None) -> int:
     """click's own code for bad usage is 2, which here means `stuck`."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    chosen = (
+        conformance.commands.get(arguments[0], command) if command is conformance and arguments else command
+    )
     defaults = {}
     try:
-        defaults = project_defaults(conformance)
-        by_command = announcing(conformance, defaults)
+        defaults = project_defaults(conformance, chosen)
+        own = announcing(chosen, defaults)
         settings: dict[str, Any] = _SETTINGS | {
-            "default_map": by_command if command is conformance else by_command.get(str(command.name))
+            "default_map": own if chosen is command else {chosen.name: own}
         }
         return int(command.main(arguments, prog_name=name, standalone_mode=False, **settings) or 0)
     except click.ClickException as error:
@@ -110,7 +131,7 @@ def invoke(command: click.Command, name: str, arguments: list[str] | None = None
         _complain(error)
     except click.Abort:
         return INTERRUPTED
-    if source := blame(message, defaults):
+    if source := blame(message, chosen, defaults):
         click.echo(printable_lines(source), err=True)
     return COULD_NOT_RUN
 
@@ -133,8 +154,6 @@ def _exit_with(command: click.Command, name: str) -> NoReturn:
             raise
         _complain(error)
         code = COULD_NOT_RUN
-    # Python would otherwise search everything for garbage as it exits.
-    gc.freeze()
     sys.exit(code)
 
 

@@ -5,8 +5,14 @@ from pathlib import Path
 
 import click
 
+from conformance.classifier import Code
+from conformance.classifier.model import causes
 from conformance.errors import InputError, did_you_mean
 from conformance.formatting import aligned, printable
+from conformance.library.rules import installed_rules
+from conformance.suite.scenario.format import json_schema
+from conformance.suite.scenario.loading import load_scenarios, rehearse
+from conformance.suite.scenario.variables import parse_variables
 
 _variables = click.option("--var", metavar="NAME=VALUE", multiple=True, help="As for `conformance run`.")
 
@@ -15,10 +21,6 @@ _variables = click.option("--var", metavar="NAME=VALUE", multiple=True, help="As
 @click.argument("name", metavar="[CODE|CAUSE]", required=False)
 def explain(name: str | None) -> None:
     """Say what a pending code or a cause means. With no name, list them all."""
-    from conformance.classifier import Code
-    from conformance.classifier.model import causes
-    from conformance.library.rules import installed_rules
-    from conformance.suite.scenario.loading import load_scenarios
 
     own = installed_rules()
     if name is None:
@@ -54,8 +56,6 @@ def explain(name: str | None) -> None:
 @_variables
 def list_scenarios(paths: tuple[Path, ...], tags: tuple[str, ...], output: str, var: tuple[str, ...]) -> None:
     """List scenarios, with their tags and what they need."""
-    from conformance.suite.scenario.loading import load_scenarios
-    from conformance.suite.scenario.variables import parse_variables
 
     scenarios = load_scenarios(paths, tags, parse_variables(var))
     if output == "json":
@@ -72,8 +72,6 @@ def list_scenarios(paths: tuple[Path, ...], tags: tuple[str, ...], output: str, 
 @_variables
 def lint(paths: tuple[Path, ...], var: tuple[str, ...]) -> None:
     """Check scenario files, with no cluster. It renders their charts too, and exits 3 on a mistake."""
-    from conformance.suite.scenario.loading import load_scenarios, rehearse
-    from conformance.suite.scenario.variables import parse_variables
 
     scenarios = load_scenarios(paths, (), parse_variables(var))
     rehearse(scenarios)
@@ -89,6 +87,5 @@ def lint(paths: tuple[Path, ...], var: tuple[str, ...]) -> None:
 @click.command()
 def schema() -> None:
     """Print the JSON Schema of a scenario file, for an editor."""
-    from conformance.suite.scenario.format import json_schema
 
     click.echo(json.dumps(json_schema(), indent=2))

@@ -1,16 +1,14 @@
 """`conformance diff`, which `conformance run --baseline` also does."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import replace
 
 from conformance.errors import COULD_NOT_RUN
-
-if TYPE_CHECKING:
-    from conformance.report.results import Report
+from conformance.report.diff import compare, describe
+from conformance.report.files import read_report, refuse_to_overwrite, write_reports
+from conformance.report.results import Report, partial_if_subset
 
 
 def _factor(_context: click.Context, _flag: click.Parameter, value: float | None) -> float | None:
@@ -32,11 +30,6 @@ def show_comparison(
     before: Report, after: Report, max_slowdown: float | None, folder: Path | None, lead: str = ""
 ) -> int:
     """Writes the later run's reports to the folder, with the comparison in them. Returns the exit code."""
-    from msgspec.structs import replace
-
-    from conformance.report.diff import compare, describe
-    from conformance.report.files import write_reports
-    from conformance.report.results import partial_if_subset
 
     baseline = compare(before, after, max_slowdown)
     # The files first, since a terminal that has hung up takes no output.
@@ -62,7 +55,6 @@ def diff(before: Path, after: Path, max_slowdown: float | None, report_dir: Path
     Each is a report.json, or the folder that holds one. Exits 1 on a regression or lost coverage, and 3 if
     the runs prove nothing, as when nothing passed.
     """
-    from conformance.report.files import read_report, refuse_to_overwrite
 
     old, new = read_report(before), read_report(after)
     if report_dir:

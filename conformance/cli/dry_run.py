@@ -12,8 +12,7 @@ from conformance.kube.writing import Writer
 from conformance.report.results import Outcome, ScenarioResult
 from conformance.suite.house_rules import HouseRules, exemptions
 from conformance.suite.plugin.pools import unproven_pools
-from conformance.suite.plugin.settings import Settings
-from conformance.suite.plugin.waivers import has_expired
+from conformance.suite.plugin.waivers import has_expired, is_required, waivers_of
 from conformance.suite.providers.base import ClusterInfo
 from conformance.suite.providers.existing.cluster import inspect_cluster, name_of
 from conformance.suite.providers.existing.obstacles import describe, plain_pod
@@ -23,15 +22,16 @@ from conformance.suite.providers.namespaces import assigned_user, namespace_addi
 from conformance.suite.providers.pod_defaults import PodDefaults, additions_to
 from conformance.suite.scenario.model import Scenario
 from conformance.suite.scenario.placeholders import Placeholders
+from conformance.suite.settings import Settings
 from conformance.suite.support import Support, uses_the_host
 
 
 def print_plan(settings: Settings, scenarios: list[Scenario]) -> None:
     """Raises if the run would not start."""
-    flags, scenarios = settings.options.existing, [one for one in scenarios if one.repeat == 1]
-    with connected(flags.kubeconfig, flags.context) as api:
+    scenarios = [one for one in scenarios if one.repeat == 1]
+    with connected(settings.kubeconfig, settings.context) as api:
         click.echo(printable(f"A dry run on {name_of(api)}"))
-        found = survey(api, inspect_cluster(api, settings.options, run_id="dry-run"))
+        found = survey(api, inspect_cluster(api, settings, run_id="dry-run"))
         if found.obstacles:
             raise ClusterError(describe(found.obstacles))
         cluster = found.cluster
@@ -65,8 +65,8 @@ def print_plan(settings: Settings, scenarios: list[Scenario]) -> None:
         f"{len(runnable)} of {len(scenarios)} scenarios would run. Nothing was created.",
     ]
     click.echo("\n".join(map(printable, lines)))
-    required = [one for one in scenarios if reasons[one.id] and settings.is_required(one)]
-    if unwaived := [one.id for one in required if all(map(has_expired, settings.waivers_of(one)))]:
+    required = [one for one in scenarios if reasons[one.id] and is_required(one, settings)]
+    if unwaived := [one.id for one in required if all(map(has_expired, waivers_of(one, settings)))]:
         raise ClusterError(
             f"--require names what is unsupported: {', '.join(unwaived)}. The reasons are above."
         )

@@ -5,15 +5,20 @@ from datetime import timedelta
 import click
 
 from conformance.cli import options
-from conformance.durations import CLEANUP_TIMEOUT
 from conformance.errors import ClusterError
 from conformance.formatting import aligned, printable
-from conformance.suite.providers.options import (
-    DEFAULT_WORKLOAD_IMAGE,
-    PROVIDER_TABLE,
-    ClusterOptions,
-)
+from conformance.kube.kubeconfig import connected
+from conformance.suite.providers.cache import cache_dir, clear_cache, entries, sizes
+from conformance.suite.providers.existing.cleanup import describe_runs, partition_runs, remove_runs
+from conformance.suite.providers.existing.cluster import name_of
+from conformance.suite.providers.lifecycle import choose_provider
+from conformance.suite.providers.lifecycle import sweep as sweep_this_host
 from conformance.suite.providers.versions import parse_versions
+from conformance.suite.providers.workspace import Workspace
+from conformance.suite.settings import (
+    DEFAULT_WORKLOAD_IMAGE,
+    Settings,
+)
 
 
 @click.group(invoke_without_command=True)
@@ -27,7 +32,6 @@ def cache(context: click.Context) -> None:
 @cache.command()
 def show() -> None:
     """Say where the cache is and what it holds."""
-    from conformance.suite.providers.cache import cache_dir, entries, sizes
 
     found = sizes(entries())
     rows = [(f"  {path.relative_to(cache_dir())}", f"{size / 1e6:6.0f} MB") for path, size in found.items()]
@@ -36,11 +40,7 @@ def show() -> None:
 
 
 @cache.command()
-@click.option(
-    "--cluster",
-    type=click.Choice(["auto", *(name for name, row in PROVIDER_TABLE.items() if row.throwaway)]),
-    default="auto",
-)
+@click.option("--cluster", type=click.Choice(["auto", "kind", "embedded"]), default="auto")
 @click.option(
     "--kubernetes-version",
     "versions",
@@ -52,18 +52,16 @@ def show() -> None:
 @click.pass_context
 def prefetch(context: click.Context, cluster: str, versions: tuple[list[str], ...]) -> None:
     """Fetch now all that a run needs, so that it needs no network later."""
-    from conformance.suite.providers.lifecycle import choose_provider
 
-    for wanted in [ClusterOptions(one) for some in versions for one in some] or [ClusterOptions()]:
-        choose_provider(cluster, wanted).prefetch(wanted)
+    for version in [one for some in versions for one in some] or [""]:
+        settings = Settings(cluster=cluster, kubernetes_version=version or None)
+        choose_provider(settings).prefetch(settings)
     context.invoke(show)
 
 
 @cache.command()
 def clear() -> None:
     """Delete what the suite put in the cache, and nothing else."""
-    from conformance.suite.providers.cache import cache_dir, clear_cache
-    from conformance.suite.providers.lifecycle import Workspace
 
     if any(Workspace.in_use()):
         raise ClusterError("A run is going, and may be using the cache. Clear it once that has ended.")
@@ -74,16 +72,12 @@ def clear() -> None:
 @click.command()
 @options.cluster
 @click.option("--dry-run", is_flag=True, help="List what it would remove, and stop.")
-@options.duration("--cleanup-timeout", CLEANUP_TIMEOUT, "How long the removal may take.")
+@options.duration("--cleanup-timeout", Settings().cleanup_timeout, "How long the removal may take.")
 def sweep(kubeconfig: str | None, context: str | None, dry_run: bool, cleanup_timeout: timedelta) -> None:
     """Remove what killed runs left on an existing cluster.
 
     It spares a run that is still going. Exits 3 if something is left, and names it.
     """
-    from conformance.kube.kubeconfig import connected
-    from conformance.suite.providers.existing.cleanup import describe_runs, partition_runs, remove_runs
-    from conformance.suite.providers.existing.cluster import name_of
-    from conformance.suite.providers.lifecycle import sweep as sweep_this_host
 
     def say(text: str) -> None:
         click.echo(printable(text))

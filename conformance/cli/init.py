@@ -7,6 +7,9 @@ import click
 
 from conformance.errors import InputError
 from conformance.formatting import printable, printable_lines
+from conformance.suite.scenario.drafting import draft
+from conformance.suite.scenario.loading import load_scenarios, rehearse
+from conformance.suite.scenario.source import shown
 
 
 @click.command()
@@ -16,9 +19,6 @@ def init(folder: Path) -> None:
 
     It overwrites nothing.
     """
-    from conformance.suite.scenario.drafting import draft
-    from conformance.suite.scenario.loading import load_scenarios, rehearse
-    from conformance.suite.scenario.source import shown
 
     try:
         drafts = draft(folder.resolve())

@@ -4,12 +4,21 @@ from pathlib import Path
 
 import click
 
+from conformance.cli import options
+from conformance.errors import ClusterError
 from conformance.formatting import printable
+from conformance.kube.kubeconfig import connected
+from conformance.suite.flags import read_flags
+from conformance.suite.profile import Setting, as_yaml
+from conformance.suite.providers.existing.cluster import inspect_cluster, name_of
+from conformance.suite.providers.existing.nodes import linux_nodes
+from conformance.suite.providers.existing.obstacles import with_profile_settings
+from conformance.suite.providers.existing.survey import draft_pools, draft_sizes, survey
+from conformance.suite.providers.namespaces import read_pull_secret
 
 
 @click.command()
-@click.option("--kubeconfig", metavar="FILE", help="In place of KUBECONFIG or ~/.kube/config.")
-@click.option("--context", metavar="NAME", help="In place of the current context.")
+@options.cluster
 @click.option("--workload-image", metavar="IMAGE", help="Your mirror's copy of a static busybox.")
 @click.option(
     "--pull-secret",
@@ -25,23 +34,14 @@ def profile(
     It reads the cluster and makes server-side dry runs, and creates nothing. Exits 3, after the draft,
     if a rule remains that no profile was found to satisfy.
     """
-    from conformance.errors import ClusterError
-    from conformance.kube.kubeconfig import connected
-    from conformance.suite.plugin.settings import Settings
-    from conformance.suite.providers.existing.cluster import inspect_cluster, name_of
-    from conformance.suite.providers.existing.nodes import linux_nodes
-    from conformance.suite.providers.existing.obstacles import with_profile_settings
-    from conformance.suite.providers.existing.survey import draft_pools, draft_sizes, survey
-    from conformance.suite.providers.namespaces import read_pull_secret
-    from conformance.suite.providers.profile import Setting, as_yaml
 
-    options = Settings.parse({"kubeconfig": kubeconfig, "context": context}).options
+    flags = read_flags({"kubeconfig": kubeconfig, "context": context})
     given = [Setting(("workloadImage",), workload_image)] * bool(workload_image)
     if pull_secret:
         read_pull_secret(pull_secret)
         given.append(Setting(("pullSecret",), str(pull_secret.resolve())))
     with connected(kubeconfig, context) as api:
-        found = survey(api, with_profile_settings(inspect_cluster(api, options, "dry-run"), given))
+        found = survey(api, with_profile_settings(inspect_cluster(api, flags, "dry-run"), given))
         sizes, pools, name = draft_sizes(api, found), draft_pools(linux_nodes(api)), name_of(api)
     settings = [setting for obstacle in found.obstacles for setting in obstacle.settings]
     if found.cluster.tenancy and found.cluster.tenancy.assigns_users:

@@ -2,42 +2,34 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import click
 import pytest
 
-from conformance.cli.forked_workers import forked_workers
 from conformance.errors import COULD_NOT_RUN, INTERRUPTED, OutputError
 from conformance.report.results import Report
 from conformance.suite import CHECKS
-from conformance.suite.plugin.collection import SELECTED
 from conformance.suite.plugin.controller import Controller
-from conformance.suite.plugin.manager import ClusterRequest, wants_spare
+from conformance.suite.plugin.settings import Plan
 from conformance.suite.providers.cache import PYTEST_CACHE, cache_dir
 from conformance.suite.providers.processes import block_stops, stops_as_interrupts
-from conformance.suite.scenario.model import Scenario
+from pytest_conformance.config import PLAN, given_flags
 
+# Workers mostly wait, so there are more of them than a small machine has cores. Each costs a second to start.
+_MOST_WORKERS = 16
+# Each reads all nodes and pods now and then, which a large cluster would feel.
+_MOST_WORKERS_ON_EXISTING = 6
 # These need the tests to run one by one, in this process.
 _SERIAL = {"--pdb", "--trace", "--sw", "--stepwise", "--sw-skip", "--stepwise-skip", "--sw-reset"}
 
 
-def _as_flags(texts: dict[str, Any]) -> Iterator[str]:
-    for attribute, given in texts.items():
-        flag = f"--conformance-{attribute.replace('_', '-')}"
-        for value in given if isinstance(given, tuple) else [given]:
-            if value:
-                yield flag if value is True else f"{flag}={value}"
-
-
-def run_pytest(
-    scenarios: list[Scenario], workers: int, texts: dict[str, Any], passed_on: list[str]
-) -> tuple[int, Report | None]:
-    """`texts` has each flag's value as it was typed. Returns our exit code."""
+def run_pytest(plan: Plan, passed_on: list[str]) -> tuple[int, Report | None]:
+    """Returns our exit code."""
     # What --lf and --sw remember is kept for each working folder, and not in it.
     memory = cache_dir() / PYTEST_CACHE / hashlib.sha256(bytes(Path.cwd())).hexdigest()[:16]
+    most = _MOST_WORKERS_ON_EXISTING if plan.settings.cluster == "existing" else _MOST_WORKERS
+    workers = min(most, len(plan.scenarios))
     workers = workers if workers > 1 and _SERIAL.isdisjoint(passed_on) else 0
     arguments = [
         str(CHECKS),
@@ -47,24 +39,19 @@ def run_pytest(
         *("-o", f"cache_dir={memory}", "-W", "ignore::pytest.PytestCacheWarning"),
         # The first would leave a folder behind. The second is slow to import, and only its class is used.
         *("-p", "no:tmpdir", "-p", "no:pytest-kind"),
-        # Each worker would otherwise compile this package anew, and collect garbage five times as it ends.
-        *("--assert=plain", "-p", "no:unraisableexception"),
+        # Each worker would otherwise compile this package anew.
+        "--assert=plain",
         *("--no-header", "-rN", "-o", "console_output_style=classic", "-o", "verbosity_test_cases=-1"),
-        "--conformance-screen",
         f"--numprocesses={workers}",
         "--maxschedchunk=1",
-        *_as_flags(texts),
         *passed_on,
     ]
-    result = _RunResult([] if passed_on else scenarios)
-    if not any(argument.startswith("--conformance-") for argument in passed_on):
-        SELECTED[tuple(path.resolve() for path in texts["scenarios"])] = scenarios
+    result = _RunResult(plan)
     try:
         block_stops(True)
-        with forked_workers(workers), stops_as_interrupts():
+        with stops_as_interrupts():
             status = pytest.main(arguments, plugins=[result])
     finally:
-        SELECTED.clear()
         block_stops(False)
     if result.output_error:
         raise result.output_error
@@ -84,17 +71,15 @@ class _RunResult:
     saw_a_failure = saw_ctrl_c = False
     report: Report | None = None
     output_error: OutputError | None = None
-    _controller: Any = None
 
-    def __init__(self, certain_to_run: list[Scenario]) -> None:
-        self._scenarios = {scenario.id: scenario for scenario in certain_to_run}
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
 
-    def pytest_sessionstart(self, session: pytest.Session) -> None:
-        """The cluster then starts while the workers do."""
-        self._controller = session.config.pluginmanager.get_plugin(Controller.NAME)
-        if self._scenarios:
-            spare = wants_spare(session.config, self._scenarios.values())
-            self._controller.request = ClusterRequest.of(self._scenarios, spare=spare)
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        if given_flags(config):
+            raise pytest.UsageError("Give our own flags before `--`, and without the prefix conformance-.")
+        config.pluginmanager.register(self._plan, PLAN)
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         """pytest and xdist stop a run with subclasses, and a signal is the plain thing."""
@@ -108,6 +93,7 @@ class _RunResult:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.saw_a_failure = self.saw_a_failure or report.failed
 
-    def pytest_unconfigure(self) -> None:
-        self.report = getattr(self._controller, "report", None)
-        self.output_error = self.output_error or getattr(self._controller, "output_error", None)
+    def pytest_unconfigure(self, config: pytest.Config) -> None:
+        if isinstance(controller := config.pluginmanager.get_plugin(Controller.NAME), Controller):
+            self.report = controller.reporting.report
+            self.output_error = self.output_error or controller.output_error

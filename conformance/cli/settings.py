@@ -1,6 +1,7 @@
 """Defaults for flags, from the working folder's pyproject.toml: one table a command, one key a flag."""
 
 import json
+import tomllib
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
@@ -23,27 +24,20 @@ _ANNOUNCED = {
 }  # fmt: skip
 
 
-def project_defaults(group: click.Group) -> dict[str, dict[str, object]]:
-    """By command, and then by parameter."""
+def project_defaults(group: click.Group, command: click.Command) -> dict[str, object]:
+    """By parameter."""
     tables = _read()
     for name, table in tables.items():
         if name not in group.commands or not isinstance(table, dict):
-            raise _mistake(
-                f"'{name}' is not a table for a command, such as [tool.conformance.run].",
-                name,
-                group.commands,
-            )
-    return {name: _defaults(group.commands[name], table) for name, table in tables.items()}
+            problem = f"'{name}' is not a table for a command, such as [tool.conformance.run]."
+            raise _mistake(problem, name, group.commands)
+    return _defaults(command, tables.get(str(command.name), {}))
 
 
-def announcing(group: click.Group, defaults: dict[str, dict[str, object]]) -> dict[str, dict[str, object]]:
+def announcing(command: click.Command, defaults: dict[str, object]) -> dict[str, object]:
     """As click's `default_map`. click calls a default only where no flag has beaten it."""
-    found = {command: dict(table) for command, table in defaults.items()}
-    for command, table in found.items():
-        for key, parameter in _by_key(group.commands[command]).items():
-            if key in _ANNOUNCED and (name := str(parameter.name)) in table:
-                table[name] = partial(_announce, key, table[name])
-    return found
+    keys = {parameter.name: key for key, parameter in _by_key(command).items() if key in _ANNOUNCED}
+    return {name: partial(_announce, keys[name], v) if name in keys else v for name, v in defaults.items()}
 
 
 def _announce(key: str, value: object) -> object:
@@ -52,13 +46,12 @@ def _announce(key: str, value: object) -> object:
     return value
 
 
-def blame(message: str, defaults: dict[str, dict[str, object]]) -> str | None:
+def blame(message: str, command: click.Command, defaults: dict[str, object]) -> str | None:
     """A sentence for an error that quotes a value from the file, which its user did not just type."""
-    for command, table in defaults.items():
-        for value in table.values():
-            for one in value if isinstance(value, list) else [value]:
-                if f"'{one}'" in message:
-                    return f"'{one}' is set in {_FILE}, under [tool.conformance.{command}]."
+    for value in defaults.values():
+        for one in value if isinstance(value, list) else [value]:
+            if f"'{one}'" in message:
+                return f"'{one}' is set in {_FILE}, under [tool.conformance.{command.name}]."
     return None
 
 
@@ -69,7 +62,6 @@ def _read() -> dict[str, Any]:
         return {}
     if "tool.conformance" not in text:
         return {}
-    import tomllib
 
     try:
         tables = tomllib.loads(text).get("tool", {}).get("conformance", {})

@@ -4,12 +4,9 @@ import errno
 import io
 import os
 import sys
-from typing import TYPE_CHECKING, TextIO
+from typing import Any, TextIO
 
 from conformance.errors import OutputError
-
-if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer
 
 
 class Output(io.FileIO):
@@ -23,7 +20,7 @@ class Output(io.FileIO):
         self._is_vital = is_vital
         self.failure: OutputError | None = None
 
-    def write(self, data: "ReadableBuffer", /) -> int:
+    def write(self, data: Any, /) -> int:
         if not self.failure:
             try:
                 return super().write(data)

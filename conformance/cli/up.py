@@ -8,43 +8,35 @@ from typing import Any
 
 import click
 
-from conformance.cli.run import shared_flags
+from conformance.cli.options import run_flags
 from conformance.errors import ClusterError, InputError
 from conformance.formatting import printable_lines
-from conformance.suite.providers.options import Addon
+from conformance.suite.flags import read_flags
+from conformance.suite.providers.lifecycle import choose_provider, provide
+from conformance.suite.providers.processes import stops_as_interrupts
+from conformance.suite.providers.reused import Offer, offered
+from conformance.suite.settings import Addon
 
-_FLAGS = (
-    "cluster",
-    "kubernetes-version",
-    "node-image",
-    "feature-gates",
-    "load-image",
-    "kind-config",
-    "patience",
-)
 _POLL_SECONDS = 0.5
 
 
 @click.command()
-@shared_flags(_FLAGS)
+@run_flags(
+    "cluster", "kubernetes-version", "node-image", "feature-gates", "load-image", "kind-config", "patience"
+)
 @click.option("--nodes", type=click.IntRange(1, 2), default=2, help="How many. The default is 2.")
 def up(nodes: int, **texts: Any) -> None:
     """Hold a throwaway cluster until Ctrl-C. It is for `conformance run --reuse` and for kubectl."""
-    from conformance.suite.plugin.settings import Settings
-    from conformance.suite.providers.lifecycle import provide
-    from conformance.suite.providers.processes import stops_as_interrupts
-    from conformance.suite.providers.reused import Offer, offered
 
     def say(text: str) -> None:
         click.echo(printable_lines(text))
 
-    settings = Settings.parse(texts)
+    settings = replace(read_flags(texts), nodes=nodes, addons=frozenset(Addon))
     if settings.cluster == "existing":
         raise InputError("`conformance up` starts a throwaway cluster. An existing one is up already.")
     if offered():
         raise ClusterError("Another `conformance up` is running. Use its cluster, or stop it first.")
-    options = replace(settings.options, nodes=nodes, addons=frozenset(Addon))
-    with stops_as_interrupts(), provide(settings.provider(), options, say) as cluster:
+    with stops_as_interrupts(), provide(choose_provider(settings), settings, say) as cluster:
         info = cluster.ready()
         Offer(cluster, info, say).publish()
         say(f"Kubernetes {info.version} is up, until Ctrl-C. In another terminal:")

@@ -24,6 +24,7 @@ from conformance.suite.observation import NONE, Comparison, Observation, never_s
 from conformance.suite.providers.processes import run
 from conformance.suite.scenario.model import Scenario
 from conformance.suite.scenario.source import Source
+from conformance.suite.settings import Settings
 from conformance.suite.steps.expect import Expect, known_causes
 from conformance.suite.timeouts import CLASSIFIER_SECONDS
 
@@ -188,6 +189,10 @@ class ExternalClassifier:
                 f"The classifier `{self.name}` did not give a diagnosis ({error})."
                 ' It must give a JSON object, as in {"verdict": "stuck", "code": "..."}.'
             ) from None
+
+
+def external_classifier(settings: Settings) -> ExternalClassifier | None:
+    return ExternalClassifier(settings.classifier, settings.classifier_map) if settings.classifier else None
 
 
 def _is_about_starting(seen: Observation) -> bool:

@@ -7,7 +7,7 @@ from conformance.classifier.model.objects import Object, View
 from conformance.kube.client import Api
 from conformance.kube.listing import list_objects
 from conformance.report.results import NodeSummary
-from conformance.suite.providers.profile import Profile
+from conformance.suite.profile import Profile
 
 
 class _System(View):

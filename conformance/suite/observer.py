@@ -237,7 +237,8 @@ class Observer:
         context, expect = self._context, self._expect
         self._versions_seen = _versions(readings[0].snapshot)
         sent = {
-            name: context.control.bytes_sent(repository(context, name)) for name in self._expect.downloaded
+            name: context.control.cluster.bytes_sent(repository(context, name))
+            for name in self._expect.downloaded
         }
         parts = [
             observe(self._location, expect, one.snapshot, one.objects, sent, one.only) for one in readings

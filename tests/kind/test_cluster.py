@@ -11,8 +11,8 @@ import yaml
 from conformance.suite.providers.base import REGISTRY_HOSTS_DIR, measure, open_nodes
 from conformance.suite.providers.kind.cluster import KindCluster
 from conformance.suite.providers.lifecycle import provide
-from conformance.suite.providers.options import DEFAULT_WORKLOAD_IMAGE, Addon, ClusterOptions
 from conformance.suite.registry import HOST, Behaviour, Serving
+from conformance.suite.settings import DEFAULT_WORKLOAD_IMAGE, Addon, Settings
 from conformance.suite.timeouts import wait_until
 from tests.checkout import ROOT
 from tests.tooling import python_image
@@ -31,7 +31,7 @@ def cluster(node_image, tmp_path_factory):
     node = {"image": node_image, "labels": {"pool": "mine"}, "extraMounts": [mount]}
     config = {"kind": "Cluster", "apiVersion": "kind.x-k8s.io/v1alpha4", "name": "mine", "nodes": [node]}
     (folder / "kind.yaml").write_text(yaml.safe_dump(config))
-    options = ClusterOptions(
+    options = Settings(
         nodes=2, kind_config=folder / "kind.yaml", feature_gates={GATE: True}, addons=frozenset(Addon)
     )
     with provide(KindCluster, options) as started:

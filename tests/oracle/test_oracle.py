@@ -23,7 +23,7 @@ from conformance.suite.providers.base import await_ready, open_api
 from conformance.suite.providers.embedded.programs import resolve_version
 from conformance.suite.providers.lifecycle import choose_provider, provide
 from conformance.suite.providers.namespaces import await_namespace
-from conformance.suite.providers.options import ClusterOptions
+from conformance.suite.settings import Settings
 from tests.oracle.bench import Bench
 from tests.oracle.cases import NAMESPACES, OVERHEAD_CLASS, WIDGET, draw_cases
 
@@ -40,13 +40,15 @@ BLIND_REFUSAL = Condition(
 
 @pytest.fixture(scope="module")
 def bench(pytestconfig):
-    options = ClusterOptions(pytestconfig.option.conformance_version, nodes=0)
+    options = Settings(
+        cluster="embedded", kubernetes_version=pytestconfig.option.conformance_kubernetes_version, nodes=0
+    )
     with (
-        provide(choose_provider("embedded", options), options) as cluster,
+        provide(choose_provider(options), options) as cluster,
         closing(open_api(cluster.kubeconfig)) as api,
     ):
         await_ready(cluster)
-        bench = Bench(api, Version(resolve_version(pytestconfig.option.conformance_version)).release)
+        bench = Bench(api, Version(resolve_version(pytestconfig.option.conformance_kubernetes_version)).release)
         for name in NAMESPACES:
             await_namespace(bench.writer, name)
         bench.create(OVERHEAD_CLASS)

@@ -10,9 +10,9 @@ import trustme
 
 from conformance.suite.providers.embedded.cluster import EmbeddedCluster
 from conformance.suite.providers.embedded.programs import fetch_programs
-from conformance.suite.providers.options import Addon, ClusterOptions
 from conformance.suite.providers.relay import accept_forever, hang_up, in_background
 from conformance.suite.registry import Registry, Serving
+from conformance.suite.settings import Addon, Settings
 from conformance.suite.timeouts import wait_until
 from tests.manifests import deployment, pod_spec
 from tests.tooling.image_archives import docker_archive, oci_archive
@@ -53,7 +53,7 @@ def database():
 @pytest.fixture(scope="module")
 def remote(tmp_path_factory):
     """A registry with a private authority, behind the host's proxy. Both are on this machine's loopback."""
-    EmbeddedCluster.prefetch(ClusterOptions())
+    EmbeddedCluster.prefetch(Settings())
     kubectl_path()
     registry = Registry(fetch_programs().image_base())
     registry.serve("team/app", Serving(size=3 << 20, only_tag="1"))

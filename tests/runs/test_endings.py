@@ -41,9 +41,8 @@ def test_a_signal_to_the_group_ends_a_script_and_the_reports_tell_what_ran(host,
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("selection", [["--tag=core"], [HEALTHY, "--", "-n4"]], ids=["forks", "interpreters"])
-def test_a_signal_while_the_workers_start(host, selection, number):
-    run = host.start(*selection)
+def test_a_signal_while_the_workers_start(host, number):
+    run = host.start("--tag=core")
     root = psutil.Process(run.process.pid)
     run.until(lambda: len(root.children()) > 1, "the first workers")
     run.signal(number)

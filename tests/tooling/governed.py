@@ -12,9 +12,9 @@ from conformance.kube.listing import list_raw
 from conformance.kube.writing import Address, Writer
 from conformance.suite.providers.base import REGISTRY_HOSTS_PATH
 from conformance.suite.providers.lifecycle import provide
-from conformance.suite.providers.options import Addon, ClusterOptions
 from conformance.suite.registry import Serving
 from conformance.suite.registry.server import _Handler
+from conformance.suite.settings import Addon, Settings
 from conformance.suite.timeouts import wait_until
 from tests.checkout import ROOT
 from tests.tooling.shell import Shell
@@ -243,7 +243,7 @@ class Governed(Standalone):
 
 @contextmanager
 def governed():
-    options = ClusterOptions(nodes=2, addons=frozenset({Addon.SERVICES, Addon.STORAGE}))
+    options = Settings(nodes=2, addons=frozenset({Addon.SERVICES, Addon.STORAGE}))
     with provide(Governed, options) as cluster:
         cluster.govern()
         yield cluster

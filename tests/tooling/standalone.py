@@ -8,8 +8,8 @@ from conformance.suite.providers.base import answers
 from conformance.suite.providers.embedded import components
 from conformance.suite.providers.embedded.cluster import EmbeddedCluster
 from conformance.suite.providers.lifecycle import provide
-from conformance.suite.providers.options import ClusterOptions
 from conformance.suite.providers.relay import forward
+from conformance.suite.settings import Settings
 from conformance.suite.timeouts import wait_until
 
 
@@ -45,4 +45,4 @@ class Standalone(EmbeddedCluster):
 
 
 def standalone(nodes, **options):
-    return provide(Standalone, ClusterOptions(nodes=nodes, **options))
+    return provide(Standalone, Settings(nodes=nodes, **options))

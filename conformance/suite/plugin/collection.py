@@ -2,7 +2,7 @@
 
 import importlib.util
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
@@ -14,16 +14,14 @@ import pytest
 from conformance.errors import ConformanceError
 from conformance.formatting import printable_lines
 from conformance.suite import CHECKS, SCENARIOS
-from conformance.suite.plugin.manager import wants_spare
-from conformance.suite.plugin.order import in_running_order
-from conformance.suite.plugin.settings import settings_of
+from conformance.suite.plugin.settings import Plan, flagged_scenarios
 from conformance.suite.scenario.loading import scenario_files
 from conformance.suite.scenario.model import Scenario
-from pytest_conformance.plugin import given_flags, named_scenarios
+from conformance.suite.selection import select
+from conformance.suite.settings import Settings
+from pytest_conformance.config import named_scenarios
 
 _PARAMETER = "conformance_scenario"
-# By their paths: the selections that `conformance run` has made already, for the workers that it forks.
-SELECTED: dict[tuple[Path, ...], list[Scenario]] = {}
 
 
 def scenario_of(item: pytest.Item) -> Scenario | None:
@@ -53,12 +51,15 @@ class ScenarioFile(pytest.Module):
 
 
 class Collection:
-    def __init__(self, config: pytest.Config) -> None:
-        self._config = config
+    def __init__(self, config: pytest.Config, plan: Plan | None, settings: Callable[[], Settings]) -> None:
+        self._config, self._settings = config, settings
+        self._selected = plan.scenarios if plan else None
         here = config.invocation_params.dir
-        self._by_flag = [(here / text).resolve() for text in given_flags(config).get("scenarios", ())]
+        self._by_flag = (
+            [path.resolve() for path in plan.settings.scenarios] if plan else flagged_scenarios(config)
+        )
         self._named = [path.resolve() for path in named_scenarios(config)]
-        self._selections, self._marker = dict(SELECTED), cache(self._find_marker)
+        self._marker = cache(self._find_marker)
         for path in (path for path in self._by_flag if not path.exists()):
             raise pytest.UsageError(f"--conformance-scenarios: there is no {path}. Check the path.")
         # The shipped checks, where they are named, play the flag's scenarios themselves.
@@ -88,11 +89,12 @@ class Collection:
         return [file]
 
     def parametrize(self, metafunc: pytest.Metafunc) -> None:
+        scenarios = self._select()
         if file := metafunc.definition.getparent(ScenarioFile):
-            selected = self._select([*self._named, *self._by_flag])
-            scenarios = [scenario for scenario in selected if scenario.path == file.path.resolve()]
-        else:
-            scenarios = self._select(self._by_flag)
+            scenarios = [scenario for scenario in scenarios if scenario.path == file.path.resolve()]
+        elif self._named:
+            flagged = set(scenario_files(self._by_flag))
+            scenarios = [scenario for scenario in scenarios if scenario.path in flagged]
         parameters = [pytest.param(one, id=one.test_id, marks=self._markers(one)) for one in scenarios]
         # With no parameter at all, pytest may be set to fail.
         metafunc.parametrize(_PARAMETER, parameters or [None] * bool(file))
@@ -104,23 +106,20 @@ class Collection:
         if any(not item.getparent(ScenarioFile) for item in players):
             named = set(scenario_files(self._named))
             items[:] = [i for i in items if not i.getparent(ScenarioFile) or i.path.resolve() in named]
-        scenarios = {item: scenario for item in items if (scenario := scenario_of(item))}
         folders = cache(self._folders)
-        for item, scenario in scenarios.items():
-            item.extra_keyword_matches.update(folders(scenario.path.parent))
-        ordered = iter(in_running_order(scenarios, wants_spare(self._config, scenarios.values())))
-        items[:] = [next(ordered) if item in scenarios else item for item in items]
+        for item in items:
+            if scenario := scenario_of(item):
+                item.extra_keyword_matches.update(folders(scenario.path.parent))
 
-    def _select(self, paths: Sequence[Path]) -> list[Scenario]:
+    def _select(self) -> list[Scenario]:
         """A mistake is raised once, and not again for each file."""
-        key = tuple(paths)
-        if key not in self._selections:
-            self._selections[key] = []
+        if self._selected is None:
+            self._selected = []
             try:
-                self._selections[key] = settings_of(self._config).select(paths)
+                self._selected = select(self._settings())
             except ConformanceError as error:
                 raise pytest.Collector.CollectError(printable_lines(str(error))) from None
-        return self._selections[key]
+        return self._selected
 
     def _markers(self, scenario: Scenario) -> list[pytest.MarkDecorator]:
         """A marker that takes arguments, such as `skip`, has an effect that a tag never asked for."""

@@ -21,12 +21,14 @@ from conformance.formatting import printable, printable_lines
 from conformance.report.progress import Progress, closing_notes
 from conformance.report.results import Outcome, Report
 from conformance.suite import rpc
-from conformance.suite.plugin.manager import ClusterManager, ClusterRequest
+from conformance.suite.plugin.base import Plugin
+from conformance.suite.plugin.manager import ClusterManager
 from conformance.suite.plugin.reporting import STOPPED, Reporting
-from conformance.suite.plugin.settings import Settings, settings_with_kind_flags
+from conformance.suite.plugin.request import ClusterRequest
+from conformance.suite.plugin.settings import with_kind_flags
 from conformance.suite.providers.base import ClusterInfo
 from conformance.suite.providers.processes import stops_as_interrupts
-from pytest_conformance.plugin import TEST_LOOP, named_scenarios
+from pytest_conformance.config import TEST_LOOP
 
 
 class _CannotStartError(Exception):
@@ -53,15 +55,14 @@ class _Screen(io.FileIO):
             return len(data)
 
 
-class Controller:
-    NAME = "conformance-controller"
-
+class Controller(Plugin):
     def __init__(self, config: pytest.Config) -> None:
-        self.manager = ClusterManager()
+        super().__init__(config)
+        self._manager = ClusterManager()
         self.request: ClusterRequest | None = None
-        self.reporting = Reporting(self.manager, list(named_scenarios(config)))
-        self._config, self._owns_screen = config, config.option.conformance_screen
-        self._settings: Settings | None = None
+        self.reporting = Reporting(self._manager)
+        self._owns_screen, self._has_started = bool(self._plan), False
+        self._wants_reports = self._plan.settings.report_dir if self._plan else config.option.conformance_report_dir
         self._progress: Progress | None = None
         self._endpoint: rpc.Endpoint | None = None
         self._cleanup = ExitStack()
@@ -69,17 +70,22 @@ class Controller:
         self._was_signalled = False
         self.output_error: OutputError | None = None
 
-    @property
-    def report(self) -> Report | None:
-        return self.reporting.report
+    def submit(self, request: ClusterRequest) -> None:
+        self.request = request
+
+    def shared(self, name: str) -> Any:
+        return self._shared()[name]
+
+    def _shared(self) -> dict[str, object]:
+        clusters = {f"cluster{number}": one for number, one in enumerate(self._manager.clusters)}
+        return {"manager": self._manager, **clusters}
 
     def serve_worker(self, request: object) -> rpc.Endpoint:
         """Every worker asks alike, and the first to do so starts the cluster."""
         if not self._endpoint:
             self.request = msgspec.convert(request, ClusterRequest)
             self._start(self.request)
-            controls = {f"control{number}": one for number, one in enumerate(self.manager.controls)}
-            self._endpoint = rpc.serve(manager=self.manager, **controls)
+            self._endpoint = rpc.serve(**self._shared())
         return self._endpoint
 
     @pytest.hookimpl(tryfirst=True)
@@ -88,30 +94,31 @@ class Controller:
             self._start(self.request)
 
     def _start(self, request: ClusterRequest) -> None:
-        plain = request.plain_tests if self._config.option.conformance_report_dir else ()
+        plain = request.plain_tests if self._wants_reports else ()
         self.reporting.tests = request.scenarios | {test: (test, "") for test in plain}
-        if self._settings or self._config.option.collectonly or self._config.option.setupplan:
+        if self._has_started or self._config.option.collectonly or self._config.option.setupplan:
             return
         self._config.stash[TEST_LOOP].enter_context(self._running_tests())
         try:
-            settings = settings_with_kind_flags(self._config, request.uses_pytest_kind)
-            self.reporting.prepare(settings)
-            self._settings = settings
+            if self._config.pluginmanager.has_plugin("pytest-kind") and not request.uses_pytest_kind:
+                self.settings = with_kind_flags(self.settings, self._config)
+            self.reporting.prepare(self.settings)
+            self._has_started = True
             self._cleanup.enter_context(stops_as_interrupts())
             sys.stdout.flush()
             screen = io.BufferedWriter(_Screen(self._lose_screen))
             terminal = io.TextIOWrapper(screen, sys.stdout.encoding, "backslashreplace")
             self._progress = Progress(self._cleanup.enter_context(terminal), self._owns_screen)
-            self.manager.start(settings, request, self._progress, self._cleanup)
-            self.reporting.take_inventory(settings)
+            self._manager.start(self.settings, request, self._progress, self._cleanup)
+            self.reporting.take_inventory(self.settings)
         except ConformanceError as error:
-            self.manager.error = str(error)
+            self._manager.error = str(error)
             raise _CannotStartError from None
 
     def _lose_screen(self, error: OutputError) -> None:
         """`conformance run` tells of it itself, since pytest's own output fails too."""
         self.output_error = error
-        self.manager.error = self.manager.error or (STOPPED if self._owns_screen else str(error))
+        self._manager.error = self._manager.error or (STOPPED if self._owns_screen else str(error))
 
     @contextmanager
     def _running_tests(self) -> Iterator[None]:
@@ -121,7 +128,7 @@ class Controller:
             pass
         except KeyboardInterrupt as stop:
             # Tells the workers to drop what they are waiting for.
-            self.manager.error = self.manager.error or STOPPED
+            self._manager.error = self._manager.error or STOPPED
             # pytest and xdist stop a run with subclasses, and a signal is the plain thing.
             if type(stop) is KeyboardInterrupt:
                 self._was_signalled = True
@@ -140,7 +147,7 @@ class Controller:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        self.manager.release_nodes(node.workerinput["workerid"])
+        self._manager.release_nodes(node.workerinput["workerid"])
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         test = report.nodeid
@@ -162,51 +169,51 @@ class Controller:
         if self._was_signalled:
             session.exitstatus = INTERRUPTED
         try:
-            if self._settings and self.reporting.tests:
-                self.reporting.finish(self._settings)
+            if self._has_started and self.reporting.tests:
+                self.reporting.finish(self.settings)
         finally:
             # With --keep, the wait comes after pytest has shown the failures.
-            if not self.manager.kept or session.exitstatus == INTERRUPTED:
-                self.manager.kept.clear()
+            if not self._manager.kept or session.exitstatus == INTERRUPTED:
+                self._manager.kept.clear()
                 self._stop()
-        outcomes = {one.id: one.outcome for one in self.report.scenarios} if self.report else {}
+        outcomes = {one.id: one.outcome for one in self.reporting.report.scenarios} if self.reporting.report else {}
         scenarios = self.request.scenarios.values() if self.request else ()
         nothing_ran = {outcomes.get(name) for name, _ in scenarios} == {Outcome.UNSUPPORTED}
-        if self.report and self.report.unproven_pools and session.exitstatus == pytest.ExitCode.OK:
+        if self.reporting.report and self.reporting.report.unproven_pools and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         left_behind = self._left_behind and session.exitstatus == pytest.ExitCode.OK
-        if nothing_ran or left_behind or self.manager.error not in (None, STOPPED):
+        if nothing_ran or left_behind or self._manager.error not in (None, STOPPED):
             session.exitstatus = COULD_NOT_RUN
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if (report := self.report) and self.manager.info:
+        if (report := self.reporting.report) and self._manager.info:
             for note in closing_notes(report):
                 terminalreporter.write_line(printable(note))
             good = report.result != "failed"
             line = f"{report.headline} on {report.subject}: {report.tally}"
             terminalreporter.write_line(printable_lines(line), green=good, red=not good)
-        elif self._config.option.conformance_report_dir and not self.request:
+        elif self._wants_reports and not self.request:
             terminalreporter.write_line(
                 "No selected test uses a cluster, so no conformance report was written."
             )
 
     def pytest_unconfigure(self) -> None:
-        if self.manager.kept and (cluster := self.manager.info):
+        if self._manager.kept and (cluster := self._manager.info):
             self._hold_until_stopped(cluster)
         # Again, since another plugin's failure can keep the end of the session from us.
         self._stop()
-        for text in (self.manager.error, self._left_behind):
+        for text in (self._manager.error, self._left_behind):
             if text and text != STOPPED:
                 print(f"error: {printable_lines(text)}", file=sys.stderr)
 
     def _hold_until_stopped(self, cluster: ClusterInfo) -> None:
         context = [f"--context={cluster.context}"] if cluster.context else []
         lines = [f"\nKept until Ctrl-C:\n  export KUBECONFIG={shlex.quote(str(cluster.kubeconfig))}"]
-        for name, namespace in self.manager.kept.items():
+        for name, namespace in self._manager.kept.items():
             lines.append(f"  {shlex.join(['kubectl', *context, '-n', namespace, 'get', 'pods'])}  # {name}")
         with suppress(KeyboardInterrupt):
             print(printable_lines("\n".join(lines)), flush=True)
-            while not self.manager.is_down():
+            while not self._manager.is_down():
                 time.sleep(1)
 
     def _stop(self) -> None:

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from conformance.classifier import Verdict
 from conformance.classifier.model.index import group_by
 from conformance.report.results import Outcome, ScenarioResult, Stage, UnprovenPool
-from conformance.suite.plugin.settings import Settings
 from conformance.suite.plugin.waivers import has_expired
+from conformance.suite.profile import Waiver
 from conformance.suite.providers.base import ClusterInfo
-from conformance.suite.providers.profile import Waiver
 from conformance.suite.scenario.model import PLATFORM, Scenario
+from conformance.suite.selection import catalogue
+from conformance.suite.settings import Settings
 
 _POD_STARTS = "pod-starts"
 
@@ -60,7 +61,7 @@ def _is_pod_starts(scenario: Scenario) -> bool:
 
 def _is_left_to_another_shard(settings: Settings) -> bool:
     """A shard's share of a pool is a matter of chance, and one of them has the pool's `pod-starts`."""
-    return settings.shard[1] > 1 and not settings.tag and any(map(_is_pod_starts, settings.catalogue()))
+    return settings.shard[1] > 1 and not settings.tag and any(map(_is_pod_starts, catalogue(settings)))
 
 
 def _starts_a_pod(scenario: Scenario) -> bool:

@@ -6,7 +6,6 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -32,10 +31,11 @@ from conformance.suite.latency import gather
 from conformance.suite.masking import SecretValues
 from conformance.suite.plugin.manager import ClusterManager
 from conformance.suite.plugin.pools import unproven_pools
-from conformance.suite.plugin.settings import Settings
 from conformance.suite.plugin.waivers import skip_reason, waiver_results
 from conformance.suite.record import ERRORED, REQUIRED, WAIVED, Record
 from conformance.suite.scenario.model import Scenario
+from conformance.suite.selection import catalogue
+from conformance.suite.settings import Settings
 
 STOPPED = "The run was stopped before this scenario ended."
 # A report is passed around, so the command in it has no value whose name suggests a secret.
@@ -44,9 +44,8 @@ _LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]+@")
 
 
 class Reporting:
-    def __init__(self, manager: ClusterManager, named: Sequence[Path]) -> None:
-        """`named` holds the scenario files and folders among pytest's arguments."""
-        self._manager, self._named = manager, named
+    def __init__(self, manager: ClusterManager) -> None:
+        self._manager = manager
         self._catalogue: dict[str, Scenario] = {}
         # The id and title of each test that the report is about. Repeats share them.
         self.tests: Mapping[str, tuple[str, str]] = {}
@@ -71,8 +70,7 @@ class Reporting:
         if settings.report_dir:
             with closing(self._manager.cluster_info().open_api()) as api:
                 self._nodes = read_nodes(api, settings.profile)
-        everything = replace(settings, scenarios=(*settings.scenarios, *self._named)).catalogue()
-        self._catalogue = {scenario.id: scenario for scenario in everything}
+        self._catalogue = {scenario.id: scenario for scenario in catalogue(settings)}
 
     def note(self, report: pytest.TestReport) -> None:
         """The first thing to go wrong is the one to report."""
@@ -111,7 +109,7 @@ class Reporting:
         repeats = group_by(self.tests, lambda test: self.tests[test][0])
         folded = dict(map(self._fold, repeats.values()))
         name = info.tenancy.name if info and info.tenancy else msgspec.UNSET
-        gates = settings.options.feature_gates or msgspec.UNSET
+        gates = dict(settings.feature_gates) or msgspec.UNSET
         cluster = ClusterSummary(manager.provider, info.version if info else None, name, gates, self._nodes)
         results, unproven = self._judge_pools(settings, {one.id: one for one in folded.values()})
         waivers = waiver_results(settings.profile.waivers, self._catalogue, results)
@@ -148,14 +146,12 @@ class Reporting:
 
     def _run(self, settings: Settings, selected: set[str]) -> Run:
         # Plain tests alone are no subset of the scenarios.
-        catalogue = selected if selected.isdisjoint(self._catalogue) else selected.union(self._catalogue)
+        whole = selected if selected.isdisjoint(self._catalogue) else selected.union(self._catalogue)
         tool = f"pending-conformance {version('pending-conformance')}"
         profile = str(settings.profile_path) if settings.profile_path else None
         secrets = SecretValues(text for record in self._manager.records.values() for text in record.secrets)
         command = command_line([*sys.argv[:1], *map(secrets.mask, sys.argv[1:])])
-        return Run(
-            self._started, _now(), tool, command, len(selected), len(catalogue), profile, settings.repeat
-        )
+        return Run(self._started, _now(), tool, command, len(selected), len(whole), profile, settings.repeat)
 
     def _fold(self, repeats: Sequence[str]) -> tuple[str, ScenarioResult]:
         """The worst of a scenario's repeats stands for them all. Each that passed gives a sample."""

@@ -1,27 +1,22 @@
 """What --require and a profile's waivers make of a scenario's outcome."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
 
 import pytest
 
 from conformance.formatting import printable
 from conformance.report.results import Outcome, ScenarioResult, WaiverResult, WaiverState
 from conformance.suite.plugin.collection import scenario_of
-from conformance.suite.plugin.settings import Settings, settings_of
-from conformance.suite.providers.profile import Waiver
+from conformance.suite.profile import Waiver
 from conformance.suite.record import REQUIRED, WAIVED
 from conformance.suite.scenario.model import Scenario
+from conformance.suite.settings import Settings
 
 
 class Waivers:
-    def __init__(self, config: pytest.Config) -> None:
-        self._config = config
-
-    @cached_property
-    def _settings(self) -> Settings:
-        return settings_of(self._config)
+    def __init__(self, settings: Callable[[], Settings]) -> None:
+        self._settings = settings
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -32,10 +27,10 @@ class Waivers:
         scenario = scenario_of(item)
         if not scenario or report.passed or report.when == "teardown":
             return report
-        if report.skipped and self._settings.is_required(scenario):
+        if report.skipped and is_required(scenario, self._settings()):
             report.outcome, report.longrepr = "failed", f"Required, but unsupported: {skip_reason(report)}"
             report.user_properties.append((REQUIRED, True))
-        waivers = self._settings.waivers_of(scenario) if report.failed else []
+        waivers = waivers_of(scenario, self._settings()) if report.failed else []
         if waiver := next((waiver for waiver in waivers if not has_expired(waiver)), None):
             reason = printable(waiver.reason)
             report.user_properties.append((WAIVED, f"{reason}\n\n{report.longrepr}"))
@@ -47,6 +42,15 @@ class Waivers:
 
 def skip_reason(report: pytest.TestReport) -> str:
     return report.longrepr[2].removeprefix("Skipped: ") if isinstance(report.longrepr, tuple) else ""
+
+
+def is_required(scenario: Scenario, settings: Settings) -> bool:
+    return not {"all", *scenario.names, *scenario.tags}.isdisjoint(settings.require)
+
+
+def waivers_of(scenario: Scenario, settings: Settings) -> list[Waiver]:
+    """Those that have expired too."""
+    return [waiver for waiver in settings.profile.waivers if waiver.scenario in scenario.names]
 
 
 def has_expired(waiver: Waiver) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from conformance.suite.providers.images import registry_of
-from conformance.suite.providers.options import Addon
+from conformance.suite.settings import Addon
 
 # As on kind.
 DEFAULT_STORAGE_CLASS = "standard"

@@ -18,10 +18,10 @@ from conformance.errors import ClusterError
 from conformance.kube.client import Api, ApiError, TokenLogin
 from conformance.kube.kubeconfig import connect
 from conformance.kube.listing import list_objects
-from conformance.suite.providers.options import DEFAULT_WORKLOAD_IMAGE, Addon, ClusterOptions
-from conformance.suite.providers.profile import Profile
+from conformance.suite.profile import Profile
 from conformance.suite.registry import HOST, PORT, Registry
 from conformance.suite.registry.server import WORKLOAD, Serving
+from conformance.suite.settings import DEFAULT_WORKLOAD_IMAGE, Addon, Settings
 from conformance.suite.timeouts import NODE_SILENCE_SECONDS, START_SECONDS, wait_until
 
 
@@ -164,9 +164,9 @@ class Cluster(ABC):
     provider: ClassVar[str]
     registry: Registry
 
-    def __init__(self, options: ClusterOptions, folder: Path, run_id: str) -> None:
+    def __init__(self, settings: Settings, folder: Path, run_id: str) -> None:
         """`folder` is private to the run, and goes with it."""
-        self.options, self.folder, self.run_id = options, folder, run_id
+        self.settings, self.folder, self.run_id = settings, folder, run_id
         self.kubeconfig = folder / "kubeconfig"
         # Whatever `start` makes, it first registers here.
         self.cleanup = ExitStack()
@@ -174,11 +174,11 @@ class Cluster(ABC):
     @property
     def label(self) -> str:
         """What the user is told before it starts."""
-        release = self.options.node_image or f"Kubernetes {self.resolve_version(self.options)}"
+        release = self.settings.node_image or f"Kubernetes {self.resolve_version(self.settings)}"
         return f"Starting a cluster: {self.provider}, {release}"
 
     @classmethod
-    def resolve_version(cls, options: ClusterOptions) -> str:
+    def resolve_version(cls, settings: Settings) -> str:
         """The exact patch that it would run."""
         raise ClusterError("Only a throwaway cluster has a version to choose.")
 
@@ -189,19 +189,16 @@ class Cluster(ABC):
 
     @classmethod
     @abstractmethod
-    def check(cls, options: ClusterOptions) -> None:
-        """Says quickly what the host or the options lack, and how to mend that."""
+    def check(cls, settings: Settings) -> None:
+        """Says quickly what the host or the settings lack, and how to mend that."""
 
     @classmethod  # noqa: B027
-    def prefetch(cls, options: ClusterOptions) -> None:
+    def prefetch(cls, settings: Settings) -> None:
         """Downloads whatever `start` would."""
 
     @classmethod  # noqa: B027
     def remove_abandoned(cls, folder: Path) -> None:
         """Removes the cluster that a killed run recorded in this folder, if it is this provider's."""
-
-    def launch(self) -> None:  # noqa: B027
-        """Comes before `start`, and sets going what that would wait for."""
 
     @abstractmethod
     def start(self) -> None:
@@ -217,6 +214,15 @@ class Cluster(ABC):
     @abstractmethod
     def failure(self) -> str | None:
         """Says which part has died, with the end of its log."""
+
+    def serve_image(self, name: str, serving: Serving) -> None:
+        self.registry.serve(name, serving)
+
+    def release_image(self, name: str) -> None:
+        self.registry.release(name)
+
+    def bytes_sent(self, name: str) -> int:
+        return self.registry.bytes_sent(name)
 
     def signal_kubelet(self, node: str, running: bool) -> None:
         """Freezes or thaws a kubelet, which to the control plane is a node that is lost or back."""
@@ -236,7 +242,7 @@ class Cluster(ABC):
 
     def await_(self, probe: Callable[[], T | None], what: str) -> T:
         """Gives up as soon as a part of the cluster has died."""
-        return wait_until(probe, START_SECONDS * self.options.patience, what, self.raise_if_failed)
+        return wait_until(probe, START_SECONDS * self.settings.patience, what, self.raise_if_failed)
 
     def raise_if_failed(self) -> None:
         if failure := self.failure():
@@ -280,12 +286,12 @@ def await_ready(cluster: Cluster, login: TokenLogin | None = None) -> ClusterInf
         (),
         busybox=None if cluster.registry.has_busybox else DEFAULT_WORKLOAD_IMAGE,
         login=login,
-        patience=cluster.options.patience,
-        profile=cluster.options.profile,
-        as_written=cluster.options.as_written,
+        patience=cluster.settings.patience,
+        profile=cluster.settings.profile,
+        as_written=cluster.settings.as_written,
     )
     with closing(info.open_api()) as api:
-        cluster.await_(lambda: len(open_nodes(api)) >= cluster.options.nodes, "every node to be ready")
+        cluster.await_(lambda: len(open_nodes(api)) >= cluster.settings.nodes, "every node to be ready")
         account = "/api/v1/namespaces/default/serviceaccounts/default"
         cluster.await_(lambda: answers(api, account), "the controllers to start")
         return replace(info, version=api.version(), nodes=measure(api, open_nodes(api)))

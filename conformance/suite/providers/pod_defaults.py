@@ -8,9 +8,9 @@ from typing import Any
 
 from conformance.classifier.model.quantity import Quantity
 from conformance.kube.writing import Manifest
+from conformance.suite.profile import Metadata
 from conformance.suite.providers.base import HOSTNAME, ClusterInfo
 from conformance.suite.providers.namespaces import PULL_SECRET
-from conformance.suite.providers.profile import Metadata
 from conformance.suite.registry.images import SLEEP
 
 _NOBODY = 65534

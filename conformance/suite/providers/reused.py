@@ -8,15 +8,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from conformance.durations import CLEANUP_TIMEOUT
 from conformance.errors import ClusterError, InputError
 from conformance.suite import rpc
 from conformance.suite.providers.base import Cluster, ClusterInfo
 from conformance.suite.providers.existing.cleanup import remove_runs
 from conformance.suite.providers.existing.lease import list_runs
-from conformance.suite.providers.lifecycle import Workspace
-from conformance.suite.providers.options import ClusterOptions
 from conformance.suite.providers.relay import in_background
+from conformance.suite.providers.workspace import Workspace
+from conformance.suite.settings import Settings
 
 _ENDPOINT = "endpoint"
 _GONE = "The cluster of `conformance up` has gone. Start it again."
@@ -38,11 +37,11 @@ class Offer:
         draft.write_bytes(pickle.dumps(endpoint))
         draft.rename(draft.with_suffix(""))
 
-    def begin(self, run_id: str) -> tuple[ClusterInfo, ClusterOptions]:
+    def begin(self, run_id: str) -> tuple[ClusterInfo, Settings]:
         # The last run may have been killed.
         self.end()
         self._run_id = run_id
-        return self._info, self._cluster.options
+        return self._info, self._cluster.settings
 
     def end(self) -> None:
         """In the background, since a namespace takes some seconds to go."""
@@ -57,7 +56,7 @@ class Offer:
                 run = list_runs(api).get(run_id)
                 for namespace in run.namespaces if run else ():
                     self._cluster.registry.withdraw(f"{namespace['name']}/")
-                remove_runs(api, [run_id], CLEANUP_TIMEOUT)
+                remove_runs(api, [run_id], self._cluster.settings.cleanup_timeout)
         except ClusterError as error:
             self._tell(str(error))
 
@@ -75,7 +74,7 @@ class ReusedCluster(Cluster):
         return "Reusing the cluster of `conformance up`"
 
     @classmethod
-    def check(cls, options: ClusterOptions) -> None:
+    def check(cls, settings: Settings) -> None:
         cls._folder()
 
     @staticmethod
@@ -103,10 +102,12 @@ class ReusedCluster(Cluster):
             raise ClusterError(_GONE) from None
         self.cleanup.enter_context(suppress(OSError, EOFError))
         self.cleanup.callback(offer.end)
-        if (version := self.options.version) and not f"{info.version}.".startswith(f"v{version}."):
+        if (version := self.settings.kubernetes_version) and not f"{info.version}.".startswith(
+            f"v{version}."
+        ):
             raise InputError(f"`conformance up` holds {info.version}, not {version}. Restart it with that.")
         for name in _FIXED:
-            if (ours := getattr(self.options, name)) and ours != getattr(theirs, name):
+            if (ours := getattr(self.settings, name)) and ours != getattr(theirs, name):
                 what = name.replace("_", " ")
                 raise InputError(
                     f"`conformance up` was not given this {what}. Restart it, or leave that out."
@@ -114,9 +115,9 @@ class ReusedCluster(Cluster):
         self._info: ClusterInfo = replace(
             info,
             run_id=self.run_id,
-            patience=self.options.patience,
-            profile=self.options.profile,
-            as_written=self.options.as_written,
+            patience=self.settings.patience,
+            profile=self.settings.profile,
+            as_written=self.settings.as_written,
             is_reused=True,
         )
 

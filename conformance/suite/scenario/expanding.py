@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from conformance.classifier.model.objects import Node
@@ -10,14 +11,14 @@ from conformance.kube.client import ApiError
 from conformance.kube.kubeconfig import connected
 from conformance.kube.listing import list_raw
 from conformance.kube.writing import Manifest
+from conformance.suite.profile import Profile
 from conformance.suite.providers.addons import DEFAULT_STORAGE_CLASS
 from conformance.suite.providers.base import measure
 from conformance.suite.providers.existing.devices import why_not_spared
 from conformance.suite.providers.existing.nodes import linux_nodes, nodes_of
-from conformance.suite.providers.options import ExistingOptions
-from conformance.suite.providers.profile import Profile
 from conformance.suite.scenario.format import Each
 from conformance.suite.scenario.model import Scenario
+from conformance.suite.settings import Settings
 
 _POOL_TAG = "pool"
 _NO_PROVISIONER = "kubernetes.io/no-provisioner"
@@ -42,8 +43,9 @@ class Subject(NamedTuple):
     obstacle: str = ""
 
 
-def expand(scenario: Scenario, profile: Profile, existing: ExistingOptions | None) -> list[Scenario]:
+def expand(scenario: Scenario, settings: Settings) -> list[Scenario]:
     """Where there is nothing to run it for, it stays as one that says so."""
+    profile = settings.profile
     pools: list[str | None] = [*profile.pools] if profile.pools and _POOL_TAG in scenario.tags else [None]
     each = scenario.for_each
     if not each:
@@ -51,7 +53,7 @@ def expand(scenario: Scenario, profile: Profile, existing: ExistingOptions | Non
     found = []
     for pool in pools:
         try:
-            subjects = _subjects(each, profile, pool, existing)
+            subjects = _subjects(each, pool, settings)
         except ApiError as error:
             if not error.is_not_for_us:
                 raise
@@ -63,17 +65,17 @@ def expand(scenario: Scenario, profile: Profile, existing: ExistingOptions | Non
     return found or [replace(scenario, obstacle=_NONE[each])]
 
 
-def _subjects(each: Each, profile: Profile, pool: str | None, flags: ExistingOptions | None) -> list[Subject]:
-    if not flags:
-        return [Subject(DEFAULT_STORAGE_CLASS)] * (each is Each.STORAGE_CLASS)
-    cluster = _cluster(flags.kubeconfig, flags.context, flags.allow_disruptive)
-    return list(_FINDERS[each](cluster, profile, pool))
+def _subjects(each: Each, pool: str | None, settings: Settings) -> list[Subject]:
+    if settings.cluster != "existing":
+        return [Subject(DEFAULT_STORAGE_CLASS)] if each is Each.STORAGE_CLASS else []
+    cluster = _cluster(settings.kubeconfig, settings.context, settings.allow_disruptive)
+    return list(_FINDERS[each](cluster, settings.profile, pool))
 
 
 class _Cluster:
     """Read once in a process, so that its selection and its catalogue agree."""
 
-    def __init__(self, kubeconfig: str | None, context: str | None, allow_disruptive: bool) -> None:
+    def __init__(self, kubeconfig: Path | None, context: str | None, allow_disruptive: bool) -> None:
         self.allow_disruptive = allow_disruptive
         self._where = (kubeconfig, context)
         self.listed = cache(self._list)

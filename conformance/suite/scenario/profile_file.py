@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from conformance.classifier.model.quantity import Quantity
 from conformance.errors import InputError
+from conformance.suite.profile import LABEL_KEY, LABEL_VALUE, Profile, Toleration
 from conformance.suite.providers.namespaces import read_pull_secret
-from conformance.suite.providers.profile import LABEL_KEY, LABEL_VALUE, Profile, Toleration
 from conformance.suite.scenario.format import decode_strictly
 from conformance.suite.scenario.source import Place, Source
 from conformance.suite.steps.base import Problem

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Protocol, TypeVar, cast
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar, cast
 
 import msgspec
 
@@ -18,9 +18,8 @@ from conformance.kube.permissions import Permission
 from conformance.kube.writing import Manifest, Writer
 from conformance.suite.masking import SecretValues
 from conformance.suite.providers.addons import addons_for
-from conformance.suite.providers.base import ClusterInfo
-from conformance.suite.providers.options import Addon
-from conformance.suite.registry import Serving
+from conformance.suite.providers.base import Cluster, ClusterInfo
+from conformance.suite.settings import Addon
 from conformance.suite.steps.namespace import ScenarioNamespace
 
 T = TypeVar("T")
@@ -64,17 +63,14 @@ class Need(StrEnum):
     PROGRAMS = "programs"
 
 
-class ClusterControl(Protocol):
-    """What only the process that owns the cluster can do. Under xdist, that is the controller."""
+class ClusterControl(NamedTuple):
+    """What only the process that owns the cluster can do. Under xdist, each call goes to the controller."""
 
-    def serve_image(self, name: str, serving: Serving) -> None: ...
-    def release_image(self, name: str) -> None: ...
-    def bytes_sent(self, name: str) -> int: ...
-    def signal_kubelet(self, node: str, running: bool) -> None: ...
-    def set_network(self, node: str, working: bool) -> None: ...
-    def set_network_config(self, node: str, present: bool) -> None: ...
-    def check_cluster(self) -> None: ...
-    def show(self, scenario_id: str, status: str) -> None: ...
+    cluster: Cluster
+    # Raises if the run cannot go on.
+    check_cluster: Callable[[], None]
+    # Shows a scenario's status.
+    show: Callable[[str, str], None]
 
 
 @dataclass(frozen=True)

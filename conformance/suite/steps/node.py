@@ -64,8 +64,8 @@ class ChangeNode(Step):
         if self.taints is not None:
             node.taint(msgspec.to_builtins(self.taints))
         if self.kubelet:
-            context.undo.callback(context.control.signal_kubelet, self.name, True)
-            context.control.signal_kubelet(self.name, self.kubelet == "running")
+            context.undo.callback(context.control.cluster.signal_kubelet, self.name, True)
+            context.control.cluster.signal_kubelet(self.name, self.kubelet == "running")
         if self.network:
             context.undo.callback(self._set_network, context, node, "working")
             self._set_network(context, node, self.network)
@@ -89,10 +89,10 @@ class ChangeNode(Step):
         states = self._network_states(context)
         was = states[self.name]
         if (was == "broken") != (wanted == "broken"):
-            context.control.set_network(self.name, wanted != "broken")
+            context.control.cluster.set_network(self.name, wanted != "broken")
         states[self.name] = wanted
         if (was == "unconfigured") != (wanted == "unconfigured"):
-            context.control.set_network_config(self.name, wanted != "unconfigured")
+            context.control.cluster.set_network_config(self.name, wanted != "unconfigured")
             self._await_report(context, node)
 
     def _await_report(self, context: StepContext, node: NodeChanges) -> None:

@@ -28,8 +28,8 @@ class Serve(Step):
     def run(self, context: StepContext) -> None:
         name = repository(context, self.image)
         # A pod cannot go while its pull is held.
-        context.undo.callback(context.control.serve_image, name, Serving(Behaviour.MISSING))
-        context.control.serve_image(name, Serving(self.behaviour, self.size.milli // 1000))
+        context.undo.callback(context.control.cluster.serve_image, name, Serving(Behaviour.MISSING))
+        context.control.cluster.serve_image(name, Serving(self.behaviour, self.size.milli // 1000))
 
 
 class Release(Step):
@@ -42,7 +42,7 @@ class Release(Step):
         return lint_served(self.image, earlier)
 
     def run(self, context: StepContext) -> None:
-        context.control.release_image(repository(context, self.image))
+        context.control.cluster.release_image(repository(context, self.image))
 
 
 def repository(context: StepContext, image: str) -> str:

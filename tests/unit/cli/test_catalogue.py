@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from conformance.suite.plugin.settings import Settings
+from conformance.suite.flags import read_flags
 from conformance.suite.scenario.loading import load_scenarios
+from conformance.suite.selection import select
 
 
 def test_explain_takes_a_code_or_a_cause(cli):
@@ -25,8 +26,8 @@ def test_list_shows_tags_and_needs(cli):
 
 
 def test_shards_hold_each_scenario_once():
-    scenarios = Settings.parse({}).select(())
-    shards = [Settings.parse({"shard": f"{index}/5"}).select(()) for index in range(1, 6)]
+    scenarios = select(read_flags({}))
+    shards = [select(read_flags({"shard": f"{index}/5"})) for index in range(1, 6)]
     assert sorted(scenario.id for shard in shards for scenario in shard) == sorted(s.id for s in scenarios)
     assert max(map(len, shards)) - min(map(len, shards)) <= 1
 

@@ -55,7 +55,7 @@ def test_settings_choose_the_scenarios(cli, project):
 )
 def test_a_mistake_in_the_settings_is_named(cli, project, text, hint):
     project(text)
-    code, _, err = cli("explain")
+    code, _, err = cli(next((name for name in ("doctor", "fit") if name in text), "run"), "--help")
     assert (code, hint in err, "pyproject.toml" in err) == (3, True, True), err
 
 

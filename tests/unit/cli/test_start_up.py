@@ -12,8 +12,10 @@ from conformance.cli import conformance
 from conformance.report.diagnosis import print_diagnosis
 
 
-def test_each_command_is_listed_under_its_own_name():
-    assert [name for name, command in conformance.commands.items() if command.name != name] == []
+def test_each_command_is_listed_with_the_first_sentence_of_its_help(cli):
+    listed = " ".join(cli("--help").out.split())
+    for name, command in conformance.commands.items():
+        assert f"{name} {command.get_short_help_str(100)}" in listed
 
 
 def test_doctor_imports_no_other_command():
@@ -23,7 +25,7 @@ def test_doctor_imports_no_other_command():
 
 
 def test_help_loads_neither_the_classifier_nor_its_decoder():
-    script = "import sys, conformance.cli as c; list(c.conformance.commands.values()); print(*sys.modules)"
+    script = "import sys, conformance.cli as c; c.invoke(c.conformance, 'c', ['-h']); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"conformance.classifier", "msgspec"} & set(loaded)
 

@@ -7,7 +7,7 @@ import pytest
 
 from conformance.errors import InputError
 from conformance.suite.providers import lifecycle as providers
-from conformance.suite.providers.options import ClusterOptions
+from conformance.suite.settings import Settings
 
 
 @pytest.mark.parametrize(
@@ -81,4 +81,4 @@ def test_a_run_that_selects_nothing_exits_3():
 
 def test_a_node_image_is_not_silently_ignored():
     with pytest.raises(InputError, match="--cluster kind"):
-        providers.choose_provider("embedded", ClusterOptions(node_image="mine"))
+        providers.choose_provider(Settings(cluster="embedded", node_image="mine"))

@@ -10,14 +10,15 @@ import pytest
 from conformance.classifier import Verdict
 from conformance.classifier.model.kinds import CLAIM
 from conformance.errors import InputError
+from conformance.suite.flags import read_flags
 from conformance.suite.house_rules import HouseRules, exemptions
 from conformance.suite.observation import observe
-from conformance.suite.plugin.settings import Settings
+from conformance.suite.profile import Profile
 from conformance.suite.proofs import ClusterObjects
 from conformance.suite.providers.base import ClusterInfo, NodeRoom, Tenancy
 from conformance.suite.providers.pod_defaults import Exemptions, PodDefaults, additions_to
-from conformance.suite.providers.profile import Profile
 from conformance.suite.scenario.loading import load_scenarios
+from conformance.suite.selection import select
 from conformance.suite.steps.expect import Expect
 from conformance.suite.support import why_unsupported
 from tests.checkout import bundled
@@ -151,8 +152,8 @@ def test_only_a_healthy_policy_of_the_clusters_own_makes_a_scenario_unsupported(
 
 
 def test_a_throwaway_cluster_is_asked_the_platforms_questions_only_on_request():
-    assert not [one for one in Settings.parse({}).select(()) if "platform" in one.tags]
-    asked = {one.id: one.obstacle for one in Settings.parse({"tag": ["platform"]}).select(())}
+    assert not [one for one in select(read_flags({})) if "platform" in one.tags]
+    asked = {one.id: one.obstacle for one in select(read_flags({"tag": ["platform"]}))}
     assert (asked["storage-class[standard]"], asked["runtime-class"]) == (
         "",
         "The cluster has no RuntimeClass.",

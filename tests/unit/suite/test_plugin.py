@@ -176,7 +176,20 @@ def test_a_scenario_that_needs_the_node_to_itself_gets_it():
 
 @pytest.mark.parametrize("workers", ["-n0", "-n2"])
 def test_a_cluster_that_cannot_start_is_one_error_with_no_banner(tmp_path, workers):
-    flags = ("--conformance-cluster=existing", "--conformance-kubeconfig=absent", "--conformance-tag=core")
-    done = run_pytest(tmp_path, CHECKS, workers, "-qq", "--conformance-screen", *flags)
+    command = [sys.executable, "-c", "from conformance.cli import main; main()", "run", "--tag=core"]
+    command += ["--cluster=existing", "--kubeconfig=absent", "--", workers, "-qq"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout.replace("bringing up nodes...", "").strip()) == (3, "")
     assert done.stderr.startswith("error: There is no kubeconfig at absent")
+
+
+def test_a_worker_imports_nothing_that_starts_a_cluster_or_writes_a_report():
+    script = "import sys, conformance.suite.plugin.worker; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert not {"jinja2", "trustme", "conformance.suite.providers.lifecycle"} & loaded
+
+
+def test_a_flag_of_ours_among_pytests_arguments_is_not_passed_over(cli):
+    flags = ("--cluster=existing", "--kubeconfig=absent", "--tag=core")
+    code, _, err = cli("run", *flags, "--", "--conformance-tag=image")
+    assert (code, "before `--`" in err) == (3, True)

@@ -5,8 +5,10 @@ import datetime
 import pytest
 
 from conformance.errors import InputError
-from conformance.suite.plugin.settings import Settings
+from conformance.suite.flags import read_flags
+from conformance.suite.plugin.waivers import is_required, waivers_of
 from conformance.suite.scenario.profile_file import load_profile
+from conformance.suite.selection import select
 
 WHOLE = """\
 format: 1
@@ -77,14 +79,21 @@ def test_a_mistake_is_refused_with_its_line(written, text, said):
 
 
 def test_pools_and_repeats_multiply_the_scenarios(written, tmp_path):
-    settings = Settings.parse({"profile": str(written(WHOLE)), "repeat": "2", "require": ["pool"]})
-    found = settings.select([tmp_path / "scenarios"])
+    settings = read_flags(
+        {
+            "profile_path": str(written(WHOLE)),
+            "repeat": "2",
+            "require": ["pool"],
+            "scenarios": [tmp_path / "scenarios"],
+        }
+    )
+    found = select(settings)
     assert [one.test_id for one in found] == ["a[gpu]", "a[web]", "b", "a[gpu]#2", "a[web]#2", "b#2"]
     assert [(one.id, one.base_id) for one in found[3:5]] == [("a[gpu]", "a"), ("a[web]", "a")]
-    assert [settings.is_required(one) for one in found[:3]] == [True, True, False]
-    assert [len(settings.waivers_of(one)) for one in found[:3]] == [1, 0, 0]
+    assert [is_required(one, settings) for one in found[:3]] == [True, True, False]
+    assert [len(waivers_of(one, settings)) for one in found[:3]] == [1, 0, 0]
 
 
 def test_a_requirement_that_matches_nothing_is_refused(written, tmp_path):
     with pytest.raises(InputError, match="Did you mean 'other'"):
-        Settings.parse({"require": ["othr"]}).select([tmp_path / "scenarios"])
+        select(read_flags({"require": ["othr"], "scenarios": [tmp_path / "scenarios"]}))

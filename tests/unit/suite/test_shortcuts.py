@@ -11,10 +11,10 @@ from conformance.kube.client import Api
 from conformance.kube.kubeconfig import connect
 from conformance.kube.snapshots import read_snapshot
 from conformance.kube.writing import Writer
-from conformance.suite.plugin.manager import ClusterRequest
+from conformance.suite.plugin.request import ClusterRequest, ClusterSize
 from conformance.suite.providers.namespaces import remove_pods
-from conformance.suite.providers.options import Addon
 from conformance.suite.scenario.loading import load_scenarios
+from conformance.suite.settings import Addon
 from conformance.suite.steps.base import Need
 from tests.objects import node, service
 from tests.unit.fake_cluster import FakeCluster
@@ -49,11 +49,10 @@ def test_a_pod_that_holds_room_is_never_forced_out(api, monkeypatch, hurry, idle
 
 def test_the_spare_cluster_is_fitted_to_the_scenarios_that_run_alone():
     catalogue = {one.id: one for one in load_scenarios()}
-    request = ClusterRequest.of(catalogue)
-    assert Need.TWO_NODES in request.needs
-    assert Addon.SERVICES in request.addons
-    assert (request.spare_nodes, request.spare_addons) == (1, frozenset())
+    request = ClusterRequest.of(catalogue, True)
+    assert (request.main.nodes, Addon.SERVICES in request.main.addons) == (2, True)
+    assert request.spare == ClusterSize(1, frozenset())
 
     demanding = replace(catalogue["service-and-dns"], needs=frozenset({Need.NODE_TO_ITSELF, Need.TWO_NODES}))
-    request = ClusterRequest.of(catalogue | {"demanding": demanding})
-    assert (request.spare_nodes, request.spare_addons) == (2, {Addon.SERVICES})
+    request = ClusterRequest.of(catalogue | {"demanding": demanding}, True)
+    assert request.spare == ClusterSize(2, frozenset({Addon.SERVICES}))

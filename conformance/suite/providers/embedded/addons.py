@@ -20,7 +20,7 @@ from conformance.suite.providers.embedded.components import CONTROL_PLANE, RUNTI
 from conformance.suite.providers.embedded.init import WORKSPACE
 from conformance.suite.providers.embedded.programs import architecture, distribution, unpack_from_apt
 from conformance.suite.providers.embedded.pulls import PullProxy
-from conformance.suite.providers.options import Addon
+from conformance.suite.settings import Addon
 
 _BUSYBOX = f"{RUNTIME}/busybox"
 _COREDNS_VERSION = "1.8.4"

@@ -32,19 +32,19 @@ from conformance.suite.providers.embedded.init import WORKSPACE
 from conformance.suite.providers.embedded.programs import Programs, fetch_programs, resolve_version
 from conformance.suite.providers.feature_gates import check_gates
 from conformance.suite.providers.images import CTR, image_archive
-from conformance.suite.providers.options import ClusterOptions
 from conformance.suite.providers.processes import end, uninterrupted
 from conformance.suite.providers.relay import accept_forever, hang_up, in_background
 from conformance.suite.registry import PORT, Registry, Serving
+from conformance.suite.settings import Settings
 from conformance.suite.timeouts import EXIT_SECONDS, START_SECONDS
 
 
 class EmbeddedCluster(Cluster):
     provider = "embedded"
 
-    def __init__(self, options: ClusterOptions, folder: Path, run_id: str) -> None:
-        super().__init__(options, folder, run_id)
-        self._nodes = [components.NodePlan(number) for number in range(1, options.nodes + 1)]
+    def __init__(self, settings: Settings, folder: Path, run_id: str) -> None:
+        super().__init__(settings, folder, run_id)
+        self._nodes = [components.NodePlan(number) for number in range(1, settings.nodes + 1)]
         self._log = folder / "init.log"
         self._channel_lock = threading.Lock()
 
@@ -53,12 +53,12 @@ class EmbeddedCluster(Cluster):
         return sys.platform == "linux"
 
     @classmethod
-    def resolve_version(cls, options: ClusterOptions) -> str:
-        return resolve_version(options.version)
+    def resolve_version(cls, settings: Settings) -> str:
+        return resolve_version(settings.kubernetes_version)
 
     @classmethod
-    def check(cls, options: ClusterOptions) -> None:
-        if options.feature_gates.get(components.NEEDED_GATE) is False:
+    def check(cls, settings: Settings) -> None:
+        if settings.feature_gates.get(components.NEEDED_GATE) is False:
             raise InputError(
                 f"--feature-gates: the embedded cluster needs {components.NEEDED_GATE}."
                 " Leave it out, or use --cluster kind."
@@ -66,33 +66,30 @@ class EmbeddedCluster(Cluster):
         this_host().check()
 
     @classmethod
-    def prefetch(cls, options: ClusterOptions) -> None:
-        fetch_programs(options.version)
+    def prefetch(cls, settings: Settings) -> None:
+        fetch_programs(settings.kubernetes_version)
         if has_coredns():
             fetch_service_programs()
 
-    def launch(self) -> None:
-        self._addons = Addons(self.options.addons, self._nodes, self.folder)
+    def start(self) -> None:
+        self._addons = Addons(self.settings.addons, self._nodes, self.folder)
         self._start_init()
         try:
             self._await_reply()
             this_host().map_ids(self._process.pid)
         except (ClusterError, OSError) as error:
             raise namespaces_refused(log_tail(self._log) or str(error)) from None
-        programs = fetch_programs(self.options.version)
-        check_gates(self.options.feature_gates, [programs.kubernetes / "bin/kubelet"])
+        programs = fetch_programs(self.settings.kubernetes_version)
+        check_gates(self.settings.feature_gates, [programs.kubernetes / "bin/kubelet"])
         self._configure(programs)
 
         for component in (components.ETCD, components.API_SERVER, *map(components.containerd, self._nodes)):
             self._start(component)
-
-    def start(self) -> None:
         with closing(Api(self._login.connect())) as api:
             self.await_(lambda: answers(api, "/readyz"), "the API server to start")
-        controllers = components.controller_manager(self.options.patience)
-        for component in (components.SCHEDULER, controllers, *map(components.kubelet, self._nodes)):
-            self._start(component)
-        with closing(Api(self._login.connect())) as api:
+            controllers = components.controller_manager(self.settings.patience)
+            for component in (components.SCHEDULER, controllers, *map(components.kubelet, self._nodes)):
+                self._start(component)
             self._addons.start(api, self._start, self._run_script)
 
     def ready(self) -> ClusterInfo:
@@ -128,7 +125,9 @@ class EmbeddedCluster(Cluster):
                     raise ClusterError(f"Node {node.name} could not load {source}:\n{output}")
 
     def _start(self, component: components.Component) -> None:
-        self._call("start", *components.with_gates(self._addons.amend(component), self.options.feature_gates))
+        self._call(
+            "start", *components.with_gates(self._addons.amend(component), self.settings.feature_gates)
+        )
 
     def _run_script(self, what: str, script: str, node: str) -> str | None:
         """Returns the end of its output, if it failed."""
@@ -142,7 +141,7 @@ class EmbeddedCluster(Cluster):
 
     def _start_init(self) -> None:
         self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self._channel.settimeout(START_SECONDS * self.options.patience)
+        self._channel.settimeout(START_SECONDS * self.settings.patience)
         listener = socket.create_server(("127.0.0.1", 0), backlog=256)
         self._api_port: int = listener.getsockname()[1]
         with theirs, listener, self._log.open("wb") as log, uninterrupted():
@@ -178,7 +177,7 @@ class EmbeddedCluster(Cluster):
                 components.RUNTIME: str(programs.runtime),
             },
             "files": components.files(
-                self._nodes, self.resolve_version(self.options), self.options.feature_gates
+                self._nodes, self.resolve_version(self.settings), self.settings.feature_gates
             ),
             "network": components.network_commands(self._nodes),
             "environment": components.ENVIRONMENT,

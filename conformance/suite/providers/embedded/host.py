@@ -9,6 +9,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from conformance.errors import ClusterError
 from conformance.suite.providers.cache import CACHE_VARIABLE, cache_dir
 from conformance.suite.providers.processes import run
@@ -127,13 +129,7 @@ def _unusable_cache() -> list[str]:
 def this_host() -> Host:
     if sys.platform != "linux" or platform.machine() not in ("x86_64", "aarch64"):
         raise ClusterError(f"The embedded cluster needs Linux on x86-64 or arm64. On this host, {_USE_KIND}.")
-    import pwd  # Not on Windows.
-
-    uid = os.geteuid()
-    try:
-        return Host(uid, pwd.getpwuid(uid).pw_name)
-    except KeyError:
-        return Host(uid, str(uid))
+    return Host(os.geteuid(), psutil.Process().username())
 
 
 def namespaces_refused(reason: str) -> ClusterError:

@@ -22,10 +22,10 @@ from conformance.suite.providers.existing.obstacles import Trial, describe
 from conformance.suite.providers.existing.preflight import PRIORITY_CLASSES, Preflight
 from conformance.suite.providers.existing.survey import survey
 from conformance.suite.providers.namespaces import assigned_user
-from conformance.suite.providers.options import ClusterOptions, ExistingOptions
 from conformance.suite.providers.processes import uninterrupted
 from conformance.suite.providers.relay import accept_forever, hang_up, in_background
 from conformance.suite.registry import PORT, Registry
+from conformance.suite.settings import DEFAULT_WORKLOAD_IMAGE, Settings
 
 PRIORITY_CLASS = "pending-conformance"
 # Without these no scenario can run, or cleaned up after.
@@ -41,14 +41,13 @@ _ESSENTIAL = (
 class ExistingCluster(Cluster):
     provider = "existing"
 
-    def __init__(self, options: ClusterOptions, folder: Path, run_id: str) -> None:
-        super().__init__(options, folder, run_id)
-        self._flags = options.existing
+    def __init__(self, settings: Settings, folder: Path, run_id: str) -> None:
+        super().__init__(settings, folder, run_id)
         self._lease: RunLease | None = None
 
     @cached_property
     def _api(self) -> Api:
-        api = Api(connect(self._flags.kubeconfig, self._flags.context))
+        api = Api(connect(self.settings.kubeconfig, self.settings.context))
         return self.cleanup.enter_context(closing(api))
 
     @property
@@ -56,20 +55,22 @@ class ExistingCluster(Cluster):
         return f"Run {self.run_id} uses an existing cluster: {name_of(self._api)}"
 
     @classmethod
-    def check(cls, options: ClusterOptions) -> None:
-        if options.existing.registry_listen and not options.existing.registry_address:
+    def check(cls, settings: Settings) -> None:
+        if settings.registry_listen and not settings.registry_address:
             raise InputError("--registry-listen also needs --registry-address: where the nodes will find it.")
 
     def start(self) -> None:
         run_id = self.run_id
-        cluster = inspect_cluster(self._api, self.options, run_id)
+        cluster = inspect_cluster(self._api, self.settings, run_id)
         # Without a node or a namespace it cannot begin, and then names all else that it can see in the way.
         if not cluster.nodes or Trial(self._api, cluster, None).find_obstacles():
             raise ClusterError(describe(survey(self._api, cluster).obstacles))
-        listener = self.cleanup.enter_context(_listen(self._flags)) if self._flags.registry_address else None
+        listener = (
+            self.cleanup.enter_context(_listen(self.settings)) if self.settings.registry_address else None
+        )
         with uninterrupted():
-            self._lease = RunLease(self._api, run_id, self._flags.allow_disruptive)
-            self.cleanup.callback(remove_runs, self._api, [run_id], self._flags.cleanup_timeout)
+            self._lease = RunLease(self._api, run_id, self.settings.allow_disruptive)
+            self.cleanup.callback(remove_runs, self._api, [run_id], self.settings.cleanup_timeout)
             self.cleanup.callback(self._lease.release)
             self._lease.acquire(cluster)
         preflight = Preflight(self._api, cluster, self._lease.namespace.name, self.raise_if_failed)
@@ -90,12 +91,12 @@ class ExistingCluster(Cluster):
         return self._lease.failure if self._lease else None
 
 
-def _listen(flags: ExistingOptions) -> socket.socket:
-    text = flags.registry_listen or flags.registry_address
+def _listen(settings: Settings) -> socket.socket:
+    text = settings.registry_listen or settings.registry_address
     try:
         address = urlsplit(f"//{text}")
         host = address.hostname or ""
-        if not host and not flags.registry_listen:
+        if not host and not settings.registry_listen:
             raise ValueError("it names no host")
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, address.port or PORT), family=family, backlog=128)
@@ -110,37 +111,38 @@ def name_of(api: Api) -> str:
     return f"context {api.context} at {api.server}" if api.context else f"this pod's cluster at {api.server}"
 
 
-def inspect_cluster(api: Api, options: ClusterOptions, run_id: str) -> ClusterInfo:
+def inspect_cluster(api: Api, settings: Settings, run_id: str) -> ClusterInfo:
     """It has no nodes if none can take the suite's pods."""
-    flags = options.existing
     version = api.version()
     if lacking := [str(permission) for permission in _ESSENTIAL if not is_allowed(api, permission)]:
         raise ClusterError(
             f"These credentials may not {', '.join(lacking)}. The role in deploy/suite.yaml grants that."
         )
     nodes = linux_nodes(api)
-    chosen, default = choose_nodes(api, nodes, options.profile), default_pool(nodes, options.profile)
+    chosen, default = choose_nodes(api, nodes, settings.profile), default_pool(nodes, settings.profile)
     pool = next((name for name in (default, *chosen) if chosen[name]), default)
     rooms = chosen[pool]
-    cold = [room for room in rooms if flags.large_image and not _holds(api, room.name, flags.large_image)]
+    cold = [
+        room for room in rooms if settings.large_image and not _holds(api, room.name, settings.large_image)
+    ]
     classes = list_raw(api, PRIORITY_CLASSES, {"fieldSelector": f"metadata.name={PRIORITY_CLASS}"})
     priority_class = PRIORITY_CLASS if classes else None
-    tenancy = Tenancy(name_of(api), flags.allow_disruptive, priority_class, bool(cold), flags.allow_run)
+    tenancy = Tenancy(name_of(api), settings.allow_disruptive, priority_class, bool(cold), settings.allow_run)
     tenancy = replace(tenancy, assigns_users=bool(assigned_user(Writer(api), "default")))
     return ClusterInfo(
         "existing",
         version,
-        Path(kubeconfig_paths(flags.kubeconfig)),
+        Path(kubeconfig_paths(settings.kubeconfig)),
         run_id,
         (*cold[:1], *(room for room in rooms if room not in cold[:1])),
         context=api.context,
-        image=flags.workload_image,
-        large_image=flags.large_image,
-        registry=flags.registry_address,
+        image=settings.workload_image or settings.profile.workload_image or DEFAULT_WORKLOAD_IMAGE,
+        large_image=settings.large_image,
+        registry=settings.registry_address,
         tenancy=tenancy,
-        patience=options.patience,
-        profile=options.profile,
-        as_written=options.as_written,
+        patience=settings.patience,
+        profile=settings.profile,
+        as_written=settings.as_written,
         pools={name: own for name, own in chosen.items() if name},
         pool=pool,
         is_pool_borrowed=pool != default,

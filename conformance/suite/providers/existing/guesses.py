@@ -10,13 +10,13 @@ from itertools import chain
 from conformance.kube.client import Api, ApiError
 from conformance.kube.listing import collection_path, list_raw
 from conformance.kube.writing import Address, Manifest, Writer
+from conformance.suite.profile import LABEL_KEY, LABEL_VALUE, Metadata, Setting
 from conformance.suite.providers.base import ClusterInfo
 from conformance.suite.providers.images import registry_of
 from conformance.suite.providers.namespaces import RUN_LABEL
-from conformance.suite.providers.options import DEFAULT_WORKLOAD_IMAGE
 from conformance.suite.providers.pod_defaults import containers_of, milli
-from conformance.suite.providers.profile import LABEL_KEY, LABEL_VALUE, Metadata, Setting
 from conformance.suite.providers.refusals import POLICY, Refusal
+from conformance.suite.settings import DEFAULT_WORKLOAD_IMAGE
 
 _REQUESTS = {"cpu": "10m", "memory": "16Mi", "ephemeral-storage": "16Mi"}
 _LIMITS = {"cpu": "100m", "memory": "64Mi", "ephemeral-storage": "64Mi"}

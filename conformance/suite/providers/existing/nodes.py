@@ -11,8 +11,8 @@ from conformance.classifier.scheduling.requests import ONE
 from conformance.classifier.scheduling.selectors import untolerated_taints
 from conformance.kube.client import Api
 from conformance.kube.listing import list_objects
+from conformance.suite.profile import Profile
 from conformance.suite.providers.base import NodeRoom, measure
-from conformance.suite.providers.profile import Profile
 
 _MOST_NODES = 5
 _ARCHITECTURE = "kubernetes.io/arch"

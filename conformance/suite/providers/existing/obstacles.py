@@ -13,12 +13,12 @@ import msgspec
 from conformance.errors import ClusterError
 from conformance.kube.client import Api, ApiError
 from conformance.kube.writing import Manifest, NotServedError, Writer
+from conformance.suite.profile import Setting, as_yaml, with_settings
 from conformance.suite.providers.base import ClusterInfo
 from conformance.suite.providers.existing.guesses import Guesses
 from conformance.suite.providers.existing.lease import run_namespace
 from conformance.suite.providers.namespaces import assigned_user, labelled, namespace_manifest
 from conformance.suite.providers.pod_defaults import PodDefaults
-from conformance.suite.providers.profile import Setting, as_yaml, with_settings
 from conformance.suite.providers.refusals import Admission, Refusal
 
 _FENCE = "pending-conformance-fence"

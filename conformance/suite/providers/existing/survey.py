@@ -9,13 +9,13 @@ from conformance.classifier.model.objects import Node
 from conformance.kube.client import Api
 from conformance.kube.listing import list_raw
 from conformance.kube.writing import Manifest
+from conformance.suite.profile import LABEL_VALUE, Setting
 from conformance.suite.providers.base import HOSTNAME, ClusterInfo
 from conformance.suite.providers.existing.guesses import Guesses, images_of
 from conformance.suite.providers.existing.nodes import PASSING_TAINTS, has_devices, is_open, linux_nodes
 from conformance.suite.providers.existing.obstacles import Obstacle, Trial
 from conformance.suite.providers.existing.stand_in import StandIn, choose_stand_in
 from conformance.suite.providers.images import registry_of
-from conformance.suite.providers.profile import LABEL_VALUE, Setting
 
 _POOL_LABEL = re.compile(r"(pool|node-?group|instancegroup|machineset)(-name)?$")
 _KARPENTER = "karpenter.sh/nodepool"

@@ -38,10 +38,10 @@ from conformance.suite.providers.kind.engine import (
 )
 from conformance.suite.providers.kind.releases import find_kind, official_image, resolve_version
 from conformance.suite.providers.kind.tunnel import Tunnel, node_command
-from conformance.suite.providers.options import Addon, ClusterOptions
 from conformance.suite.providers.processes import run, uninterrupted
 from conformance.suite.providers.versions import newest_match
 from conformance.suite.registry import Registry
+from conformance.suite.settings import Addon, Settings
 from conformance.suite.timeouts import DNS_SECONDS, KIND_SECONDS, LOAD_IMAGE_SECONDS, wait_until
 
 _RECORD = "kind.json"
@@ -66,15 +66,15 @@ def _run_kind(action: str, folder: Path) -> None:
     )
 
 
-def _fetch_image(options: ClusterOptions) -> tuple[NodeImage, str]:
+def _fetch_image(settings: Settings) -> tuple[NodeImage, str]:
     """With its version of Kubernetes."""
-    patch = None if options.node_image else resolve_version(options.version)
-    image = NodeImage(require_engine(), official_image(patch) if patch else str(options.node_image))
+    patch = None if settings.node_image else resolve_version(settings.kubernetes_version)
+    image = NodeImage(require_engine(), official_image(patch) if patch else str(settings.node_image))
     image.pull_if_missing()
     version = patch or image.version()
-    if not newest_match(options.version, [version]):
+    if not newest_match(settings.kubernetes_version, [version]):
         raise InputError(
-            f"{image.name} has Kubernetes {version}, not {options.version}."
+            f"{image.name} has Kubernetes {version}, not {settings.kubernetes_version}."
             " Leave out --kubernetes-version or --node-image."
         )
     return image, version
@@ -93,8 +93,8 @@ def _dns_is_ready(api: Api) -> bool:
 class KindCluster(Cluster):
     provider = "kind"
 
-    def __init__(self, options: ClusterOptions, folder: Path, run_id: str) -> None:
-        super().__init__(with_config(options), folder, run_id)
+    def __init__(self, settings: Settings, folder: Path, run_id: str) -> None:
+        super().__init__(with_config(settings), folder, run_id)
         self.nodes: list[NodeContainer] = []
         self._tunnels: dict[str, Tunnel] = {}
 
@@ -103,8 +103,8 @@ class KindCluster(Cluster):
         return bool(shutil.which("kind") and is_installed() and find_engine())
 
     @classmethod
-    def resolve_version(cls, options: ClusterOptions) -> str:
-        return resolve_version(options.version)
+    def resolve_version(cls, settings: Settings) -> str:
+        return resolve_version(settings.kubernetes_version)
 
     @classmethod
     def remove_abandoned(cls, folder: Path) -> None:
@@ -112,24 +112,24 @@ class KindCluster(Cluster):
             _run_kind("delete", folder)
 
     @classmethod
-    def check(cls, options: ClusterOptions) -> None:
-        read_config(options)
+    def check(cls, settings: Settings) -> None:
+        read_config(settings)
         if not is_installed():
             raise ClusterError('kind needs the extra `kind`. In the project\'s folder: pip install ".[kind]"')
         require_engine()
 
     @classmethod
-    def prefetch(cls, options: ClusterOptions) -> None:
-        find_kind(_fetch_image(options)[1])
+    def prefetch(cls, settings: Settings) -> None:
+        find_kind(_fetch_image(settings)[1])
 
     def start(self) -> None:
-        image, version = _fetch_image(self.options)
-        check_gates(self.options.feature_gates, image.command("kubelet"))
+        image, version = _fetch_image(self.settings)
+        check_gates(self.settings.feature_gates, image.command("kubelet"))
         self._engine, name = image.engine, f"conformance-{self.run_id}"
         record = {"name": name, "image": image.name, "kind": str(find_kind(version)), "engine": image.engine}
-        workers = [f"worker{number if number > 1 else ''}" for number in range(1, self.options.nodes)]
+        workers = [f"worker{number if number > 1 else ''}" for number in range(1, self.settings.nodes)]
         self.nodes = [NodeContainer(image.engine, f"{name}-{role}") for role in ("control-plane", *workers)]
-        (self.folder / "kind.yaml").write_text(yaml.safe_dump(configuration(self.options, version)))
+        (self.folder / "kind.yaml").write_text(yaml.safe_dump(configuration(self.settings, version)))
         # Recorded before it exists, so that a sweep can find a cluster that was only half made.
         with uninterrupted():
             (self.folder / _RECORD).write_text(json.dumps(record))
@@ -148,8 +148,8 @@ class KindCluster(Cluster):
 
     def _lacks(self, api: Api) -> dict[Addon, str]:
         """kind brings every addon, but its DNS answers only some seconds after its nodes are ready."""
-        if Addon.SERVICES in self.options.addons:
-            seconds = DNS_SECONDS * self.options.patience
+        if Addon.SERVICES in self.settings.addons:
+            seconds = DNS_SECONDS * self.settings.patience
             try:
                 wait_until(lambda: _dns_is_ready(api), seconds, "the Service kube-dns to have an endpoint")
             except ClusterError as error:
@@ -203,7 +203,7 @@ class KindCluster(Cluster):
 
             def registered() -> list[str] | None:
                 names = [node.name for node in list_objects(api, NODE).objects]
-                return names if len(names) == self.options.nodes else None
+                return names if len(names) == self.settings.nodes else None
 
             names = self.await_(registered, "every node to register")
             # The node controller puts back any taint that reflects a node's health.

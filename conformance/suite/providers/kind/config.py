@@ -12,7 +12,7 @@ from conformance.errors import InputError
 from conformance.files.documents import read_texts, split_documents
 from conformance.suite.providers import base
 from conformance.suite.providers.feature_gates import runtime_config
-from conformance.suite.providers.options import ClusterOptions
+from conformance.suite.settings import Settings
 
 _CONTAINERD_PATCH = f"""
 [plugins."io.containerd.grpc.v1.cri"]
@@ -60,7 +60,7 @@ class KindConfig(_Fields):
     )
 
 
-def read_config(options: ClusterOptions) -> KindConfig:
+def read_config(settings: Settings) -> KindConfig:
     found = [KindConfig("Cluster", "kind.x-k8s.io/v1alpha4")]
 
     def take(text: bytes) -> None:
@@ -73,11 +73,11 @@ def read_config(options: ClusterOptions) -> KindConfig:
             raise InputError(f"it is not kind's configuration ({error})") from None
         _refuse_what_cannot_work(found[-1])
 
-    if options.kind_config:
+    if settings.kind_config:
         # Each process of a run reads it, which a pipe would not allow.
-        if not options.kind_config.is_file():
-            raise InputError(f"--kind-config: there is no file {options.kind_config}. Check its path.")
-        read_texts(options.kind_config, take, "Change that in the file, or leave out --kind-config.")
+        if not settings.kind_config.is_file():
+            raise InputError(f"--kind-config: there is no file {settings.kind_config}. Check its path.")
+        read_texts(settings.kind_config, take, "Change that in the file, or leave out --kind-config.")
     return found[-1]
 
 
@@ -96,23 +96,23 @@ def _refuse_what_cannot_work(config: KindConfig) -> None:
         )
 
 
-def with_config(options: ClusterOptions) -> ClusterOptions:
+def with_config(settings: Settings) -> Settings:
     """What the file says of nodes, their image and gates. A flag beats it, as with kind itself."""
-    config = read_config(options)
+    config = read_config(settings)
     nodes = config.nodes or [_Node()]
     return dataclasses.replace(
-        options,
-        nodes=max(options.nodes, len(nodes)),
-        node_image=options.node_image or nodes[0].image or None,
-        feature_gates=(config.feature_gates or {}) | options.feature_gates,
+        settings,
+        nodes=max(settings.nodes, len(nodes)),
+        node_image=settings.node_image or nodes[0].image or None,
+        feature_gates={**(config.feature_gates or {}), **settings.feature_gates},
     )
 
 
-def configuration(options: ClusterOptions, version: str) -> dict[str, Any]:
-    """`options` are those of `with_config`."""
-    config = read_config(options)
+def configuration(settings: Settings, version: str) -> dict[str, Any]:
+    """`settings` are those of `with_config`."""
+    config = read_config(settings)
     nodes = sorted(config.nodes or [_Node()], key=lambda node: node.role)
-    nodes += [_Node("worker")] * (options.nodes - len(nodes))
+    nodes += [_Node("worker")] * (settings.nodes - len(nodes))
     for mount in (mount for node in nodes for mount in node.extra_mounts or ()):
         # kind would take it from its working folder, which here is the run's own.
         mount.host_path = str(Path(mount.host_path).absolute())
@@ -121,7 +121,7 @@ def configuration(options: ClusterOptions, version: str) -> dict[str, Any]:
         {"kind": "KubeletConfiguration", **base.kubelet_settings(version)},
         {
             "kind": "ClusterConfiguration",
-            "controllerManager": {"extraArgs": base.controller_manager_flags(options.patience)},
+            "controllerManager": {"extraArgs": base.controller_manager_flags(settings.patience)},
             "scheduler": {"extraArgs": {"leader-elect": "false"}},
         },
     ]
@@ -129,8 +129,8 @@ def configuration(options: ClusterOptions, version: str) -> dict[str, Any]:
         config,
         # Each run's cluster has a name of its own.
         name="",
-        feature_gates=options.feature_gates,
-        runtime_config={**runtime_config(options.feature_gates), **(config.runtime_config or {})},
+        feature_gates=dict(settings.feature_gates),
+        runtime_config={**runtime_config(settings.feature_gates), **(config.runtime_config or {})},
         kubeadm_config_patches=[*map(yaml.safe_dump, patches), *(config.kubeadm_config_patches or ())],
         containerd_config_patches=[*(config.containerd_config_patches or ()), _CONTAINERD_PATCH],
     )

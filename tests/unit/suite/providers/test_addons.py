@@ -16,9 +16,9 @@ from conformance.suite.providers.base import ClusterInfo, NodeRoom
 from conformance.suite.providers.embedded.addons import Addons
 from conformance.suite.providers.embedded.components import NodePlan
 from conformance.suite.providers.embedded.pulls import PullProxy
-from conformance.suite.providers.options import Addon
 from conformance.suite.providers.relay import in_background
 from conformance.suite.scenario.loading import load_scenarios
+from conformance.suite.settings import Addon
 from conformance.suite.support import why_unsupported
 from tests.manifests import deployment
 

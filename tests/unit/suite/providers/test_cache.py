@@ -14,9 +14,9 @@ import trustme
 
 from conformance.errors import ClusterError
 from conformance.suite.providers.cache import CACHE_VARIABLE, cached
-from conformance.suite.providers.lifecycle import Workspace
-from conformance.suite.providers.options import ClusterOptions
 from conformance.suite.providers.reused import ReusedCluster
+from conformance.suite.providers.workspace import Workspace
+from conformance.suite.settings import Settings
 
 
 def test_an_interrupted_fetch_is_done_again_from_nothing(tmp_path, monkeypatch):
@@ -128,13 +128,13 @@ def test_reuse_finds_the_one_cluster_that_is_up_under_any_tmpdir(tmp_path, monke
         move_to(name)
         held.append(Workspace.create())
         (held[-1].path / "endpoint").touch()
-    ReusedCluster.check(ClusterOptions())
+    ReusedCluster.check(Settings())
     move_to("c")
     with pytest.raises(ClusterError, match=r"Set TMPDIR to .*/a or .*/b"):
-        ReusedCluster.check(ClusterOptions())
+        ReusedCluster.check(Settings())
     held.pop().remove()
-    ReusedCluster.check(ClusterOptions())
+    ReusedCluster.check(Settings())
     held.pop().remove()
     with pytest.raises(ClusterError, match="no cluster to reuse"):
-        ReusedCluster.check(ClusterOptions())
+        ReusedCluster.check(Settings())
     assert not list((tmp_path / "cache").iterdir())

@@ -10,8 +10,8 @@ from conformance.suite.providers import lifecycle as providers
 from conformance.suite.providers.embedded import components
 from conformance.suite.providers.embedded.host import Host
 from conformance.suite.providers.kind.cluster import find_engine
-from conformance.suite.providers.lifecycle import Workspace
-from conformance.suite.providers.options import ClusterOptions
+from conformance.suite.providers.workspace import Workspace
+from conformance.suite.settings import Settings
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_auto_takes_kind_only_where_its_engine_answers(root, monkeypatch, progra
     for name, code in programs.items():
         (root / "bin" / name).write_text(f"#!/bin/sh\nexit {code}\n")
         (root / "bin" / name).chmod(0o755)
-    assert providers.choose_provider("auto", ClusterOptions()).provider == provider
+    assert providers.choose_provider(Settings()).provider == provider
 
 
 def test_a_sweep_spares_a_run_that_is_going_and_what_is_not_ours(tmp_path, monkeypatch):

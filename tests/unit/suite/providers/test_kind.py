@@ -16,7 +16,7 @@ from conformance.suite.providers.kind.cluster import KindCluster
 from conformance.suite.providers.kind.config import configuration
 from conformance.suite.providers.kind.engine import NodeImage, find_engine
 from conformance.suite.providers.kind.releases import find_kind, official_image, resolve_version
-from conformance.suite.providers.options import ClusterOptions
+from conformance.suite.settings import Settings
 from tests.tooling.release_server import release_server
 
 TAGS = "hub.docker.com/v2/repositories/kindest/node/tags"
@@ -146,7 +146,7 @@ def test_a_patch_with_no_image_is_explained(program):
         "docker", 'case $1 in -v|info) echo Docker version 28;; *) echo "manifest unknown" >&2; exit 1; esac'
     )
     with pytest.raises(ClusterError, match=r"(?s)only some patches.*node:v1\.34\.99.*manifest unknown"):
-        KindCluster.prefetch(ClusterOptions(version="1.34.99"))
+        KindCluster.prefetch(Settings(kubernetes_version="1.34.99"))
 
 
 def test_creating_lists_no_clusters_and_keeps_a_failed_node(program, tmp_path):
@@ -161,7 +161,7 @@ def test_creating_lists_no_clusters_and_keeps_a_failed_node(program, tmp_path):
 
 
 def test_the_patches_suit_a_new_kubeadm_cgroup_v1_and_containerd_2():
-    settings = configuration(ClusterOptions(), "1.37.0")
+    settings = configuration(Settings(), "1.37.0")
     kubelet, cluster = map(yaml.safe_load, settings["kubeadmConfigPatches"])
     assert kubelet["failCgroupV1"] is False
     assert "apiVersion" not in cluster

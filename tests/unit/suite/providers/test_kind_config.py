@@ -4,7 +4,7 @@ import pytest
 
 from conformance.errors import InputError
 from conformance.suite.providers.kind.config import configuration, with_config
-from conformance.suite.providers.options import ClusterOptions
+from conformance.suite.settings import Settings
 
 HEAD = "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\n"
 THEIRS = """\
@@ -28,7 +28,7 @@ def given(tmp_path, monkeypatch):
 
     def options(text, **flags):
         (tmp_path / "kind.yaml").write_text(text)
-        return with_config(ClusterOptions(kind_config=tmp_path / "kind.yaml", **flags))
+        return with_config(Settings(kind_config=tmp_path / "kind.yaml", **flags))
 
     return options
 
@@ -82,4 +82,4 @@ def test_what_cannot_work_is_refused_with_the_way_out(given, text, cause):
 @pytest.mark.parametrize("name", ["absent.yaml", "."])
 def test_it_must_be_a_file(tmp_path, name):
     with pytest.raises(InputError, match="there is no file"):
-        with_config(ClusterOptions(kind_config=tmp_path / name))
+        with_config(Settings(kind_config=tmp_path / name))

@@ -13,14 +13,13 @@ from conformance.classifier.model.objects import Node
 from conformance.errors import InputError
 from conformance.report.results import Outcome, ScenarioResult
 from conformance.suite.plugin.pools import unproven_pools
-from conformance.suite.plugin.settings import Settings
+from conformance.suite.profile import Pool, Profile, Waiver
 from conformance.suite.providers.base import ClusterInfo, NodeRoom, Tenancy
 from conformance.suite.providers.existing.cluster import _listen
 from conformance.suite.providers.existing.nodes import default_pool
-from conformance.suite.providers.options import ClusterOptions, ExistingOptions
-from conformance.suite.providers.profile import Pool, Profile, Waiver
 from conformance.suite.scenario.expanding import expand
 from conformance.suite.scenario.loading import load_scenarios
+from conformance.suite.settings import Settings
 from conformance.suite.steps.base import created_by
 from conformance.suite.support import must_run_alone, why_no_device, why_unsupported
 from tests.checkout import ROOT, bundled
@@ -44,8 +43,8 @@ def judge(passed, unsupported, *waivers, cluster=CLUSTER, **settings):
         for name, _, pool in (one.partition(":") for one in names.split()):
             scenarios.append(one := scenario(name, pool=pool or None))
             results[one.id] = ScenarioResult(one.id, outcome, message="It is forbidden.")
-    options = ClusterOptions(profile=Profile(waivers=list(waivers)))
-    return list(unproven_pools(scenarios, results, cluster, Settings(options, **settings)))
+    profile = Profile(waivers=list(waivers))
+    return list(unproven_pools(scenarios, results, cluster, Settings(profile=profile, **settings)))
 
 
 @pytest.mark.parametrize(
@@ -117,8 +116,8 @@ def test_the_last_free_device_is_left_to_the_tenants(server, tmp_path, offered, 
     host["status"]["capacity"] = {GPU: str(offered)}
     tenant["spec"]["containers"][0]["resources"] = {"requests": {GPU: "1"}}
     FakeCluster(server, host, tenant)
-    flags = ExistingOptions(str(tmp_path / "config"), allow_disruptive=allow_disruptive)
-    (device,) = expand(scenario("device"), Profile(), flags)
+    flags = Settings(cluster="existing", kubeconfig=tmp_path / "config", allow_disruptive=allow_disruptive)
+    (device,) = expand(scenario("device"), flags)
     assert device.obstacle == why
     cluster = CLUSTER.with_tenancy(allow_disruptive=allow_disruptive)
     with closing(cluster.open_api()) as api:
@@ -127,11 +126,11 @@ def test_the_last_free_device_is_left_to_the_tenants(server, tmp_path, offered, 
 
 def test_the_registry_listens_only_where_the_nodes_look_for_it(server):
     # The port is taken on 127.0.0.1, so listening on every interface would fail.
-    flags = ExistingOptions(registry_address=f"127.0.0.2:{server.server_port}")
+    flags = Settings(registry_address=f"127.0.0.2:{server.server_port}")
     with _listen(flags) as listener:
         assert listener.getsockname() == ("127.0.0.2", server.server_port)
     with pytest.raises(InputError, match="names no host"):
-        _listen(ExistingOptions(registry_address=f":{server.server_port}"))
+        _listen(Settings(registry_address=f":{server.server_port}"))
 
 
 def test_service_and_dns_may_let_its_own_traffic_through_a_default_deny():

@@ -55,10 +55,10 @@ def runs(monkeypatch):
     """Stands in for pytest. Holds each version's exit code and report, until that version is run."""
     planned = {}
 
-    def one_run(_scenarios, _workers, texts, _passed_on):
-        return planned.pop(texts["kubernetes_version"])
+    def one_run(plan, _passed_on):
+        return planned.pop(plan.settings.kubernetes_version)
 
-    monkeypatch.setattr("conformance.cli.pytest_main.run_pytest", one_run)
+    monkeypatch.setattr("conformance.cli.run.run_pytest", one_run)
     monkeypatch.setattr("conformance.suite.providers.embedded.host.Host.check", lambda _host: None)
     return planned
 

@@ -1,0 +1,173 @@
+"""What the plugin does in every process that may run tests."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from conformance.errors import INTERRUPTED, ClusterError, ConformanceError
+from conformance.formatting import printable_lines
+from conformance.kube.client import Api
+from conformance.report.results import Outcome
+from conformance.suite.external_classifier import ExternalClassifier, external_classifier
+from conformance.suite.plugin.collection import Collection, scenario_of
+from conformance.suite.plugin.order import in_running_order
+from conformance.suite.plugin.request import ClusterRequest
+from conformance.suite.plugin.sandbox import Sandbox
+from conformance.suite.plugin.settings import plan_of, settings_from_flags
+from conformance.suite.plugin.waivers import Waivers
+from conformance.suite.providers.base import ClusterInfo
+from conformance.suite.providers.processes import block_stops
+from conformance.suite.record import ERRORED
+from conformance.suite.runner import Runner
+from conformance.suite.scenario.model import Scenario
+from conformance.suite.settings import Settings
+from conformance.suite.steps.base import ClusterControl, Need, UnsupportedError
+from conformance.suite.support import Support, must_run_alone, why_no_device
+
+if TYPE_CHECKING:
+    from conformance.suite.plugin.manager import ClusterManager
+
+_FAILED = pytest.StashKey[bool]()
+
+
+class Plugin(ABC):
+    NAME = "conformance-tests"
+    worker_id = ""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config, self._plan = config, plan_of(config)
+        self._tests: list[pytest.Item] = []
+        self._support: Support | None = None
+        self.collection = Collection(config, self._plan, lambda: self.settings)
+        config.pluginmanager.register(self, self.NAME)
+        config.pluginmanager.register(self.collection, "conformance-collection")
+        config.pluginmanager.register(Waivers(lambda: self.settings), "conformance-waivers")
+
+    @abstractmethod
+    def submit(self, request: ClusterRequest) -> None:
+        """Asks for the cluster."""
+
+    @abstractmethod
+    def shared(self, name: str) -> Any:
+        """The manager or a cluster, or in a worker its proxy."""
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self._plan.settings if self._plan else settings_from_flags(self._config)
+
+    @property
+    def manager(self) -> "ClusterManager":
+        if not self._tests:
+            raise ClusterError("No cluster was started. Name the fixture among the test's arguments.")
+        manager: ClusterManager = self.shared("manager")
+        return manager
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        """`conformance run` holds signals back in each process until here, where pytest can end in order."""
+        try:
+            if self._plan:
+                block_stops(False)
+        except KeyboardInterrupt:
+            if self.worker_id:
+                raise
+            pytest.exit("stopped by a signal", INTERRUPTED)
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        scenarios = {item: scenario for item in items if (scenario := scenario_of(item))}
+        has_spare = bool(self._request(items).spare)
+        ordered = iter(in_running_order(scenarios, has_spare))
+        items[:] = [next(ordered) if item in scenarios else item for item in items]
+
+    def request_cluster(self, tests: list[pytest.Item]) -> None:
+        self._tests, request = tests, self._request(tests)
+        request.plain_tests = [test.nodeid for test in tests if test.nodeid not in request.scenarios]
+        fixtures = {name for test in tests[0].session.items for name in getattr(test, "fixturenames", ())}
+        request.uses_pytest_kind = "kind_cluster" in fixtures
+        self.submit(request)
+
+    def _request(self, tests: list[pytest.Item]) -> ClusterRequest:
+        scenarios = {test.nodeid: scenario for test in tests if (scenario := scenario_of(test))}
+        return ClusterRequest.of(scenarios, bool(self.worker_id and self._plan and self._plan.allows_spare))
+
+    @contextmanager
+    def runner(self, test: pytest.Item, scenario: Scenario, api: Api) -> Iterator[Runner]:
+        manager, worker = self.manager, self.worker_id
+        self._skip_unless_supported(scenario, api)
+        if self._external and scenario.steps and (reason := self._external.why_unsupported(scenario)):
+            pytest.skip(reason)
+        setup_namespace = self._setup_namespace(scenario)
+        with ExitStack() as stack:
+            alone, place = must_run_alone(scenario, self._cluster), test.session.items.index(test)
+            number = manager.acquire_nodes(worker, alone, place)
+            stack.callback(manager.release_nodes, worker)
+            if reason := why_no_device(scenario, self._cluster, api):
+                pytest.skip(reason)
+            control = ClusterControl(self.shared(f"cluster{number}"), manager.check_cluster, manager.show)
+            cluster = manager.cluster_info(number)
+            api = stack.enter_context(closing(cluster.open_api())) if number else api
+            runner = Runner(scenario, cluster, api, control, self._external, setup_namespace)
+            stack.callback(self._clean_up, test, scenario, runner)
+            yield runner
+            manager.record(test.nodeid, runner.recorder.finish(test.stash.get(_FAILED, False)))
+
+    def _setup_namespace(self, scenario: Scenario) -> str:
+        if not scenario.setup:
+            return ""
+        result = self.manager.setup_result(str(scenario.setup.path))
+        if result.outcome is not Outcome.PASSED:
+            raise (UnsupportedError if result.outcome is Outcome.UNSUPPORTED else ClusterError)(
+                result.message
+            )
+        return result.namespace
+
+    def _clean_up(self, test: pytest.Item, scenario: Scenario, runner: Runner) -> None:
+        if not (test.stash.get(_FAILED, False) and self.settings.keep):
+            runner.clean_up()
+            return
+        runner.stop_watching()
+        self.manager.keep(scenario.id, runner.namespace)
+        if runner.takes_room or scenario.needs & {Need.CLUSTER_WIDE, Need.DISRUPTION}:
+            self.manager.refuse_nodes(f"Not run: {scenario.id} was kept, and could disturb it.")
+
+    @contextmanager
+    def sandbox(self, test: pytest.Item, api: Api) -> Iterator[Sandbox]:
+        scenario = Scenario(test.path)
+        with self.runner(test, scenario, api) as runner:
+            runner.open()
+            yield Sandbox(runner, scenario, lambda so_far: self._skip_unless_supported(so_far, api))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """Our errors are written for people, and need no traceback."""
+        if call.excinfo and isinstance(call.excinfo.value, UnsupportedError):
+            reason = str(call.excinfo.value)
+            call.excinfo = pytest.CallInfo.from_call(lambda: pytest.skip(reason), call.when).excinfo
+        report = yield
+        if report.failed:
+            item.stash[_FAILED] = True
+            if call.excinfo and isinstance(call.excinfo.value, ConformanceError):
+                report.longrepr = printable_lines(str(call.excinfo.value))
+                report.user_properties.append((ERRORED, True))
+            if item in self._tests and self.manager.is_down():
+                item.session.shouldstop = "the cluster is down"
+        return report
+
+    @cached_property
+    def _cluster(self) -> ClusterInfo:
+        return self.manager.cluster_info()
+
+    @cached_property
+    def _external(self) -> ExternalClassifier | None:
+        return external_classifier(self.settings)
+
+    def _skip_unless_supported(self, scenario: Scenario, api: Api) -> None:
+        self._support = self._support or Support(self._cluster, api)
+        if reason := self._support.why_unsupported(scenario):
+            pytest.skip(reason)
