@@ -1,13 +1,12 @@
 """The `conformance` command. A subcommand is imported only when it runs, so that --help is quick."""
 
-import gc
 import os
 import re
 import signal
 import sys
 from collections.abc import Iterator, Mapping
 from importlib import import_module
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 import click
 from click.shell_completion import CompletionItem, shell_complete

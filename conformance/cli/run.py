@@ -62,14 +62,10 @@ def run(
     """
     if max_slowdown and not baseline and _was_typed("max_slowdown"):
         raise InputError("--max-slowdown compares two runs. Name the earlier one with --baseline.")
-    if dry_run and texts["cluster"] != "existing":
-        raise InputError(
-            "--dry-run is for --cluster existing. `conformance list` shows what any other would run."
-        )
     versions = _versions(texts["kubernetes_version"])
     settings = read_flags(texts | {"scenarios": paths, "kubernetes_version": versions and versions[0]})
     if dry_run:
-        print_plan(settings, _plan(settings).scenarios)
+        print_plan(settings, _plan(settings, is_dry_run=True).scenarios)
         return 0
     if len(versions) > 1:
         return _run_each(versions, settings, baseline, max_slowdown)
@@ -124,10 +120,14 @@ def run_once(
     return code, report
 
 
-def _plan(settings: Settings) -> Plan:
+def _plan(settings: Settings, is_dry_run: bool = False) -> Plan:
     """Whatever can be refused is refused here, before a worker or a cluster starts."""
     scenarios = select(settings)
     external_classifier(settings)
+    if is_dry_run and settings.cluster != "existing":
+        raise InputError(
+            "--dry-run is for --cluster existing. `conformance list` shows what any other would run."
+        )
     provider = choose_provider(settings).provider
     with stops_as_interrupts():
         rehearse(scenarios)

@@ -11,9 +11,9 @@ from dataclasses import replace
 import tenacity
 
 from conformance.classifier import Snapshot, Until, Verdict
-from conformance.classifier.model.kinds import CLAIM, POD, QUOTA, Kind
+from conformance.classifier.model.kinds import CLAIM, POD
 from conformance.classifier.model.objects import Pod
-from conformance.classifier.model.workloads import BUILT_IN, UnknownWorkload
+from conformance.classifier.model.workloads import UnknownWorkload
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import ApiError
 from conformance.kube.snapshots import RawObjects, read_snapshot
@@ -22,11 +22,9 @@ from conformance.suite.coverage import Coverage, Reading, with_evidence, worst_o
 from conformance.suite.external_classifier import ExternalClassifier
 from conformance.suite.observation import Comparison, Observation, observe
 from conformance.suite.proofs import ClusterObjects
-from conformance.suite.providers.base import ClusterInfo
 from conformance.suite.restarts import Restarts, is_between_runs, liveness_time_left
-from conformance.suite.scenario.model import Scenario
 from conformance.suite.steps.base import StepContext
-from conformance.suite.steps.expect import Expect, kinds_made
+from conformance.suite.steps.expect import Expect
 from conformance.suite.steps.registry import repository
 from conformance.suite.steps.script import Run
 from conformance.suite.timeouts import EMPTY_SECONDS, RESTART_SECONDS, RETRY_SECONDS
@@ -42,14 +40,6 @@ _NOTHING_RUNS = (
     "Nothing has failed, but there is no pod to show that it works. If that is meant, add `allowEmpty: true`."
 )
 Judge = Callable[[Observation], Observation]
-
-
-def not_worth_watching(scenario: Scenario, cluster: ClusterInfo) -> list[Kind]:
-    """The kinds that nothing will create in its namespace. A reading that is to prove `ok` lists them too."""
-    made = kinds_made([step for _, step in scenario.steps])
-    if made is None or scenario.setup or cluster.tenancy or cluster.is_reused:
-        return []
-    return [kind for kind in (*BUILT_IN, QUOTA) if kind.name not in made]
 
 
 class Observer:
@@ -229,8 +219,7 @@ class Observer:
         namespace = self._context.namespace
         raw: RawObjects = {}
         also = [CLAIM] * self._expect.is_about_a_claim
-        absent = () if self._expect.verdict in (Verdict.OK, None) else self._cache.absent
-        snapshot = read_snapshot(namespace.api, namespace.name, also=also, absent=absent, raw=raw)
+        snapshot = read_snapshot(namespace.api, namespace.name, also=also, raw=raw)
         return Reading(snapshot, ClusterObjects(raw, namespace.name))
 
     def _look(self, readings: list[Reading]) -> Observation:

@@ -1,7 +1,6 @@
 """Plays a scenario's steps on a cluster, in a namespace of its own."""
 
 import secrets
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -22,7 +21,7 @@ from conformance.suite.external_classifier import ExternalClassifier
 from conformance.suite.house_rules import HouseRules, exemptions, sizes_governed
 from conformance.suite.masking import SecretValues
 from conformance.suite.observation import Comparison, Observation, observe
-from conformance.suite.observer import Observer, not_worth_watching
+from conformance.suite.observer import Observer
 from conformance.suite.providers.base import ClusterInfo
 from conformance.suite.providers.namespaces import (
     NAMESPACE_PREFIX,
@@ -49,8 +48,6 @@ from conformance.suite.steps.namespace import ScenarioNamespace
 from conformance.suite.steps.objects import Apply
 from conformance.suite.steps.registry import Release, Serve
 from conformance.suite.support import Support, takes_room, uses_the_host
-
-_REPEAT_SECONDS = 2
 
 
 class Runner:
@@ -94,17 +91,10 @@ class Runner:
         self._rules = HouseRules(scenario, cluster, api, self.namespace) if cluster.tenancy else None
         # Whether the next scenario could be short of something while this one's objects are there.
         self.takes_room = takes_room(scenario)
-        self._cache = InformerCache(
-            api,
-            self.namespace,
-            alone=True,
-            absent=not_worth_watching(scenario, cluster),
-            on_object=self.recorder.noticed,
-        )
+        self._cache = InformerCache(api, self.namespace, alone=True, on_object=self.recorder.noticed)
         self._informers = ExitStack()
         self._has_stand_in = Need.LARGE_IMAGE in scenario.needs and not cluster.large_image
         self._overtime = 0.0
-        self._shown, self._shown_at = "", 0.0
         self._pod_security = "privileged" if uses_the_host(scenario) else "restricted"
 
     def play(self) -> Iterator[Observation]:
@@ -180,11 +170,8 @@ class Runner:
         self._context.undo.close()
 
     def _show(self, status: str) -> None:
-        """Each call is a round trip to the process that owns the cluster, so little is said twice."""
-        if status != self._shown or time.monotonic() - self._shown_at >= _REPEAT_SECONDS:
-            self._shown, self._shown_at = status, time.monotonic()
-            self._control.check_cluster()
-            self._control.show(self._scenario.id, status)
+        self._control.check_cluster()
+        self._control.show(self._scenario.id, status)
 
     def _admit(self, manifests: list[Manifest]) -> None:
         found, namespace = replace(self._scenario, steps=((0, Apply(manifests)),)), self._context.namespace

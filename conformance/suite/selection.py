@@ -1,6 +1,5 @@
 """Which scenarios a run's settings select."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from conformance.errors import InputError, did_you_mean

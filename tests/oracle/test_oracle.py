@@ -48,7 +48,9 @@ def bench(pytestconfig):
         closing(open_api(cluster.kubeconfig)) as api,
     ):
         await_ready(cluster)
-        bench = Bench(api, Version(resolve_version(pytestconfig.option.conformance_kubernetes_version)).release)
+        bench = Bench(
+            api, Version(resolve_version(pytestconfig.option.conformance_kubernetes_version)).release
+        )
         for name in NAMESPACES:
             await_namespace(bench.writer, name)
         bench.create(OVERHEAD_CLASS)

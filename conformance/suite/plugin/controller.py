@@ -19,7 +19,7 @@ import pytest
 from conformance.errors import COULD_NOT_RUN, INTERRUPTED, ConformanceError, OutputError
 from conformance.formatting import printable, printable_lines
 from conformance.report.progress import Progress, closing_notes
-from conformance.report.results import Outcome, Report
+from conformance.report.results import Outcome
 from conformance.suite import rpc
 from conformance.suite.plugin.base import Plugin
 from conformance.suite.plugin.manager import ClusterManager
@@ -62,7 +62,9 @@ class Controller(Plugin):
         self.request: ClusterRequest | None = None
         self.reporting = Reporting(self._manager)
         self._owns_screen, self._has_started = bool(self._plan), False
-        self._wants_reports = self._plan.settings.report_dir if self._plan else config.option.conformance_report_dir
+        self._wants_reports = (
+            self._plan.settings.report_dir if self._plan else config.option.conformance_report_dir
+        )
         self._progress: Progress | None = None
         self._endpoint: rpc.Endpoint | None = None
         self._cleanup = ExitStack()
@@ -176,10 +178,16 @@ class Controller(Plugin):
             if not self._manager.kept or session.exitstatus == INTERRUPTED:
                 self._manager.kept.clear()
                 self._stop()
-        outcomes = {one.id: one.outcome for one in self.reporting.report.scenarios} if self.reporting.report else {}
+        outcomes = (
+            {one.id: one.outcome for one in self.reporting.report.scenarios} if self.reporting.report else {}
+        )
         scenarios = self.request.scenarios.values() if self.request else ()
         nothing_ran = {outcomes.get(name) for name, _ in scenarios} == {Outcome.UNSUPPORTED}
-        if self.reporting.report and self.reporting.report.unproven_pools and session.exitstatus == pytest.ExitCode.OK:
+        if (
+            self.reporting.report
+            and self.reporting.report.unproven_pools
+            and session.exitstatus == pytest.ExitCode.OK
+        ):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         left_behind = self._left_behind and session.exitstatus == pytest.ExitCode.OK
         if nothing_ran or left_behind or self._manager.error not in (None, STOPPED):

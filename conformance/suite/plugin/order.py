@@ -10,7 +10,6 @@ from conformance.suite.steps.base import Need
 
 T = TypeVar("T")
 _SLOW_TAG = "slow"
-_SLOW_IN_A_ROW = 2
 
 
 def in_running_order(tests: Mapping[T, Scenario], has_spare: bool) -> list[T]:
@@ -30,13 +29,7 @@ def _one_round(tests: Mapping[T, Scenario], has_spare: bool) -> list[T]:
     rest = [test for test in shared if not _is_slow(tests[test])]
     # xdist hands each worker two neighbours at the start, so no two slow ones may stand together.
     quickest = [rest.pop() for _ in range(min(len(slow), len(rest)))]
-    pairs: list[T] = []
-    for number, pair in enumerate(zip_longest(slow, quickest), 1):
-        pairs += (test for test in pair if test is not None)
-        # The slow ones all sit out a backoff at the same time, and would leave the processor idle.
-        if number % _SLOW_IN_A_ROW == 0:
-            brisk = [test for test in rest if not _is_retried(tests[test])][:2]
-            pairs, rest = pairs + brisk, [test for test in rest if test not in brisk]
+    pairs = [test for pair in zip_longest(slow, quickest) for test in pair if test is not None]
     if not has_spare:
         return pairs + rest + alone
     # They take turns, so the last must begin well before the end.

@@ -10,8 +10,6 @@ from http import HTTPStatus
 from pathlib import Path
 
 from conformance.classifier.model.kinds import POD
-from conformance.classifier.model.objects import Pod
-from conformance.classifier.scheduling.requests import effective_requests
 from conformance.errors import ClusterError, InputError
 from conformance.files.reading import load_json, read_text
 from conformance.kube.client import Api, ApiError
@@ -144,18 +142,13 @@ def await_namespace(
 _GRACE_SECONDS = 1
 
 
-def remove_pods(api: Api, namespace: str, hurry: bool = False) -> bool:
-    """One step towards that. True once there is none.
-
-    `hurry` forces out each that requests nothing, which spares its kubelet reporting how it ends.
-    """
+def remove_pods(api: Api, namespace: str) -> bool:
+    """One step towards that. True once there is none."""
     writer = Writer(api)
     pods = list_objects(api, POD, namespace).objects
     for pod in pods:
         address = Address("v1", POD.plural, namespace, pod.name)
-        if hurry and isinstance(pod, Pod) and effective_requests(pod).keys() == {"pods"}:
-            writer.delete(address, 0)
-        elif not pod.deleting or pod.metadata.deletion_grace_period_seconds > _GRACE_SECONDS:
+        if not pod.deleting or pod.metadata.deletion_grace_period_seconds > _GRACE_SECONDS:
             writer.delete(address, _GRACE_SECONDS)
         elif not pod.metadata.deletion_grace_period_seconds:
             try:

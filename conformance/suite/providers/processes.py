@@ -9,59 +9,74 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
 from types import FrameType
-from typing import IO, Any, NamedTuple
+from typing import IO
 
 from conformance.errors import ClusterError
 
 _POLL_SECONDS = 0.2
 _TAIL_LINES = 25
 _TAIL_BYTES = 1 << 16
+_HOW_TO_RUN = (
+    "It must be installed. A script needs `chmod +x`, and a first line "
+    "such as #!/bin/sh that ends as on Unix."
+)
 # kubeadm ends an error with a stack trace, which would crowd the error itself out.
 _GO_STACK_FRAME = re.compile(r"^\S+\n\t\S+:\d+\n", re.MULTILINE)
 
 
-class Finished(NamedTuple):
+class ProgramError(ClusterError):
+    """A program that was started has failed."""
+
     # None if the time ran out.
-    code: int | None
-    output: bytes
+    code: int | None = None
     # The last lines of what it wrote for people.
-    tail: list[str]
+    tail: Sequence[str] = ()
 
 
-def execute(
+def run(
     command: Sequence[str | Path],
-    seconds: float,
-    env: Mapping[str, str],
     *,
+    name: str = "",
+    seconds: float = 60,
+    env: Mapping[str, str | None] | None = None,
+    codes: Sequence[int] = (0,),
     stdin: bytes | Path = b"",
     cwd: Path | None = None,
     with_errors: bool = False,
     capture: bool = True,
     check: Callable[[], None] = lambda: None,
-    leaves_daemons: bool = False,
-) -> Finished:
-    """`check` is called while it runs, and may raise. What it started ends with it, but for such daemons.
+    leaves_daemons: bool = True,
+) -> bytes:
+    """Returns standard output. An error quotes the command, or its `name`. None in `env` unsets a variable.
 
-    It has files and not pipes, since a pipe stays open for as long as any child holds it.
+    `check` is called while it runs, and may raise. Without `leaves_daemons`, what it started ends with it.
     """
+    shown = name or shlex.join(map(str, command))[:200]
+    # Files and not pipes, since a pipe stays open for as long as any child holds it.
     with TemporaryFile() as given, TemporaryFile() as output, TemporaryFile() as errors:
         given.write(b"" if isinstance(stdin, Path) else stdin)
         given.seek(0)
-        with stdin.open("rb") if isinstance(stdin, Path) else nullcontext(given) as source:
-            # In a session of its own, Ctrl-C reaches it only through us, and cannot cut a cleanup short.
-            process = subprocess.Popen(
-                command,
-                stdin=source,
-                stdout=output,
-                stderr=output if with_errors else errors,
-                cwd=cwd,
-                env=env,
-                start_new_session=True,
-            )
+        try:
+            with stdin.open("rb") if isinstance(stdin, Path) else nullcontext(given) as source:
+                # In a session of its own, Ctrl-C reaches it only through us, and cannot cut a cleanup short.
+                process = subprocess.Popen(
+                    command,
+                    stdin=source,
+                    stdout=output,
+                    stderr=output if with_errors else errors,
+                    cwd=cwd,
+                    env={
+                        key: text for key, text in {**os.environ, **(env or {})}.items() if text is not None
+                    },
+                    start_new_session=True,
+                )
+        except ValueError as error:
+            raise ClusterError(f"Cannot run `{shown}`: {error}. Check its arguments and `env`.") from None
+        except OSError as error:
+            raise ClusterError(f"Cannot run `{shown}`: {error.strerror}. {_HOW_TO_RUN}") from None
         code, deadline = None, time.monotonic() + seconds
         try:
             while code is None and time.monotonic() < deadline:
@@ -71,39 +86,20 @@ def execute(
         finally:
             if code is None or not leaves_daemons:
                 end(process)
-        tail = _tail(output if with_errors else errors)
-        output.seek(0)
-        return Finished(code, output.read() if capture else b"", tail)
+        if code in codes:
+            output.seek(0)
+            return output.read() if capture else b""
+        tail = _tail(errors) or _tail(output)
+    ending = f"did not finish in {seconds:.0f} s" if code is None else f"failed with exit code {code}"
+    failure = ProgramError("\n  ".join([f"`{shown}` {ending}{':' if tail else '.'}", *tail]))
+    failure.code, failure.tail = code, tail
+    raise failure
 
 
 def _tail(file: IO[bytes]) -> list[str]:
     file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
     text = _GO_STACK_FRAME.sub("", file.read().decode(errors="replace"))
     return [line for line in text.splitlines() if line.strip()][-_TAIL_LINES:]
-
-
-def run(
-    command: Sequence[str | Path],
-    *,
-    name: str = "",
-    seconds: float = 60,
-    env: Mapping[str, str] | None = None,
-    codes: Sequence[int] = (0,),
-    **options: Any,
-) -> bytes:
-    """Returns standard output. Any failure is a ClusterError that quotes the program, or its `name`."""
-    shown = name or shlex.join(map(str, command))[:200]
-    try:
-        # A container engine leaves its helpers running.
-        done = execute(command, seconds, {**os.environ, **(env or {})}, leaves_daemons=True, **options)
-    except OSError as error:
-        raise ClusterError(f"Cannot run `{shown}`: {error.strerror}.") from None
-    if done.code is None:
-        raise ClusterError(f"`{shown}` did not finish in {seconds:.0f} s.")
-    if done.code not in codes:
-        tail = done.tail or _tail(BytesIO(done.output))
-        raise ClusterError("\n  ".join([f"`{shown}` failed with exit code {done.code}:", *tail]))
-    return done.output
 
 
 def end(process: subprocess.Popen[bytes]) -> None:

@@ -13,6 +13,7 @@ from conformance.errors import InputError, suggest
 from conformance.files.documents import files_in, flatten
 from conformance.suite import SCENARIOS
 from conformance.suite.scenario.format import ScenarioFile, decode_strictly, step_of
+from conformance.suite.scenario.migration import Unfilled, migrate, predates_variables
 from conformance.suite.scenario.model import Scenario
 from conformance.suite.scenario.placeholders import EACH, PLACEHOLDER, Placeholders, needs_of, needs_of_step
 from conformance.suite.scenario.source import Place, Source, shown
@@ -125,10 +126,19 @@ class _Loader:
         if is_setup and (path.name != _SETUP or "matrix" in document):
             raise source.error(["setup"], f"A folder's set-up is the file {_SETUP}, with no matrix.")
         for variables in combinations(source, document, self._variables) if is_setup == as_setup else ():
-            yield self._combination(source, variables.fill(source, document), variables)
+            yield self._combination(source, variables)
 
-    def _combination(self, source: Source, document: dict[str, Any], variables: Variables) -> Scenario:
-        included = _include_manifests(source, document, variables)
+    def _combination(self, source: Source, variables: Variables) -> Scenario:
+        must_migrate, sources = predates_variables(source.documents[0]), []
+        unfilled: list[Unfilled] = []
+
+        def read(one: Source) -> list[Any]:
+            sources.append(one)
+            unfilled.extend(migrate(one, variables) if must_migrate else ())
+            return [variables.fill(one, number) for number in range(len(one.documents))]
+
+        (document,) = read(source)
+        _include_manifests(source, document, read)
         file: ScenarioFile = decode_strictly(source, document, ScenarioFile)
         written = [_step_at(source, file, index) for index in range(len(file.steps))]
         self._inputs.update(
@@ -138,7 +148,7 @@ class _Loader:
             if os.path.lexists(path := source.path.parent / name)
         )
         needs, least_version = _declared_needs(source, file)
-        for one in (source, *included):
+        for one in sources:
             _check_placeholders(one)
             self.variables_seen |= variables_named(one)
         lines = (source.line(["steps", index]) for index in range(len(written)))
@@ -161,7 +171,7 @@ class _Loader:
         )
         if not file.for_each and scenario.mentions(EACH):
             raise source.error(["steps"], f"{EACH} stands for nothing here. Add 'forEach'.")
-        return replace(scenario, for_each=file.for_each, unfilled=tuple(variables.unfilled))
+        return replace(scenario, for_each=file.for_each, unfilled=tuple(unfilled))
 
 
 def _step_at(source: Source, file: ScenarioFile, index: int) -> Step:
@@ -197,9 +207,10 @@ def _check_exists(
         raise source.error(place, f"There is no file '{name}' beside this one. {hint}")
 
 
-def _include_manifests(source: Source, document: dict[str, object], variables: Variables) -> list[Source]:
+def _include_manifests(
+    source: Source, document: dict[str, object], read: Callable[[Source], list[Any]]
+) -> None:
     """Turns each `apply` and `replace` into a plain list of manifests."""
-    included = []
     steps = document.get("steps")
     for index, step in enumerate(steps if isinstance(steps, list) else ()):
         for action in (key for key, form in STEPS.items() if form.shorthand == "manifests"):
@@ -213,15 +224,10 @@ def _include_manifests(source: Source, document: dict[str, object], variables: V
                     manifests.append(entry)
                     continue
                 _check_exists(source, entry, ["steps", index, action, position], os.path.isfile)
-                included.append(other := Source(source.path.parent / entry))
-                filled = (
-                    variables.fill(other, one, (), number) for number, one in enumerate(other.documents)
-                )
-                manifests += flatten(list(filled))
+                manifests += flatten(read(Source(source.path.parent / entry)))
             if not manifests:
                 raise source.error(["steps", index, action], f"This '{action}' has no manifest. Add one.")
             step[action] = manifests
-    return included
 
 
 def _declared_needs(source: Source, file: ScenarioFile) -> tuple[set[Need], tuple[int, int] | None]:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from conformance.classifier.model.causes import Cause
 from conformance.suite.scenario.format import Each
+from conformance.suite.scenario.migration import Unfilled
 from conformance.suite.scenario.source import shown
-from conformance.suite.scenario.variables import Unfilled
 from conformance.suite.settings import Addon
 from conformance.suite.steps.base import Need, Step, created_by
 from conformance.suite.steps.expect import Expect

@@ -1,7 +1,6 @@
 """`${suite.NAME}` in a scenario. Any other `${...}` belongs to a shell, and is left alone."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 from conformance.errors import suggest
 from conformance.suite.providers.base import ClusterInfo, NodeRoom
 from conformance.suite.scenario.format import decode
+from conformance.suite.scenario.source import Place, map_text
 from conformance.suite.steps.base import Need, Step
 
 PLACEHOLDER = re.compile(r"\$\{suite\.([^}]*)\}")
@@ -75,10 +75,10 @@ class Placeholders:
         }[name]
 
     def fill(self, fields: object) -> Any:
-        def filled(text: str) -> object:
+        def filled(text: str, _place: Place) -> object:
             return self.each if text == EACH else PLACEHOLDER.sub(lambda match: self.value(match[1]), text)
 
-        return _map_text(fields, filled)
+        return map_text(fields, filled)
 
     def fill_step(self, step: Step) -> Step:
         filled: Step = decode(self.fill(step.fields()), type(step))
@@ -88,13 +88,5 @@ class Placeholders:
 def needs_of_step(step: Step) -> set[Need]:
     """Its own needs and its placeholders'. Raises ValueError for an unknown placeholder."""
     texts: list[str] = []
-    _map_text(step.fields(), texts.append)
+    map_text(step.fields(), lambda text, _place: texts.append(text))
     return step.needs().union(*(needs_of(name) for text in texts for name in PLACEHOLDER.findall(text)))
-
-
-def _map_text(value: object, change: Callable[[str], object]) -> object:
-    if isinstance(value, dict):
-        return {_map_text(key, change): _map_text(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_map_text(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value

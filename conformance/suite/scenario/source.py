@@ -1,7 +1,9 @@
 """A YAML file with the line of everything in it, so that errors can point there."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -17,6 +19,22 @@ MOST_BYTES = 16 << 20
 def shown(path: Path) -> str:
     """Short where it can be, and always a path that an editor opens."""
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def map_text(value: object, change: Callable[[str, Place], object], place: Place = ()) -> Any:
+    """A copy in which each key and each text is changed. `change` is also told where that stands."""
+    if isinstance(value, dict):
+        return {
+            as_text(map_text(key, change, [*place, key])): map_text(item, change, [*place, key])
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [map_text(item, change, [*place, index]) for index, item in enumerate(value)]
+    return change(value, place) if isinstance(value, str) else value
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 class Source:

@@ -136,16 +136,6 @@ _CHILDREN = {
 }
 
 
-def kinds_made(steps: Sequence[Step]) -> set[str] | None:
-    """Those that the steps create, with their children's. None where they could lead to any."""
-    created = created_by(steps)
-    if any(step.is_opaque for step in steps) or not steps:
-        return None
-    if any(group_of(manifest["apiVersion"]) not in _PREDICTABLE_GROUPS for manifest in created):
-        return None
-    return {kind for one in created for kind in (one["kind"], *_CHILDREN.get(one["kind"], ()))}
-
-
 def _may_create(manifest: Manifest, workload: str) -> bool:
     target, metadata = Target.parse(workload), manifest["metadata"]
     if is_named(manifest, workload) or group_of(manifest["apiVersion"]) not in _PREDICTABLE_GROUPS:

@@ -4,7 +4,8 @@ import json
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,16 +16,16 @@ from conformance.kube.hooks import HookWatcher
 from conformance.kube.permissions import Permission
 from conformance.kube.writing import Manifest, Writer
 from conformance.suite.providers.namespaces import labelled
+from conformance.suite.providers.processes import ProgramError, run
 from conformance.suite.steps.base import Duration, NamedPath, Step, StepContext, StepFailedError
 from conformance.suite.steps.namespace import is_hook
 from conformance.suite.steps.objects import apply_manifest
 from conformance.suite.steps.programs import (
-    Finished,
+    as_input_error,
     as_yaml,
     find_program,
     manifests_in,
-    output_of,
-    run_program,
+    without_redirects,
 )
 from conformance.suite.timeouts import RENDER_SECONDS
 
@@ -41,6 +42,7 @@ _HOOK_KINDS = ("Job", "Pod")
 # A server may well crash, or lack its Secret, until a hook has run.
 _NO_HOOK_CURES = (Code.QUOTA, Code.UNSCHEDULABLE, Code.IMAGE)
 _DEFINITION = "CustomResourceDefinition"
+_Client = Callable[..., bytes]
 
 
 class Helm(Step):
@@ -77,18 +79,20 @@ class Helm(Step):
 
     def rehearse(self, folder: Path) -> None:
         """A chart that asks the cluster something may render there and not here, if it parses at all."""
-        if self._is_local:
-            rendered = run_program([_helm(), "template", *self._arguments(folder)], folder, {})
-            is_certain = any(map(_ON_ANY_CLUSTER.search, rendered.tail))
-            if rendered.code and (is_certain or not _may_ask_the_cluster(folder / self.chart)):
-                self._output(rendered)
+        try:
+            if self._is_local:
+                _helm(folder, {}, "template", *self._arguments(folder))
+        except ProgramError as error:
+            is_certain = any(map(_ON_ANY_CLUSTER.search, error.tail))
+            if error.code and (is_certain or not _may_ask_the_cluster(folder / self.chart)):
+                raise as_input_error(error, f"Helm cannot render {self.chart}") from None
 
     def run(self, context: StepContext) -> None:
         with tempfile.TemporaryDirectory() as name:
-            helm, chart = _Client(context, Path(name)), self._arguments(context.folder)
+            helm, chart = _client(context, Path(name)), self._arguments(context.folder)
             self._install_definitions(context, helm)
             # Without a cluster, `helm template` would know no revision, `lookup` or capability.
-            plan = json.loads(self._output(helm(*_INSTALL, *chart, "--dry-run=server", "--output=json")))
+            plan = json.loads(self._render(helm, *_INSTALL, *chart, "--dry-run=server", "--output=json"))
             installed = [_named(one) for one in _objects(plan, with_tests=False)]
             rendered = _objects(plan, with_tests=True)
             context.secrets.learn(rendered)
@@ -107,23 +111,24 @@ class Helm(Step):
                 raise
             self._learn_secrets(context, helm, installed)
 
-    def _install(self, context: StepContext, helm: "_Client", chart: list[str]) -> None:
+    def _install(self, context: StepContext, helm: _Client, chart: list[str]) -> None:
         seconds = self.within.length.total_seconds() * context.cluster.patience
-        done = helm(*_INSTALL, *chart, f"--timeout={seconds}s", seconds=seconds, check=self._watch(context))
-        if done.code != 0:
-            ending = f"exits {done.code}" if done.code else f"did not end within {self.within.text}"
-            raise StepFailedError("helm", f"installs {self.release}", ending, done.tail)
+        try:
+            helm(*_INSTALL, *chart, f"--timeout={seconds}s", seconds=seconds, check=self._watch(context))
+        except ProgramError as error:
+            ending = f"exits {error.code}" if error.code else f"did not end within {self.within.text}"
+            raise StepFailedError("helm", f"installs {self.release}", ending, error.tail) from None
 
-    def _learn_secrets(self, context: StepContext, helm: "_Client", planned: list[Manifest]) -> None:
+    def _learn_secrets(self, context: StepContext, helm: _Client, planned: list[Manifest]) -> None:
         """A random password is another each time that the chart is rendered."""
         if any(one["kind"] == "Secret" for one in planned):
-            status = helm("status", self.release, "--output=json")
-            if status.code == 0:
-                context.secrets.learn(_objects(json.loads(status.output), with_tests=True))
+            with suppress(ProgramError):
+                status = json.loads(helm("status", self.release, "--output=json"))
+                context.secrets.learn(_objects(status, with_tests=True))
 
-    def _install_definitions(self, context: StepContext, helm: "_Client") -> None:
+    def _install_definitions(self, context: StepContext, helm: _Client) -> None:
         """Those of crds/, which Helm would never delete. As in Helm, one that exists is left as it is."""
-        listed = self._output(helm("show", "crds", *self._source(context.folder)))
+        listed = self._render(helm, "show", "crds", *self._source(context.folder))
         namespace = context.namespace
         for definition in (_named(one) for one in manifests_in(listed) if one.get("kind") == _DEFINITION):
             name = definition["metadata"]["name"]
@@ -167,24 +172,21 @@ class Helm(Step):
         )
         return [*files, *sets]
 
-    def _output(self, finished: Finished) -> bytes:
-        return _PULL_NOTICE.sub(b"", output_of(finished, f"Helm cannot render {self.chart}"))
+    def _render(self, helm: _Client, *arguments: str) -> bytes:
+        try:
+            return _PULL_NOTICE.sub(b"", helm(*arguments))
+        except ProgramError as error:
+            raise as_input_error(error, f"Helm cannot render {self.chart}") from None
 
 
-class _Client:
-    def __init__(self, context: StepContext, scratch: Path) -> None:
-        cluster, self._folder = context.cluster, context.folder
-        self._environment = {
-            "KUBECONFIG": str(cluster.kubeconfig),
-            "KUBECACHEDIR": str(scratch / "cache"),
-            "HELM_KUBECONTEXT": cluster.context or "",
-            "HELM_NAMESPACE": context.namespace.name,
-        }
-
-    def __call__(
-        self, *arguments: str, seconds: float = RENDER_SECONDS, check: Callable[[], None] = lambda: None
-    ) -> Finished:
-        return run_program([_helm(), *arguments], self._folder, self._environment, seconds, check)
+def _client(context: StepContext, scratch: Path) -> _Client:
+    environment = {
+        "KUBECONFIG": str(context.cluster.kubeconfig),
+        "KUBECACHEDIR": str(scratch / "cache"),
+        "HELM_KUBECONTEXT": context.cluster.context or "",
+        "HELM_NAMESPACE": context.namespace.name,
+    }
+    return partial(_helm, context.folder, environment)
 
 
 @contextmanager
@@ -204,8 +206,12 @@ def _following_hooks(context: StepContext, installed: list[Manifest]) -> Iterato
             raise
 
 
-def _helm() -> str:
-    return find_program("helm", "kubernetes-helm")
+def _helm(folder: Path, environment: dict[str, str], *arguments: str, **limits: Any) -> bytes:
+    command, limits = (
+        [find_program("helm", "kubernetes-helm"), *arguments],
+        {"seconds": RENDER_SECONDS} | limits,
+    )
+    return run(command, env=without_redirects(environment), cwd=folder, leaves_daemons=False, **limits)
 
 
 def _may_ask_the_cluster(chart: Path) -> bool:

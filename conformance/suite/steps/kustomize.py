@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from conformance.errors import InputError
+from conformance.suite.providers.processes import ProgramError, run
 from conformance.suite.steps.base import NamedPath, Step
 from conformance.suite.steps.objects import OWN_NAMESPACE, Apply
-from conformance.suite.steps.programs import as_yaml, find_program, manifests_in, output_of, run_program
+from conformance.suite.steps.programs import as_input_error, as_yaml, find_program, manifests_in
+from conformance.suite.timeouts import RENDER_SECONDS
 
 
 class Kustomize(Step):
@@ -31,18 +33,25 @@ class Kustomize(Step):
             }
             overlay |= {} if self.keep_namespaces else {"namespace": OWN_NAMESPACE}
             (outer / "kustomization.yaml").write_bytes(as_yaml(overlay))
-            build = [find_program("kustomize", "kustomize"), "build"]
-            built = run_program([*build, name], folder, {})
-        if built.code:
-            # Its own folder's error is the plainer one, where there is one.
-            output_of(
-                run_program([*build, f"./{self.path}"], folder, {}), f"kustomize cannot build {self.path}"
-            )
+            try:
+                built = self._build(name, folder)
+            except InputError:
+                # Its own folder's error is the plainer one, where there is one.
+                self._build(f"./{self.path}", folder)
+                raise
         manifests = [
             manifest
-            for manifest in manifests_in(output_of(built, f"kustomize cannot build {self.path}"))
+            for manifest in manifests_in(built)
             if (manifest["kind"], manifest["metadata"]["name"]) != ("Namespace", OWN_NAMESPACE)
         ]
         if not manifests:
             raise InputError(f"{self.path} builds no object. Add `resources` to its kustomization.")
         return Apply(manifests)
+
+    def _build(self, path: str, folder: Path) -> bytes:
+        try:
+            return run(
+                [find_program("kustomize", "kustomize"), "build", path], seconds=RENDER_SECONDS, cwd=folder
+            )
+        except ProgramError as error:
+            raise as_input_error(error, f"kustomize cannot build {self.path}") from None

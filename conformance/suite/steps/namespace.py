@@ -73,7 +73,7 @@ class ScenarioNamespace:
         if await_pods:
             self.wait_until(lambda: remove_pods(self.api, self.name), "the scenario's pods to go")
         else:
-            remove_pods(self.api, self.name, hurry=not self._holds_unknown_objects)
+            remove_pods(self.api, self.name)
         if not (self._cluster.tenancy or self._holds_unknown_objects):
             # Every later reading of a pod that waits for room would go through them.
             self.api.request("DELETE", collection_path("v1", "events", self.name))

@@ -1,11 +1,10 @@
-"""Runs the programs that steps call on this machine: Helm, kustomize and a user's scripts."""
+"""What is common to the programs that steps call on this machine: Helm, kustomize and a user's scripts."""
 
 import json
 import os
 import re
 import shutil
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 
 import msgspec
 
@@ -14,9 +13,7 @@ from conformance.files.documents import flatten
 from conformance.files.yaml_loader import yaml_documents
 from conformance.kube.writing import Manifest
 from conformance.suite.providers.conda import conda_packages
-from conformance.suite.providers.processes import Finished as Finished
-from conformance.suite.providers.processes import execute
-from conformance.suite.timeouts import RENDER_SECONDS
+from conformance.suite.providers.processes import ProgramError
 
 # Each would aim Helm or kubectl at some other cluster or namespace than its kubeconfig's.
 _REDIRECTS = ("HELM_KUBE", "HELM_NAMESPACE", "HELM_DRIVER", "KUBERNETES_MASTER")
@@ -27,36 +24,14 @@ def find_program(name: str, package: str) -> str:
     return shutil.which(name) or str(conda_packages(f"tool-{name}", [package]) / "bin" / name)
 
 
-def run_program(
-    command: Sequence[str],
-    folder: Path,
-    environment: Mapping[str, str],
-    seconds: float = RENDER_SECONDS,
-    check: Callable[[], None] = lambda: None,
-    capture: bool = True,
-) -> Finished:
-    """Without `capture`, all that it writes is for people."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_REDIRECTS)}
-    env = inherited | dict(environment)
-    try:
-        return execute(
-            command, seconds, env, cwd=folder, with_errors=not capture, capture=capture, check=check
-        )
-    except ValueError as error:
-        raise InputError(f"Cannot run {command[0]}: {error}. Check its arguments and `env`.") from None
-    except OSError as error:
-        raise InputError(
-            f"Cannot run {command[0]}: {error.strerror}. A script needs `chmod +x`, and a first line such"
-            " as #!/bin/sh that ends as on Unix."
-        ) from None
+def without_redirects(environment: Mapping[str, str]) -> dict[str, str | None]:
+    return {**dict.fromkeys(name for name in os.environ if name.startswith(_REDIRECTS)), **environment}
 
 
-def output_of(finished: Finished, failure: str) -> bytes:
+def as_input_error(error: ProgramError, failure: str) -> InputError:
     """For a program that fails only on bad input."""
-    if finished.code != 0:
-        why = finished.tail if finished.code else ["It did not finish in time."]
-        raise InputError(f"{failure}:", *(f"  {line}" for line in why))
-    return finished.output
+    why = error.tail if error.code else ["It did not finish in time."]
+    return InputError(f"{failure}:", *(f"  {line}" for line in why))
 
 
 def as_yaml(value: object) -> bytes:

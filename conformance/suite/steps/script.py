@@ -18,6 +18,7 @@ from conformance.kube.kubeconfig import connect
 from conformance.kube.listing import collection_path, list_raw
 from conformance.kube.permissions import Permission, is_allowed
 from conformance.kube.writing import Address, Manifest, Writer
+from conformance.suite.providers.processes import ProgramError, run
 from conformance.suite.steps.base import (
     Duration,
     NamedPath,
@@ -28,7 +29,7 @@ from conformance.suite.steps.base import (
     StepFailedError,
 )
 from conformance.suite.steps.namespace import ScenarioNamespace
-from conformance.suite.steps.programs import run_program
+from conformance.suite.steps.programs import without_redirects
 
 _ACCOUNT = "conformance-script"
 _RBAC = "rbac.authorization.k8s.io"
@@ -76,14 +77,26 @@ class Run(Step):
             kubeconfig = Path(name, "kubeconfig")
             _log_in(context, kubeconfig, everywhere, seconds)
             environment = self.env | {"KUBECONFIG": str(kubeconfig), "KUBECACHEDIR": name}
-            check = context.control.check_cluster
-            done = run_program(self.command, context.folder, environment, seconds, check, capture=False)
+            try:
+                run(
+                    self.command,
+                    seconds=seconds,
+                    env=without_redirects(environment),
+                    cwd=context.folder,
+                    with_errors=True,
+                    capture=False,
+                    check=context.control.check_cluster,
+                    leaves_daemons=False,
+                )
+            except ProgramError as error:
+                _learn_secrets(context)
+                ending = (
+                    f"exits {error.code}"
+                    if error.code
+                    else f"was killed: it did not end within {self.within.text}"
+                )
+                raise StepFailedError(shlex.join(self.command), "exits 0", ending, error.tail) from None
         _learn_secrets(context)
-        if done.code != 0:
-            ending = (
-                f"exits {done.code}" if done.code else f"was killed: it did not end within {self.within.text}"
-            )
-            raise StepFailedError(shlex.join(self.command), "exits 0", ending, done.tail)
 
 
 def _learn_secrets(context: StepContext) -> None:

@@ -12,7 +12,7 @@ from conformance.suite.scenario.loading import load_scenarios
 from conformance.suite.scenario.placeholders import Placeholders
 from conformance.suite.steps.assertion import mismatches
 from conformance.suite.steps.helm import Helm, _write_chart
-from conformance.suite.steps.programs import Finished, find_program, manifests_in
+from conformance.suite.steps.programs import find_program, manifests_in
 from tests import manual
 from tests.checkout import EXAMPLES, ROOT
 
@@ -83,7 +83,7 @@ def test_lint_names_a_variable_that_a_file_with_no_format_keeps_as_text(cli, pro
 @pytest.mark.parametrize("document", ['{"name": "a"}\n', "apiVersion: v1\nkind: A\n", "---\nkind: A\n", ""])
 def test_what_helm_says_of_an_oci_download_is_no_part_of_its_answer(notice, document):
     printed = f"Pulled: r.test/a:1\nDigest: sha256:0\n{notice}{document}".encode()
-    assert Helm("oci://r.test/a")._output(Finished(0, printed, [])) == document.encode()
+    assert Helm("oci://r.test/a")._render(lambda: printed) == document.encode()
 
 
 def test_helm_reads_our_copy_of_a_chart_whatever_its_characters(tmp_path):

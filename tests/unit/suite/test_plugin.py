@@ -139,7 +139,7 @@ def test_collecting_the_platform_scenarios_never_reads_the_current_context(tmp_p
     ("flags", "hint"),
     [
         ("--kubeconfig=x", "is for --cluster existing"),
-        ("--conformance-cluster=existing --kubeconfig=x --conformance-kubeconfig=y", "differ"),
+        ("--conformance-node-image=x --kind-image=y", "differ"),
         ("--conformance-cluster=embedded --kind-image=x", "--cluster kind"),
         ("--keep-cluster", "--conformance-keep"),
         ("--cluster-name=x", "a name of its own"),
@@ -193,3 +193,9 @@ def test_a_flag_of_ours_among_pytests_arguments_is_not_passed_over(cli):
     flags = ("--cluster=existing", "--kubeconfig=absent", "--tag=core")
     code, _, err = cli("run", *flags, "--", "--conformance-tag=image")
     assert (code, "before `--`" in err) == (3, True)
+
+
+def test_two_kubeconfigs_are_refused_before_either_is_read(project):
+    flags = ("--conformance-cluster=existing", "--kubeconfig=x", "--conformance-kubeconfig=y")
+    done = run_pytest(project, "mine", *flags)
+    assert (done.returncode, "differ. Give only one" in done.stdout) == (2, True)

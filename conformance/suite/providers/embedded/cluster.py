@@ -1,7 +1,6 @@
 """Starts the namespaces and directs their first process from outside."""
 
 import json
-import os
 import secrets
 import shlex
 import signal
@@ -98,9 +97,7 @@ class EmbeddedCluster(Cluster):
     def failure(self) -> str | None:
         if self._process.poll() is not None:
             return f"The embedded cluster has ended.\n{log_tail(self._log)}"
-        # Every scenario asks all the time, and a glob costs ten times as much.
-        records = (self.folder / name for name in os.listdir(self.folder) if name.endswith(".exited"))  # noqa: PTH208
-        for record in sorted(records, key=lambda path: path.stat().st_mtime):
+        for record in sorted(self.folder.glob("*.exited"), key=lambda path: path.stat().st_mtime):
             log = log_tail(record.with_suffix(".log"))
             return f"The cluster's {record.stem} exited with code {record.read_text()}. Its log ends:\n{log}"
         return None
