@@ -19,7 +19,7 @@ from pytest_conformance.config import (
 
 if TYPE_CHECKING:
     from conformance.kube.client import Api
-    from conformance.suite.plugin.base import Plugin
+    from conformance.suite.plugin.base import Plugin, Source
     from conformance.suite.plugin.sandbox import Sandbox
     from conformance.suite.providers.base import ClusterInfo
     from conformance.suite.runner import Runner
@@ -28,18 +28,29 @@ if TYPE_CHECKING:
 _PLUGIN = pytest.StashKey["Plugin"]()
 
 
+def _load(config: pytest.Config) -> Plugin:
+    """A run has many workers, so each process imports only its own part."""
+    if is_planned(config):
+        from conformance.suite.plugin.plan import plan_of
+
+        source: Source = plan_of(config)
+    else:
+        from conformance.suite.plugin.collection import Collection
+
+        source = Collection(config)
+    if hasattr(config, "workerinput"):
+        from conformance.suite.plugin.worker import Worker
+
+        return Worker(config, source)
+    from conformance.suite.plugin.controller import Controller
+
+    return Controller(config, source)
+
+
 def _plugin(config: pytest.Config) -> Plugin:
-    """A run has many workers, and none of them needs what starts a cluster or writes a report."""
     if _PLUGIN not in config.stash:
         try:
-            if hasattr(config, "workerinput"):
-                from conformance.suite.plugin.worker import Worker
-
-                config.stash[_PLUGIN] = Worker(config)
-            else:
-                from conformance.suite.plugin.controller import Controller
-
-                config.stash[_PLUGIN] = Controller(config)
+            config.stash[_PLUGIN] = _load(config)
         except ModuleNotFoundError as error:
             if not str(error.name).startswith("conformance"):
                 raise
@@ -62,7 +73,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "conformance_scenario" in metafunc.fixturenames:
-        _plugin(metafunc.config).collection.parametrize(metafunc)
+        _plugin(metafunc.config).parametrize(metafunc)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -11,13 +11,13 @@ from conformance.errors import COULD_NOT_RUN, INTERRUPTED, OutputError
 from conformance.report.results import Report
 from conformance.suite import CHECKS
 from conformance.suite.plugin.controller import Controller
-from conformance.suite.plugin.settings import Plan
+from conformance.suite.plugin.plan import Plan
 from conformance.suite.providers.cache import PYTEST_CACHE, cache_dir
 from conformance.suite.providers.processes import block_stops, stops_as_interrupts
 from pytest_conformance.config import PLAN, given_flags
 
 # Workers mostly wait, so there are more of them than a small machine has cores. Each costs a second to start.
-_MOST_WORKERS = 16
+_MOST_WORKERS = 20
 # Each reads all nodes and pods now and then, which a large cluster would feel.
 _MOST_WORKERS_ON_EXISTING = 6
 # These need the tests to run one by one, in this process.

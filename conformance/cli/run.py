@@ -18,7 +18,7 @@ from conformance.report.results import Report
 from conformance.report.versions import version_table
 from conformance.suite.external_classifier import external_classifier
 from conformance.suite.flags import read_flags
-from conformance.suite.plugin.settings import Plan
+from conformance.suite.plugin.plan import Plan
 from conformance.suite.providers.lifecycle import choose_provider
 from conformance.suite.providers.processes import stops_as_interrupts
 from conformance.suite.providers.versions import parse_versions

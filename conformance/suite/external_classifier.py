@@ -22,6 +22,7 @@ from conformance.errors import ClusterError, InputError, suggest
 from conformance.files import dump_snapshot
 from conformance.suite.observation import NONE, Comparison, Observation, never_said, observe
 from conformance.suite.providers.processes import run
+from conformance.suite.scenario.format import decode_strictly
 from conformance.suite.scenario.model import Scenario
 from conformance.suite.scenario.source import Source
 from conformance.suite.settings import Settings
@@ -58,18 +59,7 @@ def load_map(path: Path) -> ClassifierMap:
     source = Source(path)
     if len(source.documents) != 1 or not isinstance(source.documents[0], dict):
         raise source.error_at(1, "A classifier's map is one YAML mapping, as in `fields: [verdict, code]`.")
-    keys = ClassifierMap.__struct_fields__
-    for key in source.documents[0]:
-        if key not in keys:
-            raise source.error(
-                [key], f"'{key}' is not a key of a classifier's map. {suggest(str(key), keys)}"
-            )
-    try:
-        translation = msgspec.convert(source.documents[0], ClassifierMap)
-    except msgspec.ValidationError as error:
-        raise source.error_at(
-            1, f"{error}. Put quotes around a word that YAML takes for a number or a yes."
-        ) from None
+    translation: ClassifierMap = decode_strictly(source, source.documents[0], ClassifierMap)
     if not translation.fields:
         raise source.error(
             ["fields"], f"With no field, nothing could fail. Choose from: {', '.join(FIELDS)}."

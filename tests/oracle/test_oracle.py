@@ -19,7 +19,6 @@ from conformance.classifier.model import devices
 from conformance.classifier.model.kinds import CLAIM, VOLUME
 from conformance.classifier.model.objects import Condition, Pod, PodStatus
 from conformance.kube.snapshots import read_snapshot
-from conformance.suite.providers.base import await_ready, open_api
 from conformance.suite.providers.embedded.programs import resolve_version
 from conformance.suite.providers.lifecycle import choose_provider, provide
 from conformance.suite.providers.namespaces import await_namespace
@@ -45,9 +44,8 @@ def bench(pytestconfig):
     )
     with (
         provide(choose_provider(options), options) as cluster,
-        closing(open_api(cluster.kubeconfig)) as api,
+        closing(cluster.ready().open_api()) as api,
     ):
-        await_ready(cluster)
         bench = Bench(
             api, Version(resolve_version(pytestconfig.option.conformance_kubernetes_version)).release
         )

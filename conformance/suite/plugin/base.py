@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import pytest
 
@@ -13,11 +13,11 @@ from conformance.formatting import printable_lines
 from conformance.kube.client import Api
 from conformance.report.results import Outcome
 from conformance.suite.external_classifier import ExternalClassifier, external_classifier
-from conformance.suite.plugin.collection import Collection, scenario_of
 from conformance.suite.plugin.order import in_running_order
+from conformance.suite.plugin.parametrizing import keywords, parametrize, scenario_of
+from conformance.suite.plugin.plan import Plan
 from conformance.suite.plugin.request import ClusterRequest
 from conformance.suite.plugin.sandbox import Sandbox
-from conformance.suite.plugin.settings import plan_of, settings_from_flags
 from conformance.suite.plugin.waivers import Waivers
 from conformance.suite.providers.base import ClusterInfo
 from conformance.suite.providers.processes import block_stops
@@ -34,17 +34,24 @@ if TYPE_CHECKING:
 _FAILED = pytest.StashKey[bool]()
 
 
+class Source(Protocol):
+    """A command's `Plan`, or the `Collection` of a run that was started with `pytest`."""
+
+    @property
+    def settings(self) -> Settings: ...
+    def scenarios_for(self, test: pytest.Item) -> list[Scenario]: ...
+
+
 class Plugin(ABC):
     NAME = "conformance-tests"
     worker_id = ""
 
-    def __init__(self, config: pytest.Config) -> None:
-        self._config, self._plan = config, plan_of(config)
+    def __init__(self, config: pytest.Config, source: Source) -> None:
+        self._config, self._source = config, source
+        self._plan = source if isinstance(source, Plan) else None
         self._tests: list[pytest.Item] = []
         self._support: Support | None = None
-        self.collection = Collection(config, self._plan, lambda: self.settings)
         config.pluginmanager.register(self, self.NAME)
-        config.pluginmanager.register(self.collection, "conformance-collection")
         config.pluginmanager.register(Waivers(lambda: self.settings), "conformance-waivers")
 
     @abstractmethod
@@ -57,7 +64,7 @@ class Plugin(ABC):
 
     @cached_property
     def settings(self) -> Settings:
-        return self._plan.settings if self._plan else settings_from_flags(self._config)
+        return self._source.settings
 
     @property
     def manager(self) -> "ClusterManager":
@@ -77,8 +84,14 @@ class Plugin(ABC):
                 raise
             pytest.exit("stopped by a signal", INTERRUPTED)
 
+    def parametrize(self, metafunc: pytest.Metafunc) -> None:
+        parametrize(metafunc, self._source.scenarios_for(metafunc.definition))
+
+    @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         scenarios = {item: scenario for item in items if (scenario := scenario_of(item))}
+        for item, scenario in scenarios.items():
+            item.extra_keyword_matches.update(keywords(scenario, self.settings.scenarios))
         has_spare = bool(self._request(items).spare)
         ordered = iter(in_running_order(scenarios, has_spare))
         items[:] = [next(ordered) if item in scenarios else item for item in items]

@@ -1,32 +1,24 @@
-"""Turns scenarios into tests: an ordinary test is parametrized over the files, with their tags as markers."""
+"""Finds the settings and the scenario files of a run that was started with `pytest`."""
 
 import importlib.util
-import re
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from functools import cache, cached_property
-from itertools import chain
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import pytest
 
-from conformance.errors import ConformanceError
+from conformance.errors import ConformanceError, InputError
 from conformance.formatting import printable_lines
-from conformance.suite import CHECKS, SCENARIOS
-from conformance.suite.plugin.settings import Plan, flagged_scenarios
+from conformance.suite import CHECKS
+from conformance.suite.flags import read_flags
+from conformance.suite.plugin.parametrizing import scenario_of
 from conformance.suite.scenario.loading import scenario_files
 from conformance.suite.scenario.model import Scenario
 from conformance.suite.selection import select
 from conformance.suite.settings import Settings
-from pytest_conformance.config import named_scenarios
-
-_PARAMETER = "conformance_scenario"
-
-
-def scenario_of(item: pytest.Item) -> Scenario | None:
-    found = item.callspec.params.get(_PARAMETER) if hasattr(item, "callspec") else None
-    return found if isinstance(found, Scenario) else None
+from pytest_conformance.config import given_flags, named_scenarios
 
 
 @cache
@@ -51,20 +43,26 @@ class ScenarioFile(pytest.Module):
 
 
 class Collection:
-    def __init__(self, config: pytest.Config, plan: Plan | None, settings: Callable[[], Settings]) -> None:
-        self._config, self._settings = config, settings
-        self._selected = plan.scenarios if plan else None
-        here = config.invocation_params.dir
-        self._by_flag = (
-            [path.resolve() for path in plan.settings.scenarios] if plan else flagged_scenarios(config)
-        )
+    def __init__(self, config: pytest.Config) -> None:
+        self._config, here = config, config.invocation_params.dir
+        self._by_flag = [(here / text).resolve() for text in given_flags(config).get("scenarios", ())]
         self._named = [path.resolve() for path in named_scenarios(config)]
-        self._marker = cache(self._find_marker)
+        self._selected: list[Scenario] | None = None
         for path in (path for path in self._by_flag if not path.exists()):
             raise pytest.UsageError(f"--conformance-scenarios: there is no {path}. Check the path.")
         # The shipped checks, where they are named, play the flag's scenarios themselves.
         if not any((here / text.partition("::")[0]).resolve().is_relative_to(CHECKS) for text in config.args):
             config.args += map(str, scenario_files(self._by_flag))
+        config.pluginmanager.register(self, "conformance-collection")
+
+    @cached_property
+    def settings(self) -> Settings:
+        """Collecting reads an existing cluster, so pytest-kind's --kubeconfig must count from the start."""
+        texts, kubeconfig = given_flags(self._config), self._config.getoption("--kubeconfig", None)
+        applies = texts.get("cluster") == "existing" and kubeconfig is not None
+        if applies and texts.setdefault("kubeconfig", kubeconfig) != kubeconfig:
+            raise InputError("--kubeconfig and --conformance-kubeconfig differ. Give only one.")
+        return read_flags(texts | {"scenarios": [*self._named, *self._by_flag]})
 
     @cached_property
     def _files(self) -> set[Path]:
@@ -88,16 +86,12 @@ class Collection:
         file.obj = _checks()
         return [file]
 
-    def parametrize(self, metafunc: pytest.Metafunc) -> None:
-        scenarios = self._select()
-        if file := metafunc.definition.getparent(ScenarioFile):
-            scenarios = [scenario for scenario in scenarios if scenario.path == file.path.resolve()]
-        elif self._named:
-            flagged = set(scenario_files(self._by_flag))
-            scenarios = [scenario for scenario in scenarios if scenario.path in flagged]
-        parameters = [pytest.param(one, id=one.test_id, marks=self._markers(one)) for one in scenarios]
-        # With no parameter at all, pytest may be set to fail.
-        metafunc.parametrize(_PARAMETER, parameters or [None] * bool(file))
+    def scenarios_for(self, test: pytest.Item) -> list[Scenario]:
+        if file := test.getparent(ScenarioFile):
+            return [one for one in self._select() if one.path == file.path.resolve()]
+        # A test of the project's own plays the flag's scenarios, and not the files that are arguments.
+        unflagged = set(scenario_files(self._named)) - set(scenario_files(self._by_flag))
+        return [one for one in self._select() if one.path not in unflagged]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -106,34 +100,13 @@ class Collection:
         if any(not item.getparent(ScenarioFile) for item in players):
             named = set(scenario_files(self._named))
             items[:] = [i for i in items if not i.getparent(ScenarioFile) or i.path.resolve() in named]
-        folders = cache(self._folders)
-        for item in items:
-            if scenario := scenario_of(item):
-                item.extra_keyword_matches.update(folders(scenario.path.parent))
 
     def _select(self) -> list[Scenario]:
         """A mistake is raised once, and not again for each file."""
         if self._selected is None:
             self._selected = []
             try:
-                self._selected = select(self._settings())
+                self._selected = select(self.settings)
             except ConformanceError as error:
                 raise pytest.Collector.CollectError(printable_lines(str(error))) from None
         return self._selected
-
-    def _markers(self, scenario: Scenario) -> list[pytest.MarkDecorator]:
-        """A marker that takes arguments, such as `skip`, has an effect that a tag never asked for."""
-        return list(filter(None, map(self._marker, scenario.tags)))
-
-    def _find_marker(self, tag: str) -> pytest.MarkDecorator | None:
-        known = {re.split(r"[:\s]", line)[0].partition("(")[:2] for line in self._config.getini("markers")}
-        if (tag, "(") in known or not re.fullmatch(r"[A-Za-z0-9][\w.+-]*", tag):
-            return None
-        if (tag, "") not in known:
-            self._config.addinivalue_line("markers", f"{tag}: a tag of scenarios")
-        marker: pytest.MarkDecorator = getattr(pytest.mark, tag)
-        return marker
-
-    def _folders(self, folder: Path) -> set[str]:
-        roots = (root for root in (*self._named, *self._by_flag, SCENARIOS) if folder.is_relative_to(root))
-        return {folder.name, *chain.from_iterable(folder.relative_to(root).parts for root in roots)}

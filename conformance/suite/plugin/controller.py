@@ -21,11 +21,11 @@ from conformance.formatting import printable, printable_lines
 from conformance.report.progress import Progress, closing_notes
 from conformance.report.results import Outcome
 from conformance.suite import rpc
-from conformance.suite.plugin.base import Plugin
+from conformance.suite.plugin.base import Plugin, Source
+from conformance.suite.plugin.kind_flags import with_kind_flags
 from conformance.suite.plugin.manager import ClusterManager
 from conformance.suite.plugin.reporting import STOPPED, Reporting
 from conformance.suite.plugin.request import ClusterRequest
-from conformance.suite.plugin.settings import with_kind_flags
 from conformance.suite.providers.base import ClusterInfo
 from conformance.suite.providers.processes import stops_as_interrupts
 from pytest_conformance.config import TEST_LOOP
@@ -56,8 +56,8 @@ class _Screen(io.FileIO):
 
 
 class Controller(Plugin):
-    def __init__(self, config: pytest.Config) -> None:
-        super().__init__(config)
+    def __init__(self, config: pytest.Config, source: Source) -> None:
+        super().__init__(config, source)
         self._manager = ClusterManager()
         self.request: ClusterRequest | None = None
         self.reporting = Reporting(self._manager)

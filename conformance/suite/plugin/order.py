@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from itertools import groupby, zip_longest
+from itertools import groupby
 from typing import TypeVar
 
 from conformance.suite.scenario.model import Scenario
@@ -13,42 +13,24 @@ _SLOW_TAG = "slow"
 
 
 def in_running_order(tests: Mapping[T, Scenario], has_spare: bool) -> list[T]:
-    """Round by round, where they are repeated."""
-    rounds = groupby(sorted(tests, key=lambda test: tests[test].repeat), lambda test: tests[test].repeat)
-    return [test for _, some in rounds for test in _one_round({one: tests[one] for one in some}, has_spare)]
-
-
-def _one_round(tests: Mapping[T, Scenario], has_spare: bool) -> list[T]:
-    """Slow ones first. Those that run alone come last, or at intervals if they have a spare cluster."""
-    longest_first = sorted(tests, key=lambda test: -_likely_length(tests[test]))
-    alone = [test for test in longest_first if tests[test].runs_alone]
-    shared = [test for test in longest_first if not tests[test].runs_alone]
-    slow = [test for test in shared if _is_slow(tests[test])]
-    if has_spare and alone:
-        slow.insert(0, alone.pop(0))
-    rest = [test for test in shared if not _is_slow(tests[test])]
-    # xdist hands each worker two neighbours at the start, so no two slow ones may stand together.
-    quickest = [rest.pop() for _ in range(min(len(slow), len(rest)))]
-    pairs = [test for pair in zip_longest(slow, quickest) for test in pair if test is not None]
-    if not has_spare:
-        return pairs + rest + alone
-    # They take turns, so the last must begin well before the end.
-    span = len(rest) * 2 // 3 + len(alone)
-    for number, test in enumerate(alone):
-        rest.insert(span * number // len(alone), test)
-    return pairs + rest
-
-
-def _is_slow(scenario: Scenario) -> bool:
-    return _SLOW_TAG in scenario.tags or bool(Need.REGISTRY in scenario.needs and _is_retried(scenario))
-
-
-def _is_retried(scenario: Scenario) -> bool:
-    return any(
-        one.holds.length and re.search("IMAGE|CRASH|CONFIG", one.code or "") for one in scenario.expectations
-    )
+    """Round by round, the longest first. Those that run alone come last, unless they have a spare."""
+    ordered: list[T] = []
+    longest_first = sorted(tests, key=lambda test: (tests[test].repeat, -_likely_length(tests[test])))
+    for _, members in groupby(longest_first, lambda test: tests[test].repeat):
+        one_round = list(members)
+        alone = [test for test in one_round if tests[test].runs_alone]
+        shared = [test for test in one_round if not tests[test].runs_alone]
+        for number, test in enumerate(alone):
+            # On the spare they take turns, so the last must begin well before the end.
+            shared.insert(len(one_round) * 2 // 3 * number // len(alone) if has_spare else len(shared), test)
+        ordered += shared
+    return ordered
 
 
 def _likely_length(scenario: Scenario) -> int:
     """In steps. A kubelet retries after 10 s, and a pull that `serve` has cured after 20 s more."""
-    return len(scenario.steps) + 5 * _is_retried(scenario) + 10 * _is_slow(scenario)
+    is_retried = any(
+        one.holds.length and re.search("IMAGE|CRASH|CONFIG", one.code or "") for one in scenario.expectations
+    )
+    is_slow = _SLOW_TAG in scenario.tags or (is_retried and Need.REGISTRY in scenario.needs)
+    return len(scenario.steps) + (5 if is_retried else 0) + (10 if is_slow else 0)

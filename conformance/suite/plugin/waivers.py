@@ -7,7 +7,7 @@ import pytest
 
 from conformance.formatting import printable
 from conformance.report.results import Outcome, ScenarioResult, WaiverResult, WaiverState
-from conformance.suite.plugin.collection import scenario_of
+from conformance.suite.plugin.parametrizing import scenario_of
 from conformance.suite.profile import Waiver
 from conformance.suite.record import REQUIRED, WAIVED
 from conformance.suite.scenario.model import Scenario

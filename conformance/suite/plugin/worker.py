@@ -8,15 +8,15 @@ import msgspec
 import pytest
 
 from conformance.suite import rpc
-from conformance.suite.plugin.base import Plugin
+from conformance.suite.plugin.base import Plugin, Source
 from conformance.suite.plugin.request import ClusterRequest
 from conformance.suite.providers.processes import stops_as_interrupts
 from pytest_conformance.config import CHANNEL
 
 
 class Worker(Plugin):
-    def __init__(self, config: pytest.Config) -> None:
-        super().__init__(config)
+    def __init__(self, config: pytest.Config, source: Source) -> None:
+        super().__init__(config, source)
         given = vars(config)["workerinput"]
         self.worker_id, self._channel = given["workerid"], given[CHANNEL]
         self._proxy = cache(rpc.proxy)

@@ -15,8 +15,7 @@ from conformance.classifier.model.objects import Node, Pod
 from conformance.classifier.scheduling.requests import allocatable, effective_requests
 from conformance.classifier.scheduling.selectors import untolerated_taints
 from conformance.errors import ClusterError
-from conformance.kube.client import Api, ApiError, TokenLogin
-from conformance.kube.kubeconfig import connect
+from conformance.kube.client import Api, ApiError, Login
 from conformance.kube.listing import list_objects
 from conformance.suite.profile import Profile
 from conformance.suite.registry import HOST, PORT, Registry
@@ -74,7 +73,7 @@ class ClusterInfo:
     # Where the nodes find our registry, if they do.
     registry: str | None = HOST
     tenancy: Tenancy | None = None
-    login: TokenLogin | None = None
+    login: Login | None = None
     # How many times as long as usual to wait for it.
     patience: int = 1
     # Why not, for each addon that was asked for and that it cannot give.
@@ -111,11 +110,8 @@ class ClusterInfo:
         return f"{re.sub(r'(:[^:/@]+)?(@.*)?$', '', self.image, count=1)}:{tag}"
 
     def open_api(self) -> Api:
-        if self.login:
-            return Api(self.login.connect())
-        if self.tenancy:
-            return Api(connect(self.kubeconfig if self.context else None, self.context))
-        return Api(connect(self.kubeconfig))
+        assert self.login
+        return Api(self.login.connect())
 
 
 T = TypeVar("T")
@@ -264,10 +260,6 @@ def log_tail(path: Path, lines: int = 15) -> str:
 HOSTNAME = "kubernetes.io/hostname"
 
 
-def open_api(kubeconfig: Path) -> Api:
-    return Api(connect(kubeconfig))
-
-
 def answers(api: Api, path: str) -> bool:
     try:
         api.request_once("GET", path)
@@ -276,7 +268,7 @@ def answers(api: Api, path: str) -> bool:
     return True
 
 
-def await_ready(cluster: Cluster, login: TokenLogin | None = None) -> ClusterInfo:
+def await_ready(cluster: Cluster, login: Login) -> ClusterInfo:
     cluster.registry.serve(WORKLOAD, Serving(only_tag="1"))
     info = ClusterInfo(
         cluster.provider,

@@ -14,7 +14,6 @@ from conformance.classifier.model.kinds import POD
 from conformance.classifier.model.workloads import BUILT_IN
 from conformance.kube.client import Api, ApiError
 from conformance.kube.discovery import Discovery
-from conformance.kube.kubeconfig import connect
 from conformance.kube.listing import collection_path, list_raw
 from conformance.kube.permissions import Permission, is_allowed
 from conformance.kube.writing import Address, Manifest, Writer
@@ -127,7 +126,7 @@ def _log_in(context: StepContext, kubeconfig: Path, everywhere: bool, seconds: f
     token = namespace.api.decode(namespace.api.request("POST", path, body=request), dict)["status"]["token"]
     kubeconfig.touch(0o600)
     kubeconfig.write_text(json.dumps(namespace.api.kubeconfig_for(token, namespace.name)))
-    with closing(Api(connect(kubeconfig))) as api:
+    with closing(namespace.api.with_token(token)) as api:
         may_write = Permission("create", "configmaps", namespace=namespace.name)
         namespace.wait_until(lambda: is_allowed(api, may_write), "the script's role to take effect")
 

@@ -19,11 +19,11 @@ def catalogue():
 
 
 @pytest.mark.parametrize("has_spare", [False, True])
-def test_no_slow_scenario_is_queued_behind_another_in_its_worker(catalogue, has_spare):
+def test_slow_scenarios_begin_early(catalogue, has_spare):
     order = in_running_order(catalogue, has_spare)
     assert sorted(order) == sorted(catalogue)
     slow = [name for name, one in catalogue.items() if "slow" in one.tags and not one.runs_alone]
-    assert {order.index(name) % 2 for name in (*slow, "precedence")} == {0}
+    assert max(map(order.index, (*slow, "precedence"))) < len(order) // 4
 
 
 def test_those_that_run_alone_come_last_unless_they_have_a_cluster_of_their_own(catalogue):

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from conformance.classifier.model.kinds import KINDS
 from conformance.errors import ClusterError, InputError
 from conformance.kube.client import Api
-from conformance.kube.kubeconfig import connect, kubeconfig_paths
+from conformance.kube.kubeconfig import KubeconfigLogin, connect, kubeconfig_paths
 from conformance.kube.listing import list_raw
 from conformance.kube.permissions import Permission, is_allowed
 from conformance.kube.writing import Address, Writer
@@ -129,10 +129,11 @@ def inspect_cluster(api: Api, settings: Settings, run_id: str) -> ClusterInfo:
     priority_class = PRIORITY_CLASS if classes else None
     tenancy = Tenancy(name_of(api), settings.allow_disruptive, priority_class, bool(cold), settings.allow_run)
     tenancy = replace(tenancy, assigns_users=bool(assigned_user(Writer(api), "default")))
+    kubeconfig = Path(kubeconfig_paths(settings.kubeconfig))
     return ClusterInfo(
         "existing",
         version,
-        Path(kubeconfig_paths(settings.kubeconfig)),
+        kubeconfig,
         run_id,
         (*cold[:1], *(room for room in rooms if room not in cold[:1])),
         context=api.context,
@@ -140,6 +141,7 @@ def inspect_cluster(api: Api, settings: Settings, run_id: str) -> ClusterInfo:
         large_image=settings.large_image,
         registry=settings.registry_address,
         tenancy=tenancy,
+        login=KubeconfigLogin(kubeconfig if api.context else None, api.context),
         patience=settings.patience,
         profile=settings.profile,
         as_written=settings.as_written,

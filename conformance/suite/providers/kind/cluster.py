@@ -15,6 +15,7 @@ from conformance.classifier.model.kinds import NODE, POD
 from conformance.classifier.model.objects import Pod
 from conformance.errors import ClusterError, InputError
 from conformance.kube.client import Api
+from conformance.kube.kubeconfig import KubeconfigLogin
 from conformance.kube.listing import list_objects, list_raw
 from conformance.kube.writing import Address, Writer
 from conformance.suite.providers import base
@@ -24,7 +25,6 @@ from conformance.suite.providers.base import (
     await_ready,
     log_tail,
     network_config_script,
-    open_api,
 )
 from conformance.suite.providers.feature_gates import check_gates
 from conformance.suite.providers.images import CTR, image_archive
@@ -95,6 +95,7 @@ class KindCluster(Cluster):
 
     def __init__(self, settings: Settings, folder: Path, run_id: str) -> None:
         super().__init__(with_config(settings), folder, run_id)
+        self._login = KubeconfigLogin(self.kubeconfig)
         self.nodes: list[NodeContainer] = []
         self._tunnels: dict[str, Tunnel] = {}
 
@@ -140,8 +141,8 @@ class KindCluster(Cluster):
         self._connect_registry()
 
     def ready(self) -> ClusterInfo:
-        with self._with_boot_logs(), closing(open_api(self.kubeconfig)) as api:
-            info = await_ready(self)
+        with self._with_boot_logs(), closing(Api(self._login.connect())) as api:
+            info = await_ready(self, self._login)
             # CoreDNS takes its share of a node only a moment after that is ready.
             self.await_(lambda: _all_pods_are_placed(api), "the cluster's own pods to be scheduled")
             return replace(info, nodes=base.measure(api, base.open_nodes(api)), lacks=self._lacks(api))
@@ -199,7 +200,7 @@ class KindCluster(Cluster):
 
     def _untaint_nodes(self) -> None:
         """kind keeps the control plane for itself when there are workers, but we want every node."""
-        with closing(open_api(self.kubeconfig)) as api:
+        with closing(Api(self._login.connect())) as api:
 
             def registered() -> list[str] | None:
                 names = [node.name for node in list_objects(api, NODE).objects]

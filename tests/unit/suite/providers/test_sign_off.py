@@ -1,6 +1,5 @@
 """What a run on an existing cluster must show of each pool, and what it may take there."""
 
-from contextlib import closing
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -11,6 +10,7 @@ import yaml
 
 from conformance.classifier.model.objects import Node
 from conformance.errors import InputError
+from conformance.kube.kubeconfig import connected
 from conformance.report.results import Outcome, ScenarioResult
 from conformance.suite.plugin.pools import unproven_pools
 from conformance.suite.profile import Pool, Profile, Waiver
@@ -120,7 +120,7 @@ def test_the_last_free_device_is_left_to_the_tenants(server, tmp_path, offered, 
     (device,) = expand(scenario("device"), flags)
     assert device.obstacle == why
     cluster = CLUSTER.with_tenancy(allow_disruptive=allow_disruptive)
-    with closing(cluster.open_api()) as api:
+    with connected(None, None) as api:
         assert (why_no_device(device, cluster, api), must_run_alone(device, cluster)) == (why, True)
 
 
