@@ -3,16 +3,16 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from conformance.classifier.model.kinds import POD, Kind, is_judged
-from conformance.classifier.model.objects import Event, Object
-from conformance.classifier.model.snapshot import Snapshot, is_evidence
+from conformance.classifier.model.objects import Object
+from conformance.classifier.model.snapshot import Snapshot
 from conformance.errors import ConformanceError
 from conformance.kube.client import Api
 from conformance.kube.informer import Informer
-from conformance.kube.sources import Demand, Source, first_sources, scope_of
+from conformance.kube.sources import Demand, Source, first_sources, snapshot_from
 
 # A verdict can change with no event, when a time limit runs out.
 TICK_SECONDS = 0.5
@@ -26,7 +26,6 @@ class InformerCache:
     """Kinds are watched apart, so the copy can be a moment out of step with itself.
 
     With `alone`, the other namespaces are taken to be empty, which spares cluster-wide watches.
-    So are the kinds in `absent`.
     `on_object` gets each object that is listed, added or modified, on its informer's thread.
     """
 
@@ -36,22 +35,18 @@ class InformerCache:
         namespace: str | None,
         *,
         alone: bool = False,
-        absent: Iterable[Kind] = (),
         on_object: Callable[[Object], None] = lambda _item: None,
     ) -> None:
         self.api, self._namespace, self._alone = api, namespace, alone
         self._informers: dict[Source, Informer] = {}
         self._demand = Demand(namespace)
         self._changes: deque[Object] = deque()
-        self._taken_as_empty = {Source(POD, elsewhere=True)} if alone else set()
-        self.absent = tuple(absent)
-        self._taken_as_empty.update(map(Source, self.absent))
+        self._taken_as_empty: dict[Source, list[Object]] = {Source(POD, elsewhere=True): []} if alone else {}
         self._changed, self._on_object = threading.Event(), on_object
 
     def __enter__(self) -> Self:
         for source in first_sources(self.api):
-            if source not in self._taken_as_empty:
-                self._follow(source)
+            self._follow(source)
         return self
 
     def __exit__(self, *_exception: object) -> None:
@@ -98,12 +93,12 @@ class InformerCache:
         """None while any part is out of date, since a grace must not run out on stale objects."""
         while all(informer.current for informer in self._informers.values()):
             snapshot = self._from_informers()
-            needed = self._demand.sources(snapshot) - self._informers.keys() - self._taken_as_empty
+            needed = self._demand.sources(snapshot) - self._informers.keys() - self._taken_as_empty.keys()
             if not needed:
                 return snapshot
             for source in needed:
                 if self._alone and source.elsewhere:
-                    self._taken_as_empty.add(source)
+                    self._taken_as_empty[source] = []
                 else:
                     self._follow(source)
         return None
@@ -111,9 +106,6 @@ class InformerCache:
     def _from_informers(self) -> Snapshot:
         sources = [source for source in self._informers if is_judged(source.kind)]
         refused = [source for source in sources if self._informers[source].refused]
-        read = [source for source in sources if source not in refused and Source(source.kind) not in refused]
-        objects = (item for source in read for item in self._informers[source].objects())
-        return Snapshot(
-            (item for item in objects if not isinstance(item, Event) or is_evidence(item)),
-            scope_of(self.api, self._namespace, [*read, *self._taken_as_empty], refused),
-        )
+        read = (source for source in sources if source not in refused and Source(source.kind) not in refused)
+        found = {source: self._informers[source].objects() for source in read}
+        return snapshot_from(self.api, self._namespace, found | self._taken_as_empty, refused)

@@ -44,10 +44,11 @@ class TokenLogin:
     token: str = field(repr=False)
 
     def connect(self) -> Connection:
-        credentials = Credentials(lambda: Credential(f"Bearer {self.token}"))
-        # Each watch shakes hands anew, and a host may prefer a curve that takes three times as long.
-        route = Route(self.authority, curve="prime256v1")
-        return Connection(self.server, "default", route, credentials)
+        return Connection(self.server, "default", Route(self.authority), _bearing(self.token))
+
+
+def _bearing(token: str) -> Credentials:
+    return Credentials(lambda: Credential(f"Bearer {token}"))
 
 
 _JSON = "application/json"
@@ -66,6 +67,7 @@ _LEAST_SKEW = timedelta(seconds=3)
 _GREATEST_SKEW = timedelta(days=36500)
 
 Query = Mapping[str, str | int]
+_Headers = dict[str, str]
 
 
 class _Status(msgspec.Struct):
@@ -101,8 +103,7 @@ class Api:
 
     def with_token(self, token: str) -> "Api":
         """To the same server by the same route, as someone else."""
-        credentials = Credentials(lambda: Credential(f"Bearer {token}"))
-        return Api(replace(self._connection, credentials=credentials, impersonation=()))
+        return Api(replace(self._connection, credentials=_bearing(token), impersonation=()))
 
     def kubeconfig_for(self, token: str, namespace: str) -> dict[str, Any]:
         """One that reaches this server by the same route, and holds none of our own credentials."""
@@ -133,8 +134,7 @@ class Api:
         return self.decode(self.request("GET", path, query, accept=accept), type)
 
     def version(self) -> str:
-        found: _Version = self.get("/version", type=_Version)
-        return found.git_version
+        return self.decode(self.request("GET", "/version"), _Version).git_version
 
     def request(
         self,
@@ -142,7 +142,7 @@ class Api:
         path: str,
         query: Query | None = None,
         body: object = None,
-        content_type: str = "",
+        content_type: str = _JSON,
         accept: str = _JSON,
     ) -> bytes:
         def may_retry(error: BaseException) -> bool:
@@ -158,30 +158,20 @@ class Api:
             return is_spent or pause > _LONGEST_PAUSE_SECONDS or time.monotonic() + pause >= self._deadline
 
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(may_retry),
-            wait=_pause,
-            stop=is_too_late,
-            reraise=True,
+            retry=tenacity.retry_if_exception(may_retry), wait=_pause, stop=is_too_late, reraise=True
         )
-        return retrying(self.request_once, method, path, query, body, content_type, accept)
+        return retrying(
+            self._exchange, method, path, query, body, {"Accept": accept, "Content-Type": content_type}
+        )
 
-    def request_once(
-        self,
-        method: str,
-        path: str,
-        query: Query | None = None,
-        body: object = None,
-        content_type: str = "",
-        accept: str = _JSON,
-    ) -> bytes:
-        headers = {"Accept": accept, "Content-Type": content_type or _JSON}
-        return self._in_time(lambda end: read_body(self._open(method, path, query, body, headers, end), end))
+    def get_once(self, path: str, query: Query | None = None, accept: str = _JSON) -> bytes:
+        return self._exchange("GET", path, query, None, {"Accept": accept})
 
     def stream(self, path: str, query: Query) -> Stream:
         response = self._in_time(lambda end: self._open("GET", path, query, None, {"Accept": _JSON}, end))
         return Stream(response, _REPLY_SECONDS)
 
-    def decode(self, data: bytes, type: Any) -> Any:
+    def decode(self, data: bytes, type: type[T]) -> T:
         check_values(data)
         with self.decoding():
             return msgspec.json.decode(data, type=type)
@@ -197,6 +187,11 @@ class Api:
                 f"{self.server} did not answer as a Kubernetes API server does ({reason})."
                 " Check the address, and any proxy on the way."
             ) from None
+
+    def _exchange(
+        self, method: str, path: str, query: Query | None, body: object, headers: _Headers
+    ) -> bytes:
+        return self._in_time(lambda end: read_body(self._open(method, path, query, body, headers, end), end))
 
     def _in_time(self, exchange: Callable[[float], T]) -> T:
         """A socket's timeout is for each read. It bounds no name lookup, and no trickle of headers."""
@@ -217,13 +212,7 @@ class Api:
         )
 
     def _open(
-        self,
-        method: str,
-        path: str,
-        query: Query | None,
-        body: object,
-        headers: dict[str, str],
-        end: float,
+        self, method: str, path: str, query: Query | None, body: object, headers: _Headers, end: float
     ) -> urllib3.BaseHTTPResponse:
         url = f"{self._connection.server}{path}{'?' if query else ''}{urlencode(query or {})}"
         data = None if body is None else msgspec.json.encode(body)
@@ -241,7 +230,7 @@ class Api:
         return response
 
     def _send(
-        self, method: str, url: str, body: bytes | None, headers: dict[str, str], credential: Credential
+        self, method: str, url: str, body: bytes | None, headers: _Headers, credential: Credential
     ) -> urllib3.BaseHTTPResponse:
         response = self._connection.pool_for(credential).request(
             method,

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
-from msgspec import Struct, field
+from msgspec import Struct
 
+from conformance.classifier.model.objects import Named
 from conformance.errors import InputError, did_you_mean
 from conformance.kube.replies import ApiError
 
@@ -92,12 +93,8 @@ class _APIVersionDiscovery(Struct):
     resources: tuple[_APIResourceDiscovery, ...] | None = None
 
 
-class _Metadata(Struct):
-    name: str = ""
-
-
 class _APIGroupDiscovery(Struct):
-    metadata: _Metadata = field(default_factory=_Metadata)
+    metadata: Named
     versions: tuple[_APIVersionDiscovery, ...] | None = None
 
 

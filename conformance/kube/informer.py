@@ -202,7 +202,7 @@ class Informer:
 
     def _apply(self, change: _Change) -> None:
         if change.type == "ERROR":
-            status: _Status = self._api.decode(bytes(change.object), _Status)
+            status = self._api.decode(bytes(change.object), _Status)
             raise ApiError(
                 f"The cluster at {self._api.server} ended a watch with {status.code}: {status.message}",
                 status.code,

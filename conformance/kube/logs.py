@@ -71,7 +71,7 @@ def log_path(pod: Pod) -> str:
 def read_log(api: Api, pod: Pod, container: str, previous: bool, mask: Mask = str) -> ContainerLog:
     query: Query = {"container": container, "tailLines": LINES, "limitBytes": _MOST_BYTES}
     try:
-        data = api.request_once("GET", log_path(pod), {**query, "previous": str(previous).lower()})
+        data = api.get_once(log_path(pod), {**query, "previous": str(previous).lower()})
     except ApiError as error:
         return ContainerLog(pod.name, container, previous, (), str(error))
     if len(data) >= _MOST_BYTES:

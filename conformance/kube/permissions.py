@@ -37,5 +37,4 @@ def is_allowed(api: Api, permission: Permission) -> bool:
         "kind": "SelfSubjectAccessReview",
         "spec": {"resourceAttributes": attributes},
     }
-    reply: _Review = api.decode(api.request("POST", _REVIEWS, body=review), _Review)
-    return reply.status.allowed
+    return api.decode(api.request("POST", _REVIEWS, body=review), _Review).status.allowed

@@ -21,7 +21,7 @@ from conformance.classifier.model.objects import Event, Named, Object, Pod, Time
 from conformance.classifier.model.policy import Policy
 from conformance.classifier.model.prerequisites import KINDS, Lookup, Prerequisite
 from conformance.classifier.model.snapshot import Snapshot
-from conformance.classifier.model.workloads import Controller, CustomWorkload, Key
+from conformance.classifier.model.workloads import Controller, CustomWorkload
 from conformance.classifier.model.workloads.custom import reports_a_refusal
 from conformance.classifier.stages.admission import standing_refusals
 from conformance.classifier.stages.messages.prerequisites import NO_PULL_SECRET, missing_for, named_as_missing
@@ -84,24 +84,17 @@ def _in_status(item: Object) -> list[Prerequisite]:
     return [one for text in messages if text for one in named_as_missing(text, item.namespace)]
 
 
-def _warned(event: Event) -> Key | None:
-    return subject_key(event) if event.reason in _WARNINGS else None
-
-
-def _refused(event: Event) -> Key | None:
-    return subject_key(event) if reports_a_refusal(event) and named_as_missing(event.text, "") else None
-
-
 def _said_to_be_missing(snapshot: Snapshot, now: datetime) -> Iterator[Prerequisite]:
     cluster = ClusterIndex(snapshot, now, Policy())
     for item in (*snapshot.all(Pod), *cluster.controllers):
         yield from _in_status(item)
-    for key in snapshot.index(Event, _warned):
+    events = snapshot.all(Event)
+    for key in {subject_key(event) for event in events if event.reason in _WARNINGS}:
         pod = cluster.get(Pod, key.namespace, key.name)
         if pod and pod.live and not pod.ready:
             for event in cluster.events(pod, *_WARNINGS):
                 yield from missing_for(pod, event.text)
-    for key in snapshot.index(Event, _refused):
+    for key in {subject_key(event) for event in events if reports_a_refusal(event)}:
         for event in standing_refusals(cluster.events_about(key), cluster.children(key, Pod))[-1:]:
             yield from named_as_missing(event.text, key.namespace)
 
@@ -117,8 +110,8 @@ def _look_up(api: Api, wanted: Prerequisite) -> Lookup | None:
 
 def _from_table(api: Api, path: str, wanted: Prerequisite) -> Lookup | None:
     """The row that `kubectl get` prints has an age and a count of keys, but not their names."""
-    reply = api.request_once("GET", path, {"includeObject": "None"}, accept=_TABLE_ONLY)
-    table: _Table = api.decode(reply, _Table)
+    reply = api.get_once(path, {"includeObject": "None"}, accept=_TABLE_ONLY)
+    table = api.decode(reply, _Table)
     row = dict(zip((one.name for one in table.column_definitions), table.rows[0].cells, strict=False))
     if wanted.key:
         return None if row.get("Data") == 0 else Lookup(*wanted)
@@ -129,7 +122,7 @@ def _from_table(api: Api, path: str, wanted: Prerequisite) -> Lookup | None:
 
 
 def _from_metadata(api: Api, path: str, wanted: Prerequisite) -> Lookup | None:
-    found: _Partial = api.decode(api.request_once("GET", path, accept=_METADATA_ONLY), _Partial)
+    found = api.decode(api.get_once(path, accept=_METADATA_ONLY), _Partial)
     since, managers = found.metadata.creation_timestamp, found.metadata.managed_fields
     if wanted.key:
         if not managers:
@@ -144,25 +137,19 @@ class Lookups:
 
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._found: dict[Prerequisite, Lookup | None] = {}
-        self._due: dict[Prerequisite, float] = {}
+        # Each with the time at which it is asked for again.
+        self._found: dict[Prerequisite, tuple[Lookup | None, float]] = {}
 
-    def _of(self, snapshot: Snapshot) -> tuple[Lookup, ...]:
+    def add_to(self, snapshot: Snapshot) -> None:
         named, namespace = set(_said_to_be_missing(snapshot, self._api.now())), snapshot.scope.namespace
         wanted = sorted(one for one in named if namespace in ("", one.namespace))
         asked, now = wanted[:_MOST_LOOKUPS], time.monotonic()
-        self._due = {one: self._due[one] for one in asked if self._due.get(one, now) > now}
-        found = {one: self._found[one] for one in self._due}
-        new = [one for one in asked if one not in found]
-        for at in range(0, len(new), _AT_ONCE):
-            some = new[at : at + _AT_ONCE]
-            found.update(zip(some, map_at_once(partial(_look_up, self._api), some), strict=True))
+        self._found = {one: entry for one, entry in self._found.items() if one in named and entry[1] > now}
+        due = [one for one in asked if one not in self._found]
         pause = max(_POLL_SECONDS, _SECONDS_A_LOOKUP * len(asked))
-        for one in new:
-            is_refused = (lookup := found[one]) and not lookup.exists_since
-            self._due[one] = time.monotonic() + (_REFUSED_SECONDS if is_refused else pause)
-        self._found = found
-        return tuple(filter(None, (found.get(one, Lookup(*one)) for one in wanted)))
-
-    def add_to(self, snapshot: Snapshot) -> None:
-        snapshot.scope = replace(snapshot.scope, lookups=self._of(snapshot))
+        for some in (due[at : at + _AT_ONCE] for at in range(0, len(due), _AT_ONCE)):
+            for one, lookup in zip(some, map_at_once(partial(_look_up, self._api), some), strict=True):
+                is_refused = lookup and not lookup.exists_since
+                self._found[one] = lookup, time.monotonic() + (_REFUSED_SECONDS if is_refused else pause)
+        lookups = (self._found[one][0] if one in self._found else Lookup(*one) for one in wanted)
+        snapshot.scope = replace(snapshot.scope, lookups=tuple(filter(None, lookups)))

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from conformance.classifier.model.devices import DEVICE_CLASS
 from conformance.classifier.model.kinds import EVENT, POD, Kind
-from conformance.classifier.model.objects import Event, Object, Pod
-from conformance.classifier.model.snapshot import Snapshot, is_evidence
+from conformance.classifier.model.objects import Object, Pod
+from conformance.classifier.model.snapshot import Snapshot
 from conformance.classifier.model.workloads import BUILT_IN
 from conformance.classifier.stages.kubelet import has_started
 from conformance.errors import ClusterError, InputError
 from conformance.kube.client import Api, ApiError
 from conformance.kube.listing import Listing, cannot_be_listed, collection_path, list_objects
 from conformance.kube.prerequisites import Lookups
-from conformance.kube.sources import Demand, Source, first_sources, scope_of
+from conformance.kube.sources import Demand, Source, first_sources, snapshot_from
 from conformance.kube.threads import map_at_once
 
 RawObjects = dict[Kind, list[msgspec.Raw]]
@@ -58,11 +58,7 @@ class _Reader:
         return source != _OTHER_EVENTS or any(isinstance(pod, Pod) and not has_started(pod) for pod in others)
 
     def snapshot(self) -> Snapshot:
-        objects = (item for items in self.found.values() for item in items)
-        return Snapshot(
-            (item for item in objects if not isinstance(item, Event) or is_evidence(item)),
-            scope_of(self._api, self._namespace, self.found, self.refused),
-        )
+        return snapshot_from(self._api, self._namespace, self.found, self.refused)
 
 
 def read_snapshot(

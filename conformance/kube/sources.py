@@ -1,12 +1,12 @@
 """Which lists a snapshot is made of. One reading and an informer cache both ask here, and so see alike."""
 
-from collections.abc import Collection
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from conformance.classifier.model.demand import QUEUE_ENTRIES, competes
 from conformance.classifier.model.kinds import CLAIM, EVENT, KINDS, POD, VOLUME, Kind
 from conformance.classifier.model.objects import Event, Object, Pod, Reference, group_of
-from conformance.classifier.model.snapshot import Scope, Snapshot, kinds_in_demand
+from conformance.classifier.model.snapshot import Scope, Snapshot, is_evidence, kinds_in_demand
 from conformance.classifier.model.workloads import CUSTOM, WORKLOADS, controller_type
 from conformance.classifier.stages.messages.scheduler import has_disk_users_elsewhere
 from conformance.kube.client import Api, Query
@@ -101,10 +101,12 @@ def _awaits_a_disk(item: Object) -> bool:
     )
 
 
-def scope_of(api: Api, namespace: str | None, read: Collection[Source], refused: Collection[Source]) -> Scope:
+def snapshot_from(
+    api: Api, namespace: str | None, read: Mapping[Source, Iterable[Object]], refused: Iterable[Source]
+) -> Snapshot:
     own = {source.kind.resource for source in read if not source.elsewhere}
     everywhere = own & {source.kind.resource for source in read if source.elsewhere}
-    return Scope(
+    scope = Scope(
         taken_at=api.now(),
         namespace=namespace or "",
         read=frozenset(own),
@@ -112,3 +114,5 @@ def scope_of(api: Api, namespace: str | None, read: Collection[Source], refused:
         all_pods=not namespace or POD.resource in everywhere,
         everywhere=frozenset(everywhere),
     )
+    objects = (item for items in read.values() for item in items)
+    return Snapshot((item for item in objects if not isinstance(item, Event) or is_evidence(item)), scope)

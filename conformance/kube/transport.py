@@ -48,8 +48,6 @@ class Route:
     verify: bool = True
     server_name: str | None = None
     proxy: str | None = field(default=None, repr=False)
-    # For the key exchange. None leaves it to the host's settings.
-    curve: str | None = None
 
     def open_pool(self, certificate: bytes = b"") -> urllib3.PoolManager:
         options: dict[str, Any] = {
@@ -88,8 +86,6 @@ class Route:
         # As in Go, any certificate in the kubeconfig is an anchor, and none needs key identifiers. Those of
         # older EKS and GKE clusters have none, which Python refuses from 3.13.
         context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
-        if self.curve:
-            context.set_ecdh_curve(self.curve)
         try:
             if self.authority:
                 context.load_verify_locations(cadata=read_pem(self.authority).decode("ascii", "ignore"))
@@ -140,7 +136,7 @@ class Connection:
         for name, value in (("Authorization", credential.authorization), *self.impersonation):
             if not value.isprintable():
                 raise ClusterError(
-                    f"The value for {name} holds a line break or the like. Mend the kubeconfig."
+                    f"The value for {name} holds a line break or the like. Fix the kubeconfig."
                 )
             if value:
                 # http.client sends Latin-1, and the server reads UTF-8.

@@ -67,16 +67,12 @@ class Writer:
     def create(self, address: Address, manifest: Manifest, dry_run: bool = False) -> Manifest:
         """Returns the object as admission left it."""
         options = {**_OPTIONS, "dryRun": "All"} if dry_run else _OPTIONS
-        made: Manifest = self._api.decode(
-            self._api.request("POST", address.collection, options, manifest), dict
-        )
-        return made
+        return self._api.decode(self._api.request("POST", address.collection, options, manifest), dict)
 
     def patch(self, address: Address, changes: Manifest, subresource: str = "") -> Manifest:
         path = f"{address.path}/{subresource}".rstrip("/")
         reply = self._api.request("PATCH", path, _OPTIONS, changes, "application/merge-patch+json")
-        patched: Manifest = self._api.decode(reply, dict)
-        return patched
+        return self._api.decode(reply, dict)
 
     @tenacity.retry(
         retry=tenacity.retry_if_exception(_is_conflict),
@@ -115,9 +111,8 @@ class Writer:
 
     def _unless_missing(self, method: str, path: str, body: object = None) -> Manifest | None:
         try:
-            reply: Manifest = self._api.decode(self._api.request(method, path, body=body), dict)
+            return self._api.decode(self._api.request(method, path, body=body), dict)
         except ApiError as error:
             if error.status == HTTPStatus.NOT_FOUND:
                 return None
             raise
-        return reply

@@ -43,18 +43,18 @@ class Installation:
         self, installer: Installer, deadline: float, notify: Notify
     ) -> tuple[Diagnosis, Snapshot] | None:
         """None once the installer has succeeded. What it left is then still to be waited for."""
-        following = self._reader.follow(
-            self._judge, notify, deadline, lambda: installer.exit_code is not None
+        last = self._reader.follow(
+            self._judge, self._record, notify, deadline, is_over=lambda: installer.exit_code is not None
         )
-        for analysis, answers, ends, _ in following:
-            for answer in answers.values():
-                if answer.verdict is not Verdict.OK:
-                    self._report(answer)
-            if ends:
-                stuck = [key for key, answer in answers.items() if answer.verdict is Verdict.STUCK]
-                following.close()
-                return analysis.diagnose(stuck), analysis.cluster.snapshot
+        if last and last.ends:
+            stuck = [key for key, answer in last.answers.items() if answer.verdict is Verdict.STUCK]
+            return last.analysis.diagnose(stuck), last.analysis.cluster.snapshot
         return None if installer.exit_code == 0 else self._unfinished(installer)
+
+    def _record(self, progress: Progress) -> None:
+        for answer in progress.answers.values():
+            if answer.verdict is not Verdict.OK:
+                self._report(answer)
 
     def _unfinished(self, installer: Installer) -> tuple[Diagnosis, Snapshot]:
         """The installer has failed, or the time has run out. The cluster may show why."""

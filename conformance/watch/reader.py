@@ -1,6 +1,6 @@
 """One namespace as `wait` reads it: from an informer cache while it goes on, and afresh before it ends."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -61,11 +61,13 @@ class Reader:
     def follow(
         self,
         judge: Callable[[Snapshot], Progress],
+        record: Callable[[Progress], None],
         notify: Notify,
         deadline: float,
         is_over: Callable[[], bool] = lambda: False,
-    ) -> Generator[Progress, None, None]:
-        """Judges each pass, until one ends the wait."""
+    ) -> Progress | None:
+        """Judges each pass, until one ends the wait. Returns the last, if there was any."""
+        last = None
         with InformerCache(self.api, self.namespace) as cache:
             for kind in self.kinds:
                 cache.follow(kind)
@@ -76,9 +78,10 @@ class Reader:
                     if (fresh := self._read_again(snapshot)) is None:
                         continue
                     progress = judge(fresh)
-                yield progress
-                if progress.ends:
-                    return
+                record(last := progress)
+                if last.ends:
+                    break
+        return last
 
     def _read_again(self, cached: Snapshot) -> Snapshot | None:
         with suppress(ApiError):

@@ -53,8 +53,7 @@ class Wait:
         last = self._judge(first)
         self._record(last)
         if not last.ends:
-            for last in self._reader.follow(self._judge, notify, deadline):
-                self._record(last)
+            last = self._reader.follow(self._judge, self._record, notify, deadline) or last
         if last.error:
             raise last.error
         return last.analysis.diagnose(last.answers), last.analysis.cluster.snapshot

@@ -262,7 +262,7 @@ HOSTNAME = "kubernetes.io/hostname"
 
 def answers(api: Api, path: str) -> bool:
     try:
-        api.request_once("GET", path)
+        api.get_once(path)
     except ApiError:
         return False
     return True

@@ -56,7 +56,7 @@ def old_cluster(tmp_path, monkeypatch):
         config = kubeconfig(url, cluster={"certificate-authority": "ours/ca.crt"} | cluster)
         (tmp_path / "config").write_text(config)
         with connected(tmp_path / "config", None) as api:
-            api.request_once("GET", "/version")
+            api.get_once("/version")
 
     with fake_server(tls) as server:
         server.ask = ask
@@ -149,7 +149,7 @@ def test_a_watch_may_be_compressed_in_pieces(server):
 def test_a_damaged_reply_is_never_used(server, body, cause):
     server.answer = lambda _: (200, body, GZIP)
     with connected(None, None) as api, pytest.raises(ClusterError, match=cause):
-        api.decode(api.request_once("GET", "/things"), dict)
+        api.decode(api.get_once("/things"), dict)
 
 
 @pytest.mark.parametrize(
