@@ -1,6 +1,6 @@
 """The pod groups and queues of gang schedulers: Volcano, KAI, coscheduling and Kubernetes' own."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -43,6 +43,12 @@ class PodGroup(Object):
     spec: PodGroupSpec = PodGroupSpec()
     status: PodGroupStatus = PodGroupStatus()
 
+    @classmethod
+    def named_by(cls, pod: Pod) -> tuple[str, str] | None:
+        """The namespace and name of the pod's group of this kind."""
+        name = _GROUP_NAME[cls](pod.metadata)
+        return (pod.namespace, name) if name else None
+
 
 class VolcanoPodGroup(PodGroup):
     @property
@@ -56,6 +62,13 @@ class CoschedulingPodGroup(PodGroup):
 
 class KaiPodGroup(PodGroup):
     pass
+
+
+_GROUP_NAME: dict[type[PodGroup], Callable[[Metadata], str | None]] = {
+    VolcanoPodGroup: lambda metadata: metadata.annotations.volcano_group,
+    CoschedulingPodGroup: lambda metadata: metadata.labels.get(COSCHEDULING_GROUP),
+    KaiPodGroup: lambda metadata: metadata.annotations.kai_group,
+}
 
 
 class VolcanoQueueSpec(View):
@@ -157,6 +170,15 @@ COSCHEDULING = _kind(CoschedulingPodGroup, "scheduling.x-k8s.io/v1alpha1", "PodG
 NATIVE_GROUP = _kind(NativePodGroup, "scheduling.k8s.io/v1beta1", "PodGroup")
 NATIVE_WORKLOAD = _kind(NativeWorkload, "scheduling.k8s.io/v1alpha1", "Workload")
 KINDS = (*VOLCANO, *KAI, COSCHEDULING, NATIVE_GROUP, NATIVE_WORKLOAD)
+
+
+def lineage(name: str, parent: Callable[[str], str]) -> list[str]:
+    """A queue or a cohort, and those above it."""
+    names: list[str] = []
+    while name and name not in names:
+        names.append(name)
+        name = parent(name)
+    return names
 
 
 def kai_queue(item: Object) -> str | None:

@@ -1,7 +1,6 @@
 """The devices that drivers offer, who holds each, and how many of them a request could be given."""
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -154,12 +153,11 @@ class Supply:
         self._inventory, self.name, self.devices = inventory, name, list(devices)
         offers = [(key, inventory.offers[key]) for key in self.devices]
         self._local = grouped((offer.reach.node_name, key) for key, offer in offers if offer.reach.node_name)
-        remote = grouped(
+        self.remote = grouped(
             (selected_nodes(inventory.cluster, offer.reach.node_selector), key)
             for key, offer in offers
             if not offer.reach.node_name
         )
-        self._remote = list(remote.items())
         self._shareable = {key for key, offer in offers if offer.device.allow_multiple_allocations}
         traits = {
             "devices that can be shared": self._shareable,
@@ -170,12 +168,8 @@ class Supply:
         self.doubts = (*doubts, *(trait for trait, present in traits.items() if present))
         self._columns: dict[tuple[Gone, bool], Column] = {}
 
-    @property
-    def spans_nodes(self) -> bool:
-        return bool(self._remote)
-
     def near(self, info: NodeInfo) -> list[DeviceId]:
-        remote = (key for nodes, keys in self._remote if info.as_set & nodes for key in keys)
+        remote = (key for nodes, keys in self.remote.items() if info.as_set & nodes for key in keys)
         return [*self._local.get(info.node.name, ()), *remote]
 
     def holders(self, info: NodeInfo) -> list[Holder]:
@@ -194,24 +188,18 @@ class Supply:
             return _PLENTY
         return 0 if whole and len(available) < len(self.near(info)) else len(available)
 
-    def with_free(self, among: NodeSet, count: int, gone: Gone, whole: bool = False) -> NodeSet:
-        return self._column(gone, whole).at_least(count, among)
-
     def richest(self, among: NodeSet) -> NodeInfo:
-        return self._inventory.nodes.first(self._column(EVERYONE, False).largest(among))
+        return self._inventory.nodes.first(self.column(EVERYONE, False).largest(among))
 
     def recount(self, info: NodeInfo) -> None:
-        if self._remote:
+        if self.remote:
             self._columns.clear()
         for column in self._columns.values():
             column.update(info)
 
-    @cached_property
-    def _in_reach(self) -> list[NodeInfo]:
-        nodes = self._inventory.nodes
-        return nodes.infos if self._remote else [nodes.by_name[n] for n in self._local if n in nodes.by_name]
-
-    def _column(self, gone: Gone, whole: bool) -> Column:
+    def column(self, gone: Gone, whole: bool) -> Column:
         if (gone, whole) not in self._columns:
-            self._columns[gone, whole] = Column(self._in_reach, lambda info: self.free(info, gone, whole))
+            nodes = self._inventory.nodes
+            in_reach = nodes.infos if self.remote else list(filter(None, map(nodes.by_name.get, self._local)))
+            self._columns[gone, whole] = Column(in_reach, lambda info: self.free(info, gone, whole))
         return self._columns[gone, whole]

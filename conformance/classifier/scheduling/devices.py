@@ -6,7 +6,6 @@ Every count is an upper bound, so "too few" is always true. "Enough" is true unl
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 from datetime import datetime
-from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -172,17 +171,15 @@ class DeviceDemand:
             (one.nodes, one.needs, *(u.who for u in one.users)) for one in self._in_use
         )
 
-    @cached_property
+    @property
     def spans_nodes(self) -> bool:
-        return any(need.supply.spans_nodes for need in self._needs)
-
-    def _own_needs(self, gone: Gone) -> list[Need]:
-        freed = (one for one in self._in_use if all(user.state in gone for user in one.users))
-        return [*self._needs, *(need for one in freed for need in one.needs)]
+        return any(need.supply.remote for need in self._needs)
 
     def needs(self, gone: Gone) -> list[Need]:
         """Requests can all be met if each set of them has enough devices between them (Hall's theorem)."""
-        if len(needs := self._own_needs(gone)) < 2:
+        freed = (one for one in self._in_use if all(user.state in gone for user in one.users))
+        needs = [*self._needs, *(need for one in freed for need in one.needs)]
+        if len(needs) < 2:
             return needs
         totals: Counter[Supply] = Counter()
         for need in needs:
@@ -198,7 +195,9 @@ class DeviceDemand:
             if not all(user.state in gone for user in one.users):
                 among &= one.nodes
         for need in self.needs(gone):
-            among = need.supply.with_free(among, need.number, EVERYONE if need.admin else gone, need.whole)
+            among = need.supply.column(EVERYONE if need.admin else gone, need.whole).at_least(
+                need.number, among
+            )
         return among
 
     def share(self, gone: Gone) -> dict[Hashable, int]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from conformance.classifier.model.gangs import lineage
 from conformance.classifier.model.index import key_of
 from conformance.classifier.model.kueue import ClusterQueue, Cohort, ResourceLimits, Workload
 from conformance.classifier.model.objects import Pod, bounded_seconds
@@ -106,34 +107,28 @@ def _parent(item: ClusterQueue | Cohort) -> str | None:
     return item.parent or None
 
 
-class Evictions(NamedTuple):
-    """The holders that Kueue itself would remove for a waiting Workload."""
+def tree_of(cluster: ClusterState, queue: ClusterQueue, timeouts: bool = False) -> "QuotaTree":
+    """`timeouts` leaves out the holders that Kueue will evict for running out of time."""
 
-    # Those that run out of time.
-    timeouts: bool = False
-    # Those that a Workload of this priority may preempt in its own queue.
-    below: int | None = None
+    def parent(name: str) -> str:
+        return cohort.parent if (cohort := cluster.get(Cohort, "", name)) else ""
 
-
-def tree_of(cluster: ClusterState, queue: ClusterQueue, evictions: Evictions | None = None) -> "QuotaTree":
-    top: ClusterQueue | str = queue
-    name, seen = queue.parent, set()
-    while name and name not in seen:
-        seen.add(top := name)
-        name = cohort.parent if (cohort := cluster.get(Cohort, "", name)) else ""
-    return cluster.cached(QuotaTree, top, evictions)
+    cohorts = lineage(queue.parent, parent)
+    return cluster.cached(QuotaTree, cohorts[-1] if cohorts else queue, timeouts, None)
 
 
 def after_preempting(cluster: ClusterState, queue: ClusterQueue, priority: int) -> "QuotaTree":
     """Preemption wins a queue its own quota, from borrowers and less important work, and nothing on loan."""
-    evictions = Evictions(below=None if queue.spec.preemption.within_cluster_queue == "Never" else priority)
-    return cluster.cached(QuotaTree, queue, evictions)
+    least_priority = None if queue.spec.preemption.within_cluster_queue == "Never" else priority
+    return cluster.cached(QuotaTree, queue, False, least_priority)
 
 
 class QuotaTree:
     """A cohort, by its name, with all that is under it; or one ClusterQueue that has none."""
 
-    def __init__(self, cluster: ClusterState, top: ClusterQueue | str, evictions: Evictions | None) -> None:
+    def __init__(
+        self, cluster: ClusterState, top: ClusterQueue | str, timeouts: bool, least_priority: int | None
+    ) -> None:
         self._cluster, snapshot = cluster, cluster.snapshot
         # Each comes after its parent.
         self._parents: dict[ClusterQueue | str, str] = {top: ""}
@@ -158,9 +153,9 @@ class QuotaTree:
             reserving = snapshot.index(Workload, reserving_in).get(queue.name, ())
             self.is_whole &= len(reserving) >= queue.status.reserving_workloads
             for workload in reserving:
-                if evictions and evictions.timeouts and (clock := eviction_clock(workload)):
+                if timeouts and (clock := eviction_clock(workload)):
                     self.eviction_clock = max(clock, self.eviction_clock or clock)
-                elif not evictions or evictions.below is None or workload.spec.priority >= evictions.below:
+                elif least_priority is None or workload.spec.priority >= least_priority:
                     holds.append(hold_of(cluster, workload, _charge(queue, usage_of(workload))))
         what = f"cohort {top}" if isinstance(top, str) else f"ClusterQueue {top.name}"
         self.account = Account(cluster, f"quota of {what}", holds)

@@ -25,7 +25,7 @@ from conformance.classifier.scheduling.requests import ONE, amounts, effective_l
 from conformance.classifier.scheduling.room import RoomSearch
 from conformance.classifier.simulate.changes import changed
 from conformance.classifier.simulate.doubts import lacks_namespace_labels, way_out
-from conformance.classifier.simulate.gangs import PlannedGangs, queue_problems
+from conformance.classifier.simulate.gangs import PlannedGangs
 from conformance.classifier.simulate.manifests import Manifests
 from conformance.classifier.simulate.rollouts import RolloutPlan, Step, plan_rollout
 from conformance.classifier.stages.admission import limit_violations, with_limit_defaults
@@ -33,6 +33,7 @@ from conformance.classifier.stages.analysis import refusing_time_overflow, resol
 from conformance.classifier.stages.devices import missing_part
 from conformance.classifier.stages.findings import build_diagnosis, findings_of
 from conformance.classifier.stages.holders import DiagnosedCluster
+from conformance.classifier.stages.queues import QUEUES
 from conformance.classifier.stages.quota import new_pod_problems
 from conformance.classifier.stages.room import fit_together, room_for
 from conformance.classifier.stages.scale_up import node_starting
@@ -139,7 +140,7 @@ class _Simulation:
         self._at_once = count([slot for slot in self._slots if not slot.gone])
 
     def problems(self) -> Iterator[Problem]:
-        """Asking for them places its pods, and charges its quotas."""
+        """Asking for them places its pods, and charges its quotas and its queue."""
         cluster, pod_set = self._cluster, self._pod_set
         if not pod_set.replicas:
             charge_quotas(cluster, pod_set, 0)
@@ -147,7 +148,7 @@ class _Simulation:
         if refusals := tuple(limit_violations(self._pod, self._limits)):
             yield Problem(Admission.LimitRange, self._now, refusals)
         of_quotas = [*new_pod_problems(cluster, pod_set)] if pod_set.is_charged else []
-        of_quotas += queue_problems(cluster, pod_set)
+        of_quotas += filter(None, (queue.planned_problem(cluster, pod_set) for queue in QUEUES))
         # This is about the cluster as it is without these pods.
         hopeful = count([slot for slot in self._slots if slot.gone != EVERYONE])
         is_short = hopeful < pod_set.replicas or any(not one.clears for one in of_quotas)
@@ -225,7 +226,7 @@ class _Simulation:
     def _device_doubts(self) -> Iterator[str]:
         demand = self._search.devices
         yield from dict.fromkeys(demand.doubts)
-        planned = self._cluster.cached(_planned_claims)
+        planned: set[tuple[str, str]] = self._cluster.memoized("device claims of earlier workloads", set)
         named = {(self._pod.namespace, entry.resource_claim_name) for entry in self._pod.spec.resource_claims}
         if demand.is_shared and (self._pod_set.replicas > 1 or not planned.isdisjoint(named)):
             yield "a device claim that several pods share"
@@ -258,8 +259,3 @@ class _Simulation:
             return ("No smaller request would fit.",)
         sizes = ",".join(f"{name}={format_amount(name, milli)}" for name, milli in largest.items())
         return (f"The largest request that would fit, once any running jobs have ended: {sizes}",)
-
-
-def _planned_claims(_cluster: ClusterState) -> set[tuple[str, str]]:
-    """The device claims that the workloads placed so far name."""
-    return set()

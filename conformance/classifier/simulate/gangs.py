@@ -1,7 +1,7 @@
 """For `fit`: what workloads that do not exist yet would meet in their queues and gangs."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from conformance.classifier.model.causes import Queued
 from conformance.classifier.model.index import grouped
@@ -10,7 +10,7 @@ from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import Key
 from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.scheduling.quota import PodSet
-from conformance.classifier.stages.queues import QUEUES, gang_of
+from conformance.classifier.stages.queues import gang_of
 from conformance.classifier.stages.queues.base import OWN_SCHEDULER, Gang
 from conformance.classifier.stages.room import fit_together
 
@@ -55,8 +55,3 @@ class PlannedGangs:
         parts = [(one.pod, one.replicas - spare) for one in members if one.replicas > spare]
         problem = fit_together(cluster, parts, gang.placed).problem
         return problem if problem and not problem.clears else None
-
-
-def queue_problems(cluster: ClusterState, pod_set: PodSet) -> Iterator[Problem]:
-    """Asking for them charges its queue."""
-    yield from filter(None, (queue.planned_problem(cluster, pod_set) for queue in QUEUES))

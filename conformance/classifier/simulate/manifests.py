@@ -40,7 +40,7 @@ class Applied(NamedTuple):
 
     controller: Controller
     # Without one, applying it keeps the count that is there, which an autoscaler may have set.
-    has_replicas: bool = True
+    has_replicas: bool
 
 
 @dataclass(frozen=True)

@@ -109,9 +109,10 @@ def _steps(update: Update, new: Sequence[PodSet], old: Sequence[Pod], floor: int
     for left in [*range(most, 1, -(most // _MOST_STEPS + 1)), 1] if most > 0 else ():
         needed = floor - left + 1
         why = f"Its strategy stops no more old pods until {needed} new and {left} old run side by side."
-        copies = (
-            [PodSet(new[0].key, _unplaced(old[0]), left - len(old), is_new=False)] if left > len(old) else []
-        )
+        copies = []
+        if left > len(old):
+            unplaced = Pod(old[0].metadata, replace(old[0].spec, node_name=""))
+            copies.append(PodSet(new[0].key, unplaced, left - len(old), is_new=False))
         yield Step(why, list(_first(new, needed)), old[:left], copies)
 
 
@@ -120,10 +121,6 @@ def _first(pod_sets: Sequence[PodSet], pods: int) -> Iterator[PodSet]:
         if pods > 0:
             yield dataclasses.replace(pod_set, replicas=min(pods, pod_set.replicas))
         pods -= pod_set.replicas
-
-
-def _unplaced(pod: Pod) -> Pod:
-    return Pod(pod.metadata, replace(pod.spec, node_name=""))
 
 
 def _with_own_claims(pod_set: PodSet, wanted: int, replaced: Sequence[Pod]) -> list[PodSet]:

@@ -12,7 +12,7 @@ _TOO_FEW = re.compile(
     r"enough sibling pods|Not enough valid tasks|not ready for scheduling|waiting for minCount"
 )
 _PENDING = re.compile(r"pod group is not ready, (?:\d+ \w+, )*?(\d{1,9}) Pending")
-_NO_GROUP = re.compile(r"PodGroup not found|pod ?group \S+ not found", re.IGNORECASE)
+NO_GROUP = re.compile(r"PodGroup not found|pod ?group \S+ not found", re.IGNORECASE)
 
 # A paste of `kubectl describe` does not name the pod's scheduler, but each has words of its own.
 VOLCANO = re.compile(r"\bminAvailable\b|nodes are unavailable")
@@ -59,10 +59,6 @@ def shows_enough_members(message: str) -> bool:
     if pending := _PENDING.search(message):
         return int(pending[1]) >= (stated_minimum(message) or 0)
     return bool(message) and not _TOO_FEW.search(message)
-
-
-def lacks_its_group(message: str) -> bool:
-    return bool(_NO_GROUP.search(message))
 
 
 def kai_limit(message: str) -> QueueLimit | None:

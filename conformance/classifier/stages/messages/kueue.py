@@ -24,23 +24,22 @@ NO_WORKLOAD = MessageTable(
 _POD_SET = re.compile(r"couldn't assign flavors to pod set (\S+): ")
 _FLAVOR = r"(?P<flavor>[a-z0-9]([-.a-z0-9]*[a-z0-9])?)"
 # No quota that comes free would let the pod set use the flavor.
-_RULED_OUT = tuple(
-    map(
-        re.compile,
-        (
-            rf"insufficient quota for \S+ in flavor {_FLAVOR}",
-            rf"untolerated taint .{{0,500}}? in flavor {_FLAVOR}",
-            rf"flavor {_FLAVOR} (doesn't match( with)? node affinity|not found)",
-            rf"skipping flavor {_FLAVOR}",
-            rf'Flavor "{_FLAVOR}" (does not|supports only)',
-        ),
-    )
+_RULED_OUT = (
+    re.compile(rf"insufficient quota for \S+ in flavor {_FLAVOR}"),
+    re.compile(rf"untolerated taint .{{0,500}}? in flavor {_FLAVOR}"),
+    re.compile(rf"flavor {_FLAVOR} (doesn't match( with)? node affinity|not found)"),
+    re.compile(rf"skipping flavor {_FLAVOR}"),
+    re.compile(rf'Flavor "{_FLAVOR}" (does not|supports only)'),
 )
 _IN_USE = re.compile(
     rf"(insufficient unused quota( in cohort)?|borrowing limit) for (?P<resource>\S+) in flavor {_FLAVOR}"
     r"(, (?P<more>[0-9]{1,20}(\.[0-9]{1,9})?([KMGTPE]i|[mkMGTPE])?) more needed)?"
 )
-_PREEMPTING = re.compile(r"Pending the (preemption|migration) of|will fit after these preemptions")
+# Even under StrictFIFO, such a Workload holds up no other.
+SET_ASIDE = re.compile(r"doesn't match ClusterQueue selector|^Admission is gated by")
+# With `blockAdmission`, one admitted Workload whose pods are not ready holds up every queue.
+AWAITS_READY_PODS = re.compile(r"waiting for all admitted workloads to be in PodsReady")
+PREEMPTING = re.compile(r"Pending the (preemption|migration) of|will fit after these preemptions")
 _TOPOLOGY = re.compile(r"topology \S+ (doesn't allow|allows) to fit|no topology domains")
 
 
@@ -57,10 +56,10 @@ class PodSetRefusal(NamedTuple):
         return bool(self.ruled_out) and not self.lacking and not self.lacks_topology
 
 
-def pod_set_refusals(message: str) -> tuple[tuple[str, PodSetRefusal], ...]:
+def pod_set_refusals(message: str) -> dict[str, PodSetRefusal]:
     parts = _POD_SET.split(message)
     named = zip(parts[1::2], parts[2::2], strict=True) if len(parts) > 1 else [("", message)]
-    return tuple((name, _refusal(text)) for name, text in named)
+    return {name: _refusal(text) for name, text in named}
 
 
 def _refusal(text: str) -> PodSetRefusal:
@@ -71,17 +70,3 @@ def _refusal(text: str) -> PodSetRefusal:
         if found["flavor"] not in ruled_out
     )
     return PodSetRefusal(ruled_out, lacking, bool(_TOPOLOGY.search(text)))
-
-
-def is_preempting(message: str) -> bool:
-    return bool(_PREEMPTING.search(message))
-
-
-def is_set_aside(message: str) -> bool:
-    """Even under StrictFIFO, such a Workload holds up no other."""
-    return "doesn't match ClusterQueue selector" in message or message.startswith("Admission is gated by")
-
-
-def awaits_ready_pods(message: str) -> bool:
-    """With `blockAdmission`, one admitted Workload whose pods are not ready holds up every queue."""
-    return "waiting for all admitted workloads to be in PodsReady" in message

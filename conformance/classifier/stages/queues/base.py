@@ -1,6 +1,6 @@
 """What an adapter may be asked, and the answers that several of them give."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -8,8 +8,9 @@ from typing import Self
 
 from conformance.classifier.model.causes import Escalation, Queued
 from conformance.classifier.model.evidence import Evidence
+from conformance.classifier.model.gangs import PodGroup
 from conformance.classifier.model.index import key_of, owner_key
-from conformance.classifier.model.objects import Object, Pod
+from conformance.classifier.model.objects import LONG_AGO, Object, Pod
 from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import WORKLOADS, Controller, Key
 from conformance.classifier.scheduling.account import Account, Hold
@@ -104,6 +105,15 @@ class Queue:
         return None
 
 
+def gang_in_group(cluster: ClusterState, pod: Pod, view: type[PodGroup], trust_absence: bool) -> Gang | None:
+    """None if the pod names no group of this kind."""
+    if (place := view.named_by(pod)) is None:
+        return None
+    group, members = cluster.get(view, *place), cluster.snapshot.index(Pod, view.named_by).get(place, ())
+    undefined = trust_absence and group is None and cluster.snapshot.has(view)
+    return Gang(*place, members, group.spec.min_member if group else None, undefined)
+
+
 def unexplained(since: datetime, *evidence: Evidence) -> Problem:
     """With no healthy work to be seen ahead of it, a wait in a queue has a limit."""
     return Problem(Queued.WaitingInQueue, since, evidence, Escalation.TRANSIENT)
@@ -113,13 +123,13 @@ def behind(wait: Wait, since: datetime, *evidence: Evidence) -> Problem:
     return wait.as_problem(_HELD_BY.get(wait.release.last, Queued.WaitingInQueue), since, *evidence)
 
 
-def behind_any(cluster: ClusterState, what: str, pods: Sequence[Pod], since: datetime) -> Problem:
+def behind_any(cluster: ClusterState, what: str, pods: Sequence[Pod]) -> Problem:
     """For a full queue whose size is not known: the first of its pods to end may free enough."""
     holds = (Hold([pod], {"pods": 1}) for pod in pods if pod.spec.node_name and not pod.ended)
     wait = wait_for(cluster.memoized((behind_any, what), lambda: Account(cluster, what, holds)), {"pods": 1})
     if wait and (wait.clears or cluster.snapshot.has_all(Pod)):
-        return behind(wait, since)
-    return unexplained(since, f"Nothing that was read accounts for {what}.")
+        return behind(wait, LONG_AGO)
+    return unexplained(LONG_AGO, f"Nothing that was read accounts for {what}.")
 
 
 def unread_owner(cluster: ClusterState, entry: Object, namespace: str | None) -> Key | None:
@@ -141,12 +151,3 @@ def scheduler_says(cluster: ClusterState, pod: Pod) -> str:
         return condition.message
     events = cluster.events(pod, "FailedScheduling", "Unschedulable")
     return events[-1].text if events else ""
-
-
-def lineage(name: str, parent: Callable[[str], str]) -> list[str]:
-    """A queue and those above it."""
-    names: dict[str, None] = {}
-    while name and name not in names:
-        names[name] = None
-        name = parent(name)
-    return list(names)

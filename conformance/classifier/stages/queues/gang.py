@@ -78,7 +78,7 @@ class GangJudge:
 
     def _as_a_whole(self) -> Problem | None:
         gang = self._gang
-        if gang.undefined or any(map(messages.lacks_its_group, self._messages)):
+        if gang.undefined or any(map(messages.NO_GROUP.search, self._messages)):
             return Problem(Queued.GangIncomplete, self._newest, (f"There is no pod group {gang.name}.",))
         if self._minimum is None:
             return self._of_unknown_size()
@@ -116,14 +116,11 @@ class GangJudge:
             return None
         telling = [one for one in self._each if one.cause not in _ABOUT_ONE_POD]
         transient = (one for one in telling if one.escalation is Escalation.TRANSIENT)
-        passing = [
-            one
-            for one in transient
-            if judge(one, self._cluster.now, self._cluster.policy).verdict is Verdict.WAIT
-        ]
+        now, policy = self._cluster.now, self._cluster.policy
+        passing = (one for one in transient if judge(one, now, policy).verdict is Verdict.WAIT)
         if making_room := [one for one in passing if one.cause not in _AFTER_ROOM]:
             return _shared(making_room[0])
-        pairs = list(zip(self._ungated, self._each, strict=True))
+        pairs = zip(self._ungated, self._each, strict=True)
         hopeless = {pod: one for pod, one in pairs if one.cause not in _ABOUT_ONE_POD and not one.clears}
         able = [pod for pod in self._ungated if pod not in hopeless]
         if hopeless and len(able) < needed:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from conformance.classifier.model.causes import Queued, Scheduling
-from conformance.classifier.model.gangs import KaiPodGroup, KaiQueue, kai_queue
+from conformance.classifier.model.gangs import KaiPodGroup, KaiQueue, kai_queue, lineage
 from conformance.classifier.model.index import grouped
 from conformance.classifier.model.objects import LONG_AGO, Container, Node, Pod, Requirements
 from conformance.classifier.model.problem import Problem
@@ -19,7 +19,7 @@ from conformance.classifier.stages.queues.base import (
     Gang,
     Queue,
     behind,
-    lineage,
+    gang_in_group,
     scheduler_says,
     unexplained,
 )
@@ -37,9 +37,8 @@ class Kai(Queue):
     is_modelled = False
 
     def gang_of(self, cluster: ClusterState, pod: Pod) -> Gang | None:
-        if place := _group(pod):
-            group, members = cluster.get(KaiPodGroup, *place), cluster.snapshot.index(Pod, _group)
-            return Gang(*place, members.get(place, ()), group.spec.min_member if group else None)
+        if gang := gang_in_group(cluster, pod, KaiPodGroup, trust_absence=False):
+            return gang
         is_its = kai_queue(pod) or pod.spec.scheduler_name in ("kai-scheduler", "runai-scheduler")
         return Gang.of_one(pod) if is_its or KAI.search(scheduler_says(cluster, pod)) else None
 
@@ -65,11 +64,6 @@ class Kai(Queue):
         larger = replace(pod, spec=replace(pod.spec, containers=(*pod.spec.containers, whole)))
         problem = fit_together(cluster, [(larger, len(gang.pending))], gang.placed).problem
         return problem if problem and problem.clears else found
-
-
-def _group(pod: Pod) -> tuple[str, str] | None:
-    name = pod.metadata.annotations.kai_group
-    return (pod.namespace, name) if name else None
 
 
 def _gpus_offered(cluster: ClusterState) -> list[str]:

@@ -14,7 +14,7 @@ from conformance.classifier.model.kueue import PREFIX, ClusterQueue, ResourceFla
 from conformance.classifier.model.objects import Metadata, Namespace, Object, Pod
 from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import Controller, Key, key_to
-from conformance.classifier.scheduling.holders import EVERYONE, ClusterState
+from conformance.classifier.scheduling.holders import EVERYONE, NOBODY, ClusterState
 from conformance.classifier.scheduling.kueue import Demand, tree_of
 from conformance.classifier.scheduling.quota import PodSet
 from conformance.classifier.scheduling.requests import effective_requests
@@ -22,9 +22,9 @@ from conformance.classifier.scheduling.selectors import selects, untolerated
 from conformance.classifier.stages.messages import kueue as messages
 from conformance.classifier.stages.queues.base import Queue, unexplained, unread_owner
 from conformance.classifier.stages.queues.kueue_waiting import (
-    Line,
     closed_queue,
     cluster_queue,
+    problem_ahead,
     queue_quota_problem,
     waiting_problem,
 )
@@ -98,7 +98,9 @@ def _without_workload(cluster: ClusterState, item: Pod | Controller, since: date
     for event in reversed(cluster.events(item)):
         if cause := messages.NO_WORKLOAD.first(f"{event.reason}: {event.text}"):
             problem = Problem(cause, since, (f"Kueue says ({event.reason}): {event.text}",))
-            return _while_the_group_grows(cluster, item, problem)
+            if isinstance(item, Pod) and (group := _pod_group(item)):
+                return replace(problem, since=cluster.cached(_last_joined, group))
+            return problem
     if closed := closed_queue(cluster, item.namespace, item.metadata.labels.get(kueue.QUEUE_NAME, "")):
         return Problem(Queued.QueueCannotAdmit, since, (closed,))
     if cluster.snapshot.has(Workload):
@@ -111,12 +113,8 @@ def _pod_group(pod: Pod) -> tuple[str, str] | None:
     return (pod.namespace, name) if name else None
 
 
-def _while_the_group_grows(cluster: ClusterState, item: Pod | Controller, problem: Problem) -> Problem:
-    group = _pod_group(item) if isinstance(item, Pod) else None
-    if group is None:
-        return problem
-    members = cluster.snapshot.index(Pod, _pod_group)[group]
-    return replace(problem, since=cluster.memoized(group, lambda: max(pod.created for pod in members)))
+def _last_joined(cluster: ClusterState, group: tuple[str, str]) -> datetime:
+    return max(pod.created for pod in cluster.snapshot.index(Pod, _pod_group)[group])
 
 
 def _stage(cluster: ClusterState, workload: Workload) -> Problem:
@@ -187,12 +185,12 @@ def _planned_in(cluster: ClusterState, queue: ClusterQueue, pod_set: PodSet) -> 
     newcomer = Workload(
         Metadata(creation_timestamp=cluster.now), kueue.WorkloadSpec(priority=pod.spec.priority)
     )
-    ahead = cluster.cached(Line, queue).problem_ahead_of(newcomer)
+    ahead = problem_ahead(cluster, queue, newcomer)
     if ahead and not ahead.clears:
         return ahead
 
     tree = tree_of(cluster, queue)
-    taken = tree.assign(queue, demands, EVERYONE).taken if problem else tree.assign(queue, demands).taken
+    taken = tree.assign(queue, demands, EVERYONE if problem else NOBODY).taken
     cluster.plan(pod)
     tree.plan(queue, pod, taken)
     covered = {name for group in groups for name in group.covered_resources}
@@ -213,8 +211,7 @@ def _planned_in(cluster: ClusterState, queue: ClusterQueue, pod_set: PodSet) -> 
 def _suits(flavor: ResourceFlavor, pod: Pod) -> bool:
     wanted = pod.spec.node_selector
     agrees = all(wanted.get(key, value) == value for key, value in flavor.spec.node_labels.items())
-    taints = (taint for taint in flavor.spec.node_taints if taint.effect != "PreferNoSchedule")
-    return agrees and not untolerated(pod.spec.tolerations + flavor.spec.tolerations, taints)
+    return agrees and not untolerated(pod.spec.tolerations + flavor.spec.tolerations, flavor.spec.node_taints)
 
 
 def _is_implied(flavor: ResourceFlavor, pod: Pod) -> bool:

@@ -15,7 +15,6 @@ from conformance.classifier.scheduling.account import Account
 from conformance.classifier.scheduling.holders import EVERYONE, NOBODY, RANK, ClusterState, Gone
 from conformance.classifier.scheduling.kueue import (
     Demand,
-    Evictions,
     QuotaTree,
     Share,
     after_preempting,
@@ -36,12 +35,12 @@ _HOPELESS_REASONS = ("Inadmissible", "ExceedsMaxQuota", "NoMatchingFlavor", "Mis
 def waiting_problem(cluster: ClusterState, workload: Workload) -> Problem:
     """For an active one. Its `since` is the earliest that the clock may start."""
     own = _own_problem(cluster, workload)
-    if not (own and own.clears) and messages.is_preempting((workload.refusal or Condition()).message):
+    if not (own and own.clears) and messages.PREEMPTING.search((workload.refusal or Condition()).message):
         began = [cluster.cached(_last_eviction), *(event.first_seen for event in cluster.events(workload))]
         return unexplained(max(began), "Other work is being evicted to make room for it.")
     queue = cluster_queue(cluster, workload.namespace, workload.spec.queue_name)
     if own is None or own.clears:
-        ahead = queue and cluster.cached(Line, queue).problem_ahead_of(workload)
+        ahead = queue and problem_ahead(cluster, queue, workload)
         if ahead and (own is None or not ahead.clears):
             return ahead
     return own or unexplained(
@@ -93,13 +92,13 @@ def _own_problem(cluster: ClusterState, workload: Workload) -> Problem | None:
     closed = closed_queue(cluster, workload.namespace, workload.spec.queue_name, trust_absence)
     if cause or closed:
         return Problem(cause or Queued.QueueCannotAdmit, LONG_AGO, (closed,) if closed else ())
-    refusals = dict(messages.pod_set_refusals(refusal.message))
+    refusals = messages.pod_set_refusals(refusal.message)
     lacking = tuple(short for one in refusals.values() for short in one.lacking)
     if any(one.hopeless for one in refusals.values()) or (
         refusal.reason in _HOPELESS_REASONS and not lacking
     ):
         return Problem(Queued.QueueCannotAdmit, LONG_AGO)
-    if messages.awaits_ready_pods(refusal.message):
+    if messages.AWAITS_READY_PODS.search(refusal.message):
         problem = unexplained(cluster.cached(_last_release))
         wait = wait_for(cluster.cached(_unready), {"turn": 1})
         return replace(problem, chain=wait.problem.chain).not_before(wait.problem.since) if wait else problem
@@ -144,7 +143,7 @@ def queue_quota_problem(
         after = _wait_in(rest, queue, demands) if rest.assign(queue, demands).short is not None else None
         if after and after.clears:
             return behind(after, LONG_AGO, *_sums(tree, queue, short), "It may preempt the other holders.")
-    later = tree_of(cluster, queue, Evictions(timeouts=True))
+    later = tree_of(cluster, queue, timeouts=True)
     if later.eviction_clock and (after := _wait_in(later, queue, demands)) and after.clears:
         clock = min(later.eviction_clock, cluster.now)
         evidence = (*problem.evidence, "Kueue evicts work that is not ready in time, or runs for too long.")
@@ -236,40 +235,38 @@ def _leads_to(local: LocalQueue) -> str | None:
     return local.spec.cluster_queue if local.spec.stop_policy == "None" else None
 
 
-class Line:
+def problem_ahead(cluster: ClusterState, queue: ClusterQueue, workload: Workload) -> Problem | None:
     """Under StrictFIFO, nothing is looked at while a Workload ahead of it cannot be admitted."""
-
-    def __init__(self, cluster: ClusterState, queue: ClusterQueue) -> None:
-        self._queue = queue
-        # The first that waits, and the first that waiting will not help.
-        self._blockers: dict[bool, tuple[Workload, Problem]] = {}
-        if queue.spec.queueing_strategy != "StrictFIFO":
-            return
-        entries = cluster.snapshot.index(Workload, _waiting_in)
-        locals_ = cluster.snapshot.index(LocalQueue, _leads_to).get(queue.name, ())
-        waiting = [one for local in locals_ for one in entries.get((local.namespace, local.name), ())]
-        for workload in sorted(waiting, key=_turn):
-            is_aside = messages.is_set_aside((workload.refusal or Condition()).message)
-            if is_aside or workload.status.condition("Requeued", "False"):
-                continue
-            if problem := _own_problem(cluster, workload):
-                self._blockers.setdefault(problem.clears, (workload, problem))
-                if not problem.clears:
-                    break
-
-    def problem_ahead_of(self, workload: Workload) -> Problem | None:
-        found = (self._blockers.get(clears) for clears in (False, True))
-        for blocker, problem in filter(None, found):
-            if _turn(blocker) < _turn(workload):
-                ahead = f"is ahead of it in ClusterQueue {self._queue.name}, and is not admitted"
-                return Problem(
-                    Queued.QueueBlocked if problem.escalation is Escalation.STUCK else Queued.WaitingInQueue,
-                    max(problem.since, blocker.queued_at),
-                    (f"ClusterQueue {self._queue.name} is StrictFIFO.",),
-                    problem.escalation,
-                    chain=(Link(owner_or_self(blocker), ahead, problem.cause.name), *problem.chain),
-                )
+    if queue.spec.queueing_strategy != "StrictFIFO":
         return None
+    for blocker, problem in reversed(cluster.cached(_blockers, queue)):
+        if _turn(blocker) < _turn(workload):
+            ahead = f"is ahead of it in ClusterQueue {queue.name}, and is not admitted"
+            return Problem(
+                Queued.QueueBlocked if problem.escalation is Escalation.STUCK else Queued.WaitingInQueue,
+                max(problem.since, blocker.queued_at),
+                (f"ClusterQueue {queue.name} is StrictFIFO.",),
+                problem.escalation,
+                chain=(Link(owner_or_self(blocker), ahead, problem.cause.name), *problem.chain),
+            )
+    return None
+
+
+def _blockers(cluster: ClusterState, queue: ClusterQueue) -> list[tuple[Workload, Problem]]:
+    """The first that waits, and the first that waiting will not help."""
+    entries = cluster.snapshot.index(Workload, _waiting_in)
+    locals_ = cluster.snapshot.index(LocalQueue, _leads_to).get(queue.name, ())
+    waiting = [one for local in locals_ for one in entries.get((local.namespace, local.name), ())]
+    found: list[tuple[Workload, Problem]] = []
+    for workload in sorted(waiting, key=_turn):
+        is_aside = messages.SET_ASIDE.search((workload.refusal or Condition()).message)
+        if is_aside or workload.status.condition("Requeued", "False"):
+            continue
+        if problem := _own_problem(cluster, workload):
+            if not problem.clears:
+                return [*found, (workload, problem)]
+            found = found or [(workload, problem)]
+    return found
 
 
 def _turn(workload: Workload) -> tuple[int, datetime, str, str]:

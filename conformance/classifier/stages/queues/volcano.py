@@ -1,14 +1,12 @@
 """Volcano, which lets a PodGroup into its queue if the group's minimum fits, and then places it as a gang."""
 
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from conformance.classifier.model import gangs
 from conformance.classifier.model.causes import Queued, Scheduling
 from conformance.classifier.model.evidence import Detail, Quote
-from conformance.classifier.model.gangs import VolcanoPodGroup, VolcanoQueue
+from conformance.classifier.model.gangs import VolcanoPodGroup, VolcanoQueue, lineage, waits_for_volcano
 from conformance.classifier.model.index import grouped
 from conformance.classifier.model.objects import LONG_AGO, Node, Pod
 from conformance.classifier.model.problem import Problem
@@ -24,7 +22,7 @@ from conformance.classifier.stages.queues.base import (
     Gang,
     Queue,
     behind,
-    lineage,
+    gang_in_group,
     owner_or_self,
     scheduler_says,
     unexplained,
@@ -40,7 +38,7 @@ class Volcano(Queue):
     def podless_problem(self, cluster: ClusterState, controller: Controller) -> Problem | None:
         groups = cluster.children(controller.key, VolcanoPodGroup, controller.metadata.uid)
         if groups:
-            return _outside(cluster, groups[-1]) if gangs.waits_for_volcano(groups[-1]) else None
+            return _outside(cluster, groups[-1]) if waits_for_volcano(groups[-1]) else None
         events = cluster.events(controller, "PodGroupPending")
         if not events or cluster.pods_of(controller):
             return None
@@ -50,21 +48,19 @@ class Volcano(Queue):
 
     def unread_owner_problems(self, cluster: ClusterState, namespace: str | None) -> Iterator[Problem]:
         for group in cluster.snapshot.all(VolcanoPodGroup):
-            if gangs.waits_for_volcano(group) and (key := unread_owner(cluster, group, namespace)):
+            if waits_for_volcano(group) and (key := unread_owner(cluster, group, namespace)):
                 yield replace(_outside(cluster, group), owner_chain=[key])
 
     def gang_of(self, cluster: ClusterState, pod: Pod) -> Gang | None:
-        if (place := _group(pod)) is None:
-            is_its = pod.spec.scheduler_name == "volcano" or VOLCANO.search(scheduler_says(cluster, pod))
-            return Gang.of_one(pod) if is_its else None
-        group, members = cluster.get(VolcanoPodGroup, *place), cluster.snapshot.index(Pod, _group)
-        undefined = group is None and cluster.snapshot.declared and cluster.snapshot.has(VolcanoPodGroup)
-        return Gang(*place, members.get(place, ()), group.spec.min_member if group else None, undefined)
+        if gang := gang_in_group(cluster, pod, VolcanoPodGroup, trust_absence=cluster.snapshot.declared):
+            return gang
+        is_its = pod.spec.scheduler_name == "volcano" or VOLCANO.search(scheduler_says(cluster, pod))
+        return Gang.of_one(pod) if is_its else None
 
     def refusal(self, cluster: ClusterState, gang: Gang) -> Problem | None:
         if (group := cluster.get(VolcanoPodGroup, gang.namespace, gang.name)) is None:
             return None
-        if gangs.waits_for_volcano(group):
+        if waits_for_volcano(group):
             return _in_queue(cluster, group.queue, _minimum(group), enqueueing=True)
         # Once it is in, each pod that is placed counts against the queue as well.
         least = sorted(map(effective_requests, gang.pending), key=Amounts.total)
@@ -74,9 +70,7 @@ class Volcano(Queue):
     def judged(self, cluster: ClusterState, gang: Gang, found: Problem | None) -> Problem | None:
         group = cluster.get(VolcanoPodGroup, gang.namespace, gang.name)
         is_unexplained = found is None or found.cause is Scheduling.Unrecognized
-        return (
-            _outside(cluster, group) if is_unexplained and group and gangs.waits_for_volcano(group) else found
-        )
+        return _outside(cluster, group) if is_unexplained and group and waits_for_volcano(group) else found
 
     def doubt(self, cluster: ClusterState, gang: Gang) -> str | None:
         if not cluster.snapshot.has(VolcanoQueue) or not cluster.snapshot.has_all(VolcanoPodGroup):
@@ -87,7 +81,7 @@ class Volcano(Queue):
         pod = pod_set.pod
         if pod.spec.scheduler_name != "volcano":
             return None
-        group = cluster.get(VolcanoPodGroup, pod.namespace, pod.metadata.annotations.volcano_group)
+        group = _group_of(cluster, pod)
         name = group.queue if group else pod.metadata.annotations.volcano_queue or "default"
         each = effective_requests(pod)
         needs = Amounts({resource: amount * pod_set.together for resource, amount in each.items()})
@@ -102,11 +96,6 @@ class Volcano(Queue):
             for queue in _queues_over(cluster, name):
                 cluster.cached(_account, queue.name, True).add(Hold([pod], needs, cluster.now))
         return problem
-
-
-def _group(pod: Pod) -> tuple[str, str] | None:
-    name = pod.metadata.annotations.volcano_group
-    return (pod.namespace, name) if name else None
 
 
 def _minimum(group: VolcanoPodGroup) -> Amounts:
@@ -164,10 +153,7 @@ def _in_cluster(cluster: ClusterState, needs: Amounts) -> Problem | None:
 
 
 def _allocatable(cluster: ClusterState) -> Amounts:
-    total = Amounts()
-    for node in cluster.snapshot.all(Node):
-        total.update(allocatable(node))
-    return total
+    return sum(map(allocatable, cluster.snapshot.all(Node)), Amounts())
 
 
 def _shortage(account: Account, name: str, needs: Amounts, limits: Mapping[str, int]) -> Problem | None:
@@ -179,57 +165,48 @@ def _shortage(account: Account, name: str, needs: Amounts, limits: Mapping[str, 
 
 
 def _account(cluster: ClusterState, queue: str, enqueueing: bool) -> Account:
-    groups = cluster.cached(_groups_by_queue).get(queue, ())
-    holds = [hold for group in groups for hold in _holds(cluster, group, enqueueing)]
-    holds += cluster.cached(_ungrouped_holds).get(queue, ())
+    holds = cluster.cached(_holds_by_queue, enqueueing).get(queue, ())
     return Account(cluster, f"a share of queue {queue}", holds)
 
 
-def _groups_by_queue(cluster: ClusterState) -> dict[str, list[VolcanoPodGroup]]:
-    groups = (group for group in cluster.snapshot.all(VolcanoPodGroup) if not gangs.waits_for_volcano(group))
-    over = partial(_queues_over, cluster)
-    return grouped((queue.name, group) for group in groups for queue in over(group.queue))
+def _holds_by_queue(cluster: ClusterState, enqueueing: bool) -> dict[str, list[Hold]]:
+    groups = (group for group in cluster.snapshot.all(VolcanoPodGroup) if not waits_for_volcano(group))
+    holds = [(group.queue, hold) for group in groups for hold in _holds(cluster, group, enqueueing)]
+    # A Job's pods count even if its PodGroup was not read.
+    for job in cluster.snapshot.all(VolcanoJob):
+        if not cluster.children(job.key, VolcanoPodGroup):
+            pods = (pod for pod in cluster.pods_of(job) if not _group_of(cluster, pod))
+            holds += ((job.spec.queue or "default", hold) for hold in _running(pods))
+    return grouped((queue.name, hold) for name, hold in holds for queue in _queues_over(cluster, name))
 
 
-def _ungrouped_holds(cluster: ClusterState) -> dict[str, list[Hold]]:
-    """By queue, of the Volcano Jobs whose PodGroup was not read."""
-    jobs = (job for job in cluster.snapshot.all(VolcanoJob) if not cluster.children(job.key, VolcanoPodGroup))
-    return grouped(
-        (queue.name, Hold([pod], effective_requests(pod)))
-        for job in jobs
-        for queue in _queues_over(cluster, job.spec.queue or "default")
-        for pod in cluster.pods_of(job)
-        if pod.spec.node_name and not pod.ended and not _has_group(cluster, pod)
-    )
+def _running(pods: Iterable[Pod]) -> list[Hold]:
+    return [Hold([pod], effective_requests(pod)) for pod in pods if pod.spec.node_name and not pod.ended]
 
 
-def _has_group(cluster: ClusterState, pod: Pod) -> bool:
-    return cluster.get(VolcanoPodGroup, pod.namespace, pod.metadata.annotations.volcano_group) is not None
+def _group_of(cluster: ClusterState, pod: Pod) -> VolcanoPodGroup | None:
+    return cluster.get(VolcanoPodGroup, pod.namespace, pod.metadata.annotations.volcano_group)
 
 
 def _members(cluster: ClusterState, group: VolcanoPodGroup) -> list[Pod]:
-    pods = cluster.snapshot.index(Pod, _group).get((group.namespace, group.name))
+    pods = cluster.snapshot.index(Pod, VolcanoPodGroup.named_by).get((group.namespace, group.name))
     return list(pods or cluster.pods_under(owner_or_self(group)))
 
 
-def _holds(cluster: ClusterState, group: VolcanoPodGroup, enqueueing: bool) -> Iterator[Hold]:
+def _holds(cluster: ClusterState, group: VolcanoPodGroup, enqueueing: bool) -> list[Hold]:
     """A group that has been let in keeps its minimum against newcomers, whether or not a pod ever runs."""
-    members = _members(cluster, group)
-    if placed := [pod for pod in members if pod.spec.node_name and not pod.ended]:
-        yield from (Hold([pod], effective_requests(pod)) for pod in placed)
-    elif (enqueueing and group.status.phase == "Inqueue") or (
-        group.status.phase == "Running" and not members
-    ):
+    members, phase = _members(cluster, group), group.status.phase
+    if running := _running(members):
+        return running
+    if (enqueueing and phase == "Inqueue") or (phase == "Running" and not members):
         live = [pod for pod in members if pod.live]
-        yield Hold(live or [owner_or_self(group)], _minimum(group), group.created)
+        return [Hold(live or [owner_or_self(group)], _minimum(group), group.created)]
+    return []
 
 
 def _cluster_account(cluster: ClusterState) -> Account:
-    pods = (pod for pod in cluster.snapshot.all(Pod) if pod.spec.node_name and not pod.ended)
-    holds = [Hold([pod], effective_requests(pod)) for pod in pods]
+    holds = _running(cluster.snapshot.all(Pod))
     for group in cluster.snapshot.all(VolcanoPodGroup):
-        if group.status.phase == "Inqueue" and not any(
-            pod.spec.node_name for pod in _members(cluster, group)
-        ):
+        if group.status.phase == "Inqueue" and not any(p.spec.node_name for p in _members(cluster, group)):
             holds += _holds(cluster, group, enqueueing=True)
     return Account(cluster, "a share of the cluster", holds)

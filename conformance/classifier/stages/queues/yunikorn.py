@@ -43,8 +43,9 @@ class YuniKorn(Queue):
             if _finds_its_queue_full(pod, events):
                 queue = _queue(pod)
                 pods = cluster.snapshot.index(Pod, _queue).get(queue, ()) if queue else ()
-                found = behind_any(cluster, f"quota of queue {queue}", pods, LONG_AGO)
-                return found.preceded_by(*map(_said, events[-1:]))
+                return behind_any(cluster, f"quota of queue {queue}", pods).preceded_by(
+                    *map(_said, events[-1:])
+                )
         placeholders = _gathering(cluster, (gang.namespace, gang.name))
         return _while_gathering(cluster, gang, placeholders) if placeholders else None
 
