@@ -224,7 +224,7 @@ class ClusterIndex:
 
     def members(self, key: Key) -> list[Pod | Controller]:
         """The object with this key, if it was read, and all that it owns at any depth."""
-        return list(dict.fromkeys(self._walk_down(key)))
+        return self.memoized((ClusterIndex.members, key), lambda: list(dict.fromkeys(self._walk_down(key))))
 
     def _walk_down(self, top: Key) -> Iterator[Pod | Controller]:
         own = self.get(Pod, top.namespace, top.name) if is_pod(top) else self.controller(top)
