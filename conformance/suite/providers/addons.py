@@ -21,10 +21,11 @@ def addons_for(value: Any, key: str = "") -> Iterator[Addon]:
         kind = value.get("kind") if value.get("apiVersion") == "v1" and "metadata" in value else None
         if kind == "Service":
             yield Addon.SERVICES
-        if kind == "PersistentVolumeClaim" or key in ("volumeClaimTemplate", "volumeClaimTemplates"):
-            yield from [Addon.STORAGE] * _takes_the_default_class(value.get("spec"))
-        if key in ("containers", "initContainers"):
-            yield from [Addon.PULLS] * _is_real(value.get("image"))
+        is_claim = kind == "PersistentVolumeClaim" or key in ("volumeClaimTemplate", "volumeClaimTemplates")
+        if is_claim and _takes_the_default_class(value.get("spec")):
+            yield Addon.STORAGE
+        if key in ("containers", "initContainers") and _is_real(value.get("image")):
+            yield Addon.PULLS
         for name, item in value.items():
             yield from addons_for(item, name)
 

@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import shutil
 import ssl
 import tarfile
 import tempfile
@@ -51,8 +50,7 @@ def install(downloads: Sequence[Download], folder: Path) -> None:
                     f"{_located(download.url)} does not match its published checksum, so it was not used."
                     " Try again, and check any proxy or mirror on the way."
                 )
-            with file.open("rb") as content:
-                _unpack(download, content, folder)
+            _unpack(download, file, folder)
 
 
 def _published_digest(download: Download) -> str:
@@ -66,28 +64,27 @@ def _published_digest(download: Download) -> str:
     return match[1]
 
 
-def _unpack(download: Download, file: IO[bytes], folder: Path) -> None:
+def _unpack(download: Download, file: Path, folder: Path) -> None:
     """No path in an archive is ever written to."""
     if not download.url.endswith((".tar.gz", ".tgz")):
-        _write_program(file, folder / download.programs[0])
+        _write_program(file.read_bytes(), folder / download.programs[0])
         return
     wanted = {PurePosixPath(path).name: folder / path for path in download.programs}
     try:
-        with tarfile.open(fileobj=file, mode="r|gz") as archive:
+        with tarfile.open(file, "r|gz") as archive:
             for member in archive:
                 name = PurePosixPath(member.name).name
                 if member.isfile() and name in wanted and (content := archive.extractfile(member)):
-                    _write_program(content, wanted.pop(name))
+                    _write_program(content.read(), wanted.pop(name))
     except tarfile.TarError as error:
         raise ClusterError(f"Cannot unpack {_located(download.url)}: {error}.") from None
     if wanted:
         raise ClusterError(f"{_located(download.url)} holds no {', '.join(wanted)}.")
 
 
-def _write_program(content: IO[bytes], path: Path) -> None:
+def _write_program(content: bytes, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as file:
-        shutil.copyfileobj(content, file)
+    path.write_bytes(content)
     path.chmod(0o755)
 
 

@@ -91,13 +91,11 @@ def _engine_with(image: str) -> str:
         raise InputError(f"--load-image: there is no file {image}. Give an archive, or an image's name.")
     answers = []
     for engine in engines:
-        command = [engine, "image", "inspect", image]
         try:
-            run(command, name=f"{engine} image inspect", seconds=ENGINE_SECONDS)
+            run([engine, "image", "inspect", image], name=f"{engine} image inspect", seconds=ENGINE_SECONDS)
+            return engine
         except ClusterError as error:
             answers.append(f"\n{error}")
-        else:
-            return engine
     reason = "no engine has that image" if engines else "neither Docker nor podman is on PATH"
     raise InputError(
         f"--load-image: there is no file {image}, and {reason}. Build or pull it, or give an archive."
@@ -133,17 +131,11 @@ class _Index(msgspec.Struct):
 def _names_in(path: Path) -> list[str]:
     """containerd reads an archive as OCI's if it can, and else as Docker's."""
     with tarfile.open(path, "r:") as archive:
-        files = {member.name.removeprefix("./"): member for member in archive if member.isfile()}
-
-        def content(name: str) -> bytes:
-            file = archive.extractfile(files[name])
-            assert file
-            return file.read()
-
+        files = {one.name.removeprefix("./"): archive.extractfile(one) for one in archive if one.isfile()}
         names = []
-        if {"oci-layout", "index.json"} <= files.keys():
-            names = [one.name for one in msgspec.json.decode(content("index.json"), type=_Index).manifests]
-        elif "manifest.json" in files:
-            entries = msgspec.json.decode(content("manifest.json"), type=list[_DockerEntry])
+        if "oci-layout" in files and (index := files.get("index.json")):
+            names = [one.name for one in msgspec.json.decode(index.read(), type=_Index).manifests]
+        elif manifest := files.get("manifest.json"):
+            entries = msgspec.json.decode(manifest.read(), type=list[_DockerEntry])
             names = [name for entry in entries for name in entry.repo_tags or ()]
     return [full_name(name) for name in names if registry_of(name)]

@@ -39,16 +39,13 @@ class Workspace:
         (workspace.path / "locked").touch()
         # A cache may be read-only.
         with suppress(OSError):
-            workspace._link_from_cache()
+            # So that a command with another TMPDIR finds it.
+            cache_dir().mkdir(parents=True, exist_ok=True)
+            (cache_dir() / workspace.path.name).symlink_to(workspace.path)
+            for link in cache_dir().glob(_NAMES):
+                if link.is_symlink() and not link.exists():
+                    link.unlink(missing_ok=True)
         return workspace
-
-    def _link_from_cache(self) -> None:
-        """So that a command with another TMPDIR finds it."""
-        cache_dir().mkdir(parents=True, exist_ok=True)
-        (cache_dir() / self.path.name).symlink_to(self.path)
-        for link in cache_dir().glob(_NAMES):
-            if link.is_symlink() and not link.exists():
-                link.unlink(missing_ok=True)
 
     @classmethod
     def abandoned(cls) -> Iterator[Self]:

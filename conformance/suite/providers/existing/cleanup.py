@@ -89,14 +89,11 @@ def _objects_of(api: Api, run: RunRecord) -> Iterator[tuple[Address, Manifest]]:
             if error.status != HTTPStatus.NOT_FOUND:
                 raise
             continue
-        for metadata in (item["metadata"] for item in items if plural != "namespaces" or not _is_ours(item)):
-            yield Address(api_version, plural, metadata.get("namespace"), metadata["name"]), metadata
+        for metadata in (item["metadata"] for item in items):
+            if plural != "namespaces" or not metadata["name"].startswith(NAMESPACE_PREFIX):
+                yield Address(api_version, plural, metadata.get("namespace"), metadata["name"]), metadata
     for metadata in run.namespaces:
         yield namespace_address(metadata["name"]), metadata
-
-
-def _is_ours(namespace: Manifest) -> bool:
-    return bool(namespace["metadata"]["name"].startswith(NAMESPACE_PREFIX))
 
 
 class _Remover:

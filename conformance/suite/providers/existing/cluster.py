@@ -40,10 +40,7 @@ _ESSENTIAL = (
 
 class ExistingCluster(Cluster):
     provider = "existing"
-
-    def __init__(self, settings: Settings, folder: Path, run_id: str) -> None:
-        super().__init__(settings, folder, run_id)
-        self._lease: RunLease | None = None
+    _lease: RunLease | None = None
 
     @cached_property
     def _api(self) -> Api:

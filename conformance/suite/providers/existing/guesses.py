@@ -44,12 +44,12 @@ class Guesses:
         yield from _metadata("pod", text, self.pods, cluster.profile.pod)
         # Another user could offend a policy that has not spoken yet, which would look like progress.
         if _ABOUT_USERS.search(text):
-            for user in [None, *map(int, dict.fromkeys(re.findall(r"\b[1-9]\d{2,8}\b|\b1\d{9}\b", text)))][
-                :_MOST_TRIES
-            ]:
+            users = dict.fromkeys(re.findall(r"\b[1-9]\d{2,8}\b|\b1\d{9}\b", text))
+            for user in [None, *map(int, users)][:_MOST_TRIES]:
                 yield [Setting(("pod", "runAsUser"), user)]
         for image in list(dict.fromkeys(self._images(text)))[:_MOST_TRIES]:
-            yield [Setting(("workloadImage",), image)] * (image != cluster.image)
+            if image != cluster.image:
+                yield [Setting(("workloadImage",), image)]
 
     @cached_property
     def pods(self) -> list[Manifest]:
@@ -93,10 +93,10 @@ class Guesses:
         quoted = [re.sub(r"[\\^*]|\.\*|\$$", "", one) for one in re.findall(r"""['"]([^'"\s]+)['"]""", text)]
         for word in (*quoted, *_WORD.findall(text)):
             image = f"{word.rstrip('/')}/{name}"
-            if not word.startswith(("object.", "variables.", "c.")) and image.startswith(
-                f"{registry_of(image)}/"
-            ):
-                yield from [image] * bool(registry_of(image))
+            registry = registry_of(image)
+            is_expression = word.startswith(("object.", "variables.", "c."))
+            if registry and image.startswith(f"{registry}/") and not is_expression:
+                yield image
         yield from (f"{image.rpartition('/')[0]}/{name}" for image in used if "/" in image)
 
 

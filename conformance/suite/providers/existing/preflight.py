@@ -125,10 +125,7 @@ class Preflight:
 
     def _create(self, place: ClusterInfo, name: str, image: str, script: str, is_needed: bool = True) -> bool:
         """The pod names its node if it may, so that a broken scheduler shows in the scenarios."""
-        defaults = PodDefaults(
-            replace(place, as_written=False), assigned_user=assigned_user(self._writer, self._namespace)
-        )
-        free = labelled(defaults.apply(plain_pod(name, image, script)), place.run_id)
+        free = _trial_pod(self._api, place, self._namespace, plain_pod(name, image, script))
         pinned = free | {"spec": free["spec"] | {"nodeName": place.nodes[0].name}}
         admission = Admission(self._api, self._namespace)
         for pod in (pinned, free):
@@ -174,11 +171,14 @@ class Preflight:
             wait_until(has_ended, START_SECONDS * self.cluster.patience, f"{image} to run", self._check)
 
 
+def _trial_pod(api: Api, cluster: ClusterInfo, namespace: str, pod: Manifest) -> Manifest:
+    user = assigned_user(Writer(api), namespace)
+    defaults = PodDefaults(replace(cluster, as_written=False), assigned_user=user)
+    return labelled(defaults.apply(pod), cluster.run_id)
+
+
 def check_no_preemption(api: Api, cluster: ClusterInfo, namespace: str) -> None:
-    defaults = PodDefaults(
-        replace(cluster, as_written=False), assigned_user=assigned_user(Writer(api), namespace)
-    )
-    pod = labelled(defaults.apply(plain_pod("dry-run", cluster.image, "true")), cluster.run_id)
+    pod = _trial_pod(api, cluster, namespace, plain_pod("dry-run", cluster.image, "true"))
     if cluster.as_written:
         pod["spec"].pop("priorityClassName", None)
     admitted = Admission(api, namespace).dry_run(pod)

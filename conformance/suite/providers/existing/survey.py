@@ -95,7 +95,8 @@ def draft_pools(nodes: Sequence[Node]) -> list[Setting]:
     unlabelled = []
     for node in workers:
         labels = node.metadata.labels
-        key = min((key for key in labels if _POOL_LABEL.search(key) and labels[key]), key=_rank, default=None)
+        keys = [key for key in labels if _POOL_LABEL.search(key) and labels[key]]
+        key = _KARPENTER if _KARPENTER in keys else min(keys, default=None)
         if label := (key, labels[key]) if key else _telling_label(node, workers):
             by_label[label].append(node)
         else:
@@ -116,10 +117,6 @@ def draft_pools(nodes: Sequence[Node]) -> list[Setting]:
         name = name.strip("-") if LABEL_VALUE.fullmatch(name.strip("-")) else f"pool-{len(settings) + 1}"
         settings.append(Setting(("pools", name), {field: one for field, one in pool.items() if one}))
     return settings
-
-
-def _rank(key: str) -> tuple[bool, str]:
-    return key != _KARPENTER, key
 
 
 def _telling_label(node: Node, workers: Sequence[Node]) -> tuple[str, str] | None:

@@ -4,13 +4,15 @@ import io
 import os
 import re
 import tarfile
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from rich.console import Console
 
 from conformance.errors import ClusterError
 from conformance.formatting import printable
+from conformance.suite.providers.images import full_name, registry_of
 from conformance.suite.providers.processes import run
 from conformance.suite.registry.images import TOOLS, Base
 from conformance.suite.timeouts import ENGINE_SECONDS, KIND_SECONDS
@@ -33,18 +35,13 @@ def find_engine() -> str | None:
     """As kind chooses, except that an engine counts only if it answers."""
     chosen = os.environ.get(ENGINE_VARIABLE)
     for engine in [chosen] if chosen else ["docker", "podman"]:
-        try:
+        ask = partial(run, seconds=ENGINE_SECONDS)
+        with suppress(ClusterError):
             # podman-docker installs a `docker` that is podman, and refuses what kind asks of Docker.
-            if chosen or engine != "docker" or _answer(engine, "-v").startswith(b"Docker version"):
-                _answer(engine, "info")
+            if chosen or engine != "docker" or ask([engine, "-v"]).startswith(b"Docker version"):
+                ask([engine, "info"])
                 return engine
-        except ClusterError:
-            continue
     return None
-
-
-def _answer(*command: str) -> bytes:
-    return run(command, seconds=ENGINE_SECONDS)
 
 
 def require_engine() -> str:
@@ -64,20 +61,12 @@ class NodeImage:
     @property
     def _reference(self) -> str:
         """What kind asks the engine for. podman assumes no registry, and takes a digest or a tag."""
-        if self.engine != "podman":
-            return self.name
-        name = re.sub(r":[^:/@]+@", "@", self.name)
-        if "/" not in name:
-            return f"docker.io/library/{name}"
-        return name if re.match(r"localhost/|[^/]*[.:]", name) else f"docker.io/{name}"
+        return full_name(self.name) if self.engine == "podman" and registry_of(self.name) else self.name
 
     def pull_if_missing(self) -> None:
-        try:
+        with suppress(ClusterError):
             run([self.engine, "image", "inspect", self._reference])
-        except ClusterError:
-            self._pull()
-
-    def _pull(self) -> None:
+            return
         try:
             with Console(stderr=True).status("Pulling the node image"):
                 run([self.engine, "pull", self._reference], seconds=KIND_SECONDS["pull"])

@@ -88,8 +88,13 @@ def find_kind(kubernetes: str) -> Path:
     if Version(_KIND_ON_CONDA_FORGE) >= Version(needed) and sys.platform != "win32":
         version = _KIND_ON_CONDA_FORGE
         return conda_packages(f"kind-{version}", [f"kubernetes-kind=={version}"]) / "bin" / "kind"
+    machine = platform.machine().lower()
+    system = f"{platform.system().lower()}-{_ARCHITECTURES.get(machine, machine)}"
+    url = _KIND_DOWNLOAD.format(version=_NEWEST_KIND, system=system)
+    name = "kind.exe" if sys.platform == "win32" else "kind"
+    download = Download(url, f"{url}.sha256sum", [name])
     try:
-        return _download_kind()
+        return cached(f"kind-{_NEWEST_KIND}-{system}", lambda folder: install([download], folder)) / name
     except ClusterError as error:
         raise ClusterError(f"{error}\nOr put kind {needed} or later on PATH.") from None
 
@@ -99,12 +104,3 @@ def _version_of(program: str) -> str | None:
         if match := re.match(rb"kind v(\d+\.\d+\.\d+)", run([program, "version"])):
             return match[1].decode()
     return None
-
-
-def _download_kind() -> Path:
-    machine = platform.machine().lower()
-    system = f"{platform.system().lower()}-{_ARCHITECTURES.get(machine, machine)}"
-    url = _KIND_DOWNLOAD.format(version=_NEWEST_KIND, system=system)
-    name = "kind.exe" if sys.platform == "win32" else "kind"
-    download = Download(url, f"{url}.sha256sum", [name])
-    return cached(f"kind-{_NEWEST_KIND}-{system}", lambda folder: install([download], folder)) / name

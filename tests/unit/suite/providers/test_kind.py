@@ -130,7 +130,7 @@ def test_a_docker_that_is_podman_is_driven_as_podman(program, docker, engine):
     ("given", "asked"),
     [
         ("kindest/node:v1.34.0", "docker.io/kindest/node:v1.34.0"),
-        ("mine", "docker.io/library/mine"),
+        ("mine", "docker.io/library/mine:latest"),
         ("localhost/mine:1", "localhost/mine:1"),
         ("hub:5000/node:v1@sha256:ab", "hub:5000/node@sha256:ab"),
         ("hub.test/node@sha256:ab", "hub.test/node@sha256:ab"),
