@@ -274,7 +274,8 @@ class ClusterIndex:
                 self._chains[top] = [key_of(top)]
                 return self.owner_chain(item)
             path[step] = self.owner(step)
-            step = path[step] or self._implied_controller(step)
+            implied = None if path[step] else _implied_key(step)
+            step = self.controller(implied) if implied else path[step]
         above = self._chains[step] if step is not None else []
         for one in reversed(path):
             if not path[one] and (key := owner_key(one)):
@@ -285,10 +286,6 @@ class ClusterIndex:
                 del above[-2]
             self._chains[one] = above
         return self._chains[item]
-
-    def _implied_controller(self, item: Object) -> Controller | None:
-        key = _implied_key(item)
-        return self.controller(key) if key else None
 
     def custom_owners(self, item: Object) -> list[CustomWorkload]:
         """The operators' workloads above it that were read, nearest first."""

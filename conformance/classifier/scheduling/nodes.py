@@ -135,6 +135,7 @@ class Nodes:
         # How often `fit` has placed pods, which outdates what was worked out before.
         self.changes = 0
         self._cluster = cluster
+        self._priorities = sorted({pod.spec.priority for pods in self._nominees.values() for pod in pods})
         self._columns: dict[tuple[str, Gone, int | None], Column] = {}
 
     def each(self, nodes: NodeSet) -> Iterator[NodeInfo]:
@@ -201,10 +202,6 @@ class Nodes:
     @cached_property
     def _freed(self) -> Column:
         return Column(self.infos, lambda info: int((info.last_freed - LONG_AGO).total_seconds()))
-
-    @cached_property
-    def _priorities(self) -> list[int]:
-        return sorted({pod.spec.priority for pods in self._nominees.values() for pod in pods})
 
     @cached_property
     def offered(self) -> set[str]:

@@ -26,7 +26,7 @@ from conformance.classifier.model.workloads.custom import is_custom_group, repor
 from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.scheduling.requests import Amounts, amounts, effective_limits, effective_requests
 from conformance.classifier.stages.messages.admission import (
-    is_about_a_pod,
+    ABOUT_A_POD,
     is_refusal,
     parse_quota_refusal,
     refusal_cause,
@@ -134,7 +134,7 @@ def unread_controller_refusals(cluster: ClusterState, namespace: str | None) -> 
         if not refusals or cluster.now - refusals[-1].last_seen > LONGEST_RETRY:
             continue
         # Of another kind, only a refused pod shows that it is a workload.
-        if not kind and not is_about_a_pod(refusals[-1].text):
+        if not kind and not ABOUT_A_POD.search(refusals[-1].text):
             continue
         owner = implied_owner(key, key.name.rpartition("-")[2])
         if owner and cluster.controller(owner):
@@ -162,10 +162,11 @@ def with_limit_defaults(pod: Pod, items: Sequence[LimitItem]) -> Pod:
 
 def limit_violations(pod: Pod, items: Sequence[LimitItem]) -> Iterator[str]:
     for container in pod.spec.all_containers:
-        requests, limits = amounts(container.resources.requests), amounts(container.resources.limits)
+        own = container.resources.limits
+        requests, limits = amounts(container.resources.requests), amounts(own)
         who = f"Container {container.name}"
         for resource in (resource for resource in limits if requests[resource] > limits[resource]):
-            yield f"{who} would request more {resource} than its limit of {_spell(resource, limits)}."
+            yield f"{who} would request more {resource} than its limit of {own[resource].text}."
         for item in (item for item in items if item.type == "Container"):
             yield from _outside(item, who, requests, limits)
     for item in (item for item in items if item.type == "Pod"):
@@ -175,14 +176,11 @@ def limit_violations(pod: Pod, items: Sequence[LimitItem]) -> Iterator[str]:
 def _outside(item: LimitItem, who: str, requests: Amounts, limits: Amounts) -> Iterator[str]:
     for resource, least in item.min.items():
         if requests[resource] < least.milli:
-            yield f"{who} must request at least {least.text} of {resource}, not {_spell(resource, requests)}."
+            asked = format_amount(resource, requests[resource])
+            yield f"{who} must request at least {least.text} of {resource}, not {asked}."
     for resource, most in item.max.items():
         if resource not in limits or max(limits[resource], requests[resource]) > most.milli:
             yield f"{who} must have a limit and a request of at most {most.text} of {resource}."
     for resource, ratio in item.max_limit_request_ratio.items():
         if not limits[resource] or limits[resource] * 1000 > ratio.milli * requests[resource]:
             yield f"{who} must have a limit on {resource} of at most {ratio.text} times its request."
-
-
-def _spell(resource: str, sizes: Amounts) -> str:
-    return format_amount(resource, sizes[resource])

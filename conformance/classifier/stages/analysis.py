@@ -247,15 +247,12 @@ class Analysis:
         chains += (list(one.owner_chain) for one in self._unread_refusals.get(key, ()))
         keys = dict.fromkeys((key, *(chain[0] for chain in chains)))
         tops = dict.fromkeys(chain[-1] for chain in chains)
-        found = (one for top in tops for part in keys for one in self._family(top).problems_at(part))
+        found = (one for top in tops for part in keys for one in self._family(top).by_key.get(part, ()))
         return list({id(problem): problem for problem in found}.values())
 
     def _claim(self, key: Key) -> PersistentVolumeClaim | None:
-        return (
-            self.cluster.get(PersistentVolumeClaim, key.namespace, key.name)
-            if key.kind == CLAIM.name
-            else None
-        )
+        claim = self.cluster.get(PersistentVolumeClaim, key.namespace, key.name)
+        return claim if key.kind == CLAIM.name else None
 
     def _confirm(self, key: Key) -> list[Problem] | str:
         """For a workload with no finding: the failure that ended it, if any, or the reason for doubt."""

@@ -47,10 +47,8 @@ def crash_problem(
         return None
     if not unlaunched and not _is_looping(cluster, restarts, status, last):
         return None
-    evidence = [exit_evidence(status, last)]
-    if not status.last_end:
-        back_offs = [event.text for event in events if event.reason == "BackOff"]
-        evidence = back_offs[-1:] or [f"Container {status.name} keeps being restarted."]
+    back_offs = [event.text for event in events if event.reason == "BackOff"]
+    evidence = exit_evidence(status) or back_offs[-1:] or [f"Container {status.name} keeps being restarted."]
     if unlaunched:
         evidence += [event.text for event in events if event.reason == "Failed"][-1:]
     cause = Crashing.StartFailed if unlaunched else Crashing.CrashLoop
@@ -65,12 +63,12 @@ def crash_problem(
     return Problem(cause, since, tuple(evidence), wording=wording)
 
 
-def exit_evidence(status: ContainerStatus, last: Terminated) -> str:
+def exit_evidence(status: ContainerStatus) -> list[str]:
+    if not (last := status.last_end):
+        return []
     times = "once" if status.restart_count == 1 else f"{status.restart_count} times"
-    return (
-        f"Container {status.name} has restarted {times}."
-        f" It last ended with exit code {last.exit_code} ({last.reason or 'no reason given'})."
-    )
+    ending = f"exit code {last.exit_code} ({last.reason or 'no reason given'})"
+    return [f"Container {status.name} has restarted {times}. It last ended with {ending}."]
 
 
 def init_oom_problem(pod: Pod, container: Container, status: ContainerStatus) -> Problem | None:

@@ -40,16 +40,13 @@ class Family:
             problems += self._unstarted_runs()
         self.problems = self._with_schedules(problems)
 
-    def problems_at(self, key: Key) -> Sequence[Problem]:
-        """Those with this key in their owner chain."""
-        return self._by_key.get(key, ())
-
     def is_silent_on(self, item: Object) -> bool:
         """Whether it has no finding, although the item is of its current revision."""
         return not self.problems and key_of(item) not in self._superseded
 
     @cached_property
-    def _by_key(self) -> dict[Key, list[Problem]]:
+    def by_key(self) -> dict[Key, list[Problem]]:
+        """Each problem, under every key of its owner chain."""
         return grouped((key, problem) for problem in self.problems for key in problem.owner_chain)
 
     def _find_problems(self, members: Sequence[Pod | Controller]) -> Iterator[Problem]:
@@ -117,12 +114,7 @@ class Family:
             if controller.deleting or not (schedule := controller.schedule()):
                 continue
             if any(controller.key in problem.owner_chain for problem in problems):
-                problems = [
-                    with_earlier_runs(cluster, controller, schedule, p)
-                    if controller.key in p.owner_chain
-                    else p
-                    for p in problems
-                ]
+                problems = [with_earlier_runs(cluster, controller, schedule, p) for p in problems]
             elif found := schedule_problem(cluster, controller, schedule):
                 problems = [*problems, replace(found, owner_chain=cluster.owner_chain(controller))]
         return problems

@@ -45,7 +45,7 @@ def kubelet_problems(cluster: ClusterIndex, pod: Pod) -> list[Problem]:
     started = has_started(pod)
     if lost := lost_node(cluster, pod):
         return [lost]
-    if started and not any(map(_waits_or_restarted, pod.status.all_containers)):
+    if started and not any(one.state.waiting or one.restart_count for one in pod.status.all_containers):
         return []
 
     since = _stage_start(pod)
@@ -64,10 +64,6 @@ def kubelet_problems(cluster: ClusterIndex, pod: Pod) -> list[Problem]:
         return []
     unready = _readiness(cluster.node(pod.spec.node_name), "False", since)
     return found[:1] or [unready or _creating(pod, events, since)]
-
-
-def _waits_or_restarted(status: ContainerStatus) -> bool:
-    return bool(status.state.waiting or status.restart_count)
 
 
 def _stage_start(pod: Pod) -> datetime:

@@ -17,7 +17,7 @@ from conformance.classifier.model.causes import (
 from conformance.classifier.model.diagnosis import Code, Until
 from conformance.classifier.model.evidence import Quote
 from conformance.classifier.model.index import ClusterIndex, belongs_to_job, name_prefix, owner_key, owner_of
-from conformance.classifier.model.objects import LONG_AGO, Container, ContainerStatus, Object, Pod, Probe
+from conformance.classifier.model.objects import LONG_AGO, Container, ContainerStatus, Object, Pod
 from conformance.classifier.model.policy import PROBE_SLACK, RESTART_MARGIN, SHORT_RUN, STABLE_RUN
 from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import (
@@ -119,17 +119,13 @@ def _warming_up(
     status: ContainerStatus, since: datetime, evidence: str, least_grace: timedelta = timedelta()
 ) -> Problem:
     """A first crash is named at once, though only a second shows that waiting will not clear it."""
-    problem = Problem(NotReady.WarmingUp, since, (evidence, *_last_exit(status)), least_grace=least_grace)
+    problem = Problem(NotReady.WarmingUp, since, (evidence, *exit_evidence(status)), least_grace=least_grace)
     last = status.last_end
     # A runtime gives the reason Unknown to the containers that a reboot stopped.
     if last and last.exit_code and "Unknown" not in last.reason and last.length < STABLE_RUN:
         since = max(since, last.finished_at or since)
         return replace(problem, cause=Crashing.CrashLoop, since=since, override=Escalation.TRANSIENT)
     return problem
-
-
-def _last_exit(status: ContainerStatus) -> tuple[str, ...]:
-    return (exit_evidence(status, status.last_end),) if status.last_end else ()
 
 
 def _has_ended_for_good(pod: Pod, container: Container, status: ContainerStatus) -> bool:
@@ -157,27 +153,24 @@ def _container_problem(
 
     # Nothing records when the start-up probe passed, so all that it allows is allowed.
     first_answer = readiness.time_for(readiness.success_threshold) if readiness else timedelta()
-    allowance = _startup_time(startup) + first_answer + PROBE_SLACK
+    startup_time = startup.time_for(startup.failure_threshold) if startup else timedelta()
+    allowance = startup_time + first_answer + PROBE_SLACK
     name = "start-up" if probe is startup else "readiness"
     port = f" on port {probe.port}" if probe.port else ""
     not_passed = (
         f"Container {container.name} has not passed its {name} probe{port}."
         f" Its probes allow it {format_duration(allowance)} to start."
     )
-    evidence = (not_passed, *_last_exit(status))
+    evidence = (not_passed, *exit_evidence(status))
     last = status.last_end
     if last and last.started_at and unready <= last.started_at and last.length >= min(allowance, STABLE_RUN):
         # A whole run went by without its being ready, and a restart does not buy it another allowance.
         return Problem(NotReady.ProbeFailing, last.started_at, evidence)
-    quiet = _startup_time(startup) if is_starting_up else probe.time_for(1)
+    quiet = startup_time if is_starting_up else probe.time_for(1)
     left = allowance - (since - began)
     if not status.state.running or cluster.now - began < quiet:
         return _warming_up(status, since, not_passed, left)
     return Problem(NotReady.ProbeFailing, since, evidence, least_grace=left)
-
-
-def _startup_time(probe: Probe | None) -> timedelta:
-    return probe.time_for(probe.failure_threshold) if probe else timedelta()
 
 
 def ended_pod_problem(cluster: ClusterState, pod: Pod) -> Problem | None:

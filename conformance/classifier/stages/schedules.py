@@ -70,7 +70,7 @@ def with_earlier_runs(
     cluster: ClusterIndex, controller: Controller, schedule: Schedule, problem: Problem
 ) -> Problem:
     """Runs that fail alike, one after another, share the clock of the first."""
-    if problem.clears or is_on_its_way(problem):
+    if controller.key not in problem.owner_chain or problem.clears or is_on_its_way(problem):
         return problem
     since = problem.since
     runs = group_by(cluster.events_of_children(controller, schedule.run_type), subject_key)

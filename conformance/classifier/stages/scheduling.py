@@ -156,7 +156,7 @@ def _refused(cluster: ClusterState, pod: Pod, message: str) -> Problem:
 def _as_stated(cluster: ClusterState, pod: Pod, message: str, cause: Cause) -> Problem:
     if cause is Scheduling.ClaimInUse:
         return volumes.claim_in_use(cluster, pod)
-    is_unnamed = cause is Scheduling.UntoleratedTaint and scheduler.hides_the_taint(message)
+    is_unnamed = cause is Scheduling.UntoleratedTaint and scheduler.UNNAMED_TAINT in message
     return Problem(cause, LONG_AGO, (), wording=causes.UNNAMED_TAINT if is_unnamed else None)
 
 
@@ -167,7 +167,7 @@ def _backed_by_dra(cluster: ClusterState, pod: Pod, message: str) -> list[str]:
     """
     asked = (container.resources for container in pod.spec.all_containers)
     extended = [name for one in asked for name in (*one.requests, *one.limits) if "/" in name]
-    if not extended or scheduler.lacks_devices(message):
+    if not extended or scheduler.LACKS_DEVICES.search(message):
         return extended
     is_summed = Scheduling.InsufficientResources in scheduler.per_node_causes(message)
     if not is_summed or pod.spec.scheduler_name not in ("", "default-scheduler"):
@@ -226,20 +226,18 @@ def _missing_for_devices(cluster: ClusterState, pod: Pod) -> Problem | None:
     return problem.preceded_by(*failures)
 
 
-def _unbound_claims(cluster: ClusterState, pod: Pod) -> list[PersistentVolumeClaim]:
-    return [claim for claim in cluster.claims_of(pod) if claim.status.phase != "Bound"]
-
-
 def _claim_evidence(cluster: ClusterState, pod: Pod) -> list[str]:
     return [
         f"Claim {claim.name}: {events[-1].text if (events := cluster.events(claim)) else 'not bound'}"
-        for claim in _unbound_claims(cluster, pod)
+        for claim in cluster.claims_of(pod)
+        if claim.status.phase != "Bound"
     ]
 
 
 def _claim_awaited(cluster: ClusterState, pod: Pod) -> Problem | None:
     """The scheduler is silent for up to ten minutes while it waits for a volume."""
-    claims, evidence = _unbound_claims(cluster, pod), tuple(_claim_evidence(cluster, pod))
+    claims = [claim for claim in cluster.claims_of(pod) if claim.status.phase != "Bound"]
+    evidence = tuple(_claim_evidence(cluster, pod))
     histories = [cluster.events(claim) for claim in claims]
     attempts = [e.first_seen for events in histories for e in events if "Provisioning" in e.reason]
     since = pod.created

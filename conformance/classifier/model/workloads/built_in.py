@@ -177,6 +177,10 @@ class ReplicatedSpec(View):
 class RolledSpec(ReplicatedSpec):
     template: TemplateDigest | None = None
 
+    @property
+    def digest(self) -> str:
+        return self.template.text if self.template else ""
+
 
 class ReplicatedStatus(Status):
     replicas: int = 0
@@ -235,7 +239,7 @@ class Deployment(Replicated):
             unavailable = replicas
         elif limits.max_surge in (0, "0%"):
             unavailable = max(unavailable, 1)
-        return Update(_digest(self.spec), "pod-template-hash", replicas - unavailable, scales_first=True)
+        return Update(self.spec.digest, "pod-template-hash", replicas - unavailable, scales_first=True)
 
     def is_paused(self) -> bool:
         return self.spec.paused
@@ -260,19 +264,13 @@ class StatefulSet(Replicated):
 
     def update(self, replicas: int) -> Update:
         partition = self.spec.update_strategy.rolling_update.partition
-        return Update(_digest(self.spec), _REVISION_HASH, replicas - 1, partition=partition)
+        return Update(self.spec.digest, _REVISION_HASH, replicas - 1, partition=partition)
 
     def starts_in_order(self) -> bool:
         return self.spec.pod_management_policy != "Parallel"
 
     def waits_for_leaving_pods(self) -> bool:
         return True
-
-
-class DaemonSetSpec(View):
-    min_ready_seconds: int = 0
-    update_strategy: Strategy = Strategy()
-    template: TemplateDigest | None = None
 
 
 class DaemonSetStatus(Status):
@@ -285,7 +283,7 @@ class DaemonSetStatus(Status):
 
 
 class DaemonSet(Controller):
-    spec: DaemonSetSpec = DaemonSetSpec()
+    spec: RolledSpec = RolledSpec()
     status: DaemonSetStatus = DaemonSetStatus()
     manifest: ClassVar = ReplicatedManifest
     # An older controller writes no status until it has made them.
@@ -320,7 +318,7 @@ class DaemonSet(Controller):
 
     def update(self, replicas: int) -> Update:
         surges = self.spec.update_strategy.rolling_update.max_surge not in (None, 0, "0%")
-        return Update(_digest(self.spec), _REVISION_HASH, one_per_node=True, surges_on_node=surges)
+        return Update(self.spec.digest, _REVISION_HASH, one_per_node=True, surges_on_node=surges)
 
     def _current_hashes(self, pods: Sequence[Pod], is_earlier: Callable[[Object], bool]) -> set[str]:
         """A rollback keeps the pods of an earlier generation whose template's hash is the same.
@@ -333,10 +331,6 @@ class DaemonSet(Controller):
         counts = Counter(found for pod, found in hashes.items() if pod.live)
         fitting = {found for found, count in counts.items() if count == self.status.updated_number_scheduled}
         return fitting if len(fitting) == 1 else set()
-
-
-def _digest(spec: RolledSpec | DaemonSetSpec) -> str:
-    return spec.template.text if spec.template else ""
 
 
 def _is_observed(item: Replicated | DaemonSet) -> bool:

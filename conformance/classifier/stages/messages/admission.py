@@ -1,7 +1,7 @@
 """Why the API server refused a pod."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from conformance.classifier.model.causes import Admission, Cause, Quota, Starting
 from conformance.classifier.model.quantity import parse_quantity
@@ -42,12 +42,11 @@ _REFUSALS = MessageTable(
 )
 
 _FORBIDDEN = re.compile(r'" is forbidden: ')
-_POD = re.compile(r"\bpods?\b", re.IGNORECASE)
+ABOUT_A_POD = re.compile(r"\bpods?\b", re.IGNORECASE)
 _EXCEEDED = re.compile(r"exceeded quota: ([^,\s]+), requested: (\S+), used: (\S+), limited: (\S+)")
 
 
-@dataclass(frozen=True)
-class QuotaRefusal:
+class QuotaRefusal(NamedTuple):
     """Amounts are in thousandths, by the quota's own resource names."""
 
     quota: str
@@ -63,10 +62,6 @@ def refusal_cause(message: str) -> Cause:
 def is_refusal(message: str) -> bool:
     """For a message that may be about anything."""
     return bool(_REFUSALS.first(message) or _FORBIDDEN.search(message))
-
-
-def is_about_a_pod(message: str) -> bool:
-    return bool(_POD.search(message))
 
 
 def parse_quota_refusal(message: str) -> QuotaRefusal | None:

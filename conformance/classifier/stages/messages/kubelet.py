@@ -147,7 +147,6 @@ _PULL = MessageTable(
 _QUOTED_NAME = re.compile(r'\\?"[^"\s]*"')
 _NAME = re.compile(r"(?<!\S)(?!i/o\b|username/password)(?=\S*(?:/|@|\w[:.]\w))\S+")
 _CRIO_NAMES = re.compile(r"reading manifest \S+ in \S+")
-_ARTIFACT_FALLBACK = "; artifact err: "
 
 
 def is_rejection(reason: str, message: str) -> bool:
@@ -160,7 +159,7 @@ def volume_named(message: str) -> str:
 
 
 def pull_cause(message: str) -> Cause | None:
-    bare = message.partition(_ARTIFACT_FALLBACK)[0]
+    bare = message.partition("; artifact err: ")[0]
     for pattern in (_CRIO_NAMES, _QUOTED_NAME, _NAME):
         bare = pattern.sub("_", bare)
     return _PULL.first(bare)

@@ -79,11 +79,11 @@ _FILTER_ORDER.insert(_FILTER_ORDER.index(Scheduling.InsufficientResources), Sche
 _TAIL = re.compile(r"\s(no new claims to deallocate|still not schedulable|preemption: )")
 _ENTRY_BREAK = re.compile(r", (?=\d+ )|(?<=\d\)), ")
 _RULED_OUT_UP_FRONT = re.compile(r"didn't satisfy plugin\(s\)|filtered out by the prefilter")
-_DEVICES = re.compile(
+LACKS_DEVICES = re.compile(
     r"cannot allocate all claims|allocate devices|extended resource claim|resourceclaim not"
 )
 _DISK_USERS = re.compile(r"already used by pod\(s\) ([\w.-]+(?:, [\w.-]+)*)")
-_UNNAMED_TAINT = "untolerated taint(s)"
+UNNAMED_TAINT = "untolerated taint(s)"
 # When it finds victims, the scheduler adds nothing to its message, or one of these.
 _PREEMPTING = re.compile(r"terminating pod on the nominated node|preempting \d+ victims")
 
@@ -101,14 +101,6 @@ def disk_users(message: str) -> list[str]:
 
 def has_disk_users_elsewhere(message: str) -> bool:
     return "pod(s) in different namespaces" in message
-
-
-def lacks_devices(message: str) -> bool:
-    return bool(_DEVICES.search(message))
-
-
-def hides_the_taint(message: str) -> bool:
-    return _UNNAMED_TAINT in message
 
 
 @lru_cache(maxsize=1024)
