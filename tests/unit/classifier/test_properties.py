@@ -3,7 +3,6 @@
 import copy
 import json
 import re
-from contextlib import suppress
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -73,15 +72,25 @@ def odd_objects(draw):
     return objects
 
 
+def refusal_of(item):
+    try:
+        snapshot_of([item])
+    except InputError as error:
+        return str(error)
+    return None
+
+
 @examples(200)
 @given(odd_objects())
 def test_odd_objects_get_an_answer_or_are_refused(objects):
-    with suppress(InputError):
-        snapshot = snapshot_of(objects)
-        diagnosis = diagnose(snapshot, snapshot.newest_time())
-        assert diagnosis.verdict == min((f.verdict for f in diagnosis.findings), key=lambda v: v.rank)
-        diagnose(snapshot, snapshot.newest_time(), Policy(until=Until.COMPLETED))
-        too_large = parse_manifests(
-            [requests_as_manifest({"cpu": "1k"})], snapshot.scope.namespace or "default"
-        )
-        assert fit(snapshot, snapshot.newest_time(), too_large).verdict != "ok"
+    """An object that is refused is put back as it was, so that the others are still judged."""
+    for place, item in enumerate(objects):
+        if refusal := refusal_of(item):
+            assert item["kind"] in refusal
+            objects[place] = OBJECTS[place]
+    snapshot = snapshot_of(objects)
+    diagnosis = diagnose(snapshot, snapshot.newest_time())
+    assert diagnosis.verdict == min((f.verdict for f in diagnosis.findings), key=lambda v: v.rank)
+    diagnose(snapshot, snapshot.newest_time(), Policy(until=Until.COMPLETED))
+    too_large = parse_manifests([requests_as_manifest({"cpu": "1k"})], snapshot.scope.namespace or "default")
+    assert fit(snapshot, snapshot.newest_time(), too_large).verdict != "ok"

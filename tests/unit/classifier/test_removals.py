@@ -93,9 +93,7 @@ def has_run(pod):
     return pod.status.phase in ("Running", "Succeeded") or any(s.running or s.terminated for s in states)
 
 
-@pytest.mark.parametrize("title", ALL_STATES)
-def test_no_removal_makes_an_unstarted_workload_ok(title):
-    objects, now = ALL_STATES[title]
+def never_ran(objects, now):
     whole = Analysis(Snapshot(objects), now, Policy())
     # A CronJob wants no pods itself, so with its Job gone nothing of it is left unstarted.
     tops = [top for top in whole.unstarted if top.kind != "CronJob"]
@@ -103,11 +101,23 @@ def test_no_removal_makes_an_unstarted_workload_ok(title):
     unstarted |= {
         key_of(p.pod) for found in whole.unstarted.values() for p in found if p.pod and not has_run(p.pod)
     }
+    return unstarted
+
+
+UNSTARTED = {title: keys for title, state in ALL_STATES.items() if (keys := never_ran(*state))}
+
+
+@pytest.mark.parametrize("title", UNSTARTED)
+def test_no_removal_makes_an_unstarted_workload_ok(title):
+    _, now = ALL_STATES[title]
+    tried = set()
     for kept, snapshot in removals(title):
-        analysis, there = Analysis(snapshot, now, Policy()), unstarted.intersection(map(key_of, kept))
+        analysis, there = Analysis(snapshot, now, Policy()), UNSTARTED[title].intersection(map(key_of, kept))
         for key in sorted(there):
             assert analysis.diagnose([key]).verdict is not Verdict.OK, (key, [*map(key_of, kept)])
         assert not there or analysis.diagnose_all().verdict is not Verdict.OK, [*map(key_of, kept)]
+        tried |= there
+    assert tried == UNSTARTED[title]
 
 
 def runs_healthily(kept):
@@ -116,6 +126,12 @@ def runs_healthily(kept):
     }
     pods = (pod for pod in kept if isinstance(pod, Pod) and pod.live and pod.spec.node_name not in silent)
     return [pod for pod in pods if pod.status.phase == "Running"]
+
+
+def may_last(wait, healthy_owners):
+    root = wait.chain[-1] if wait.chain else ""
+    is_held_on_purpose = wait.cause in DELIBERATE or any(cause in root for cause in DELIBERATE)
+    return is_held_on_purpose or any(root.startswith(f"{owner} ") for owner in healthy_owners)
 
 
 @pytest.mark.parametrize("title", ALL_STATES)
@@ -128,9 +144,7 @@ def test_only_a_healthy_job_or_a_deliberate_hold_is_waited_for_without_end(title
         has_every_pod = snapshot.declared and snapshot.has(Pod)
         counted = (one for one in analysis.cluster.controllers if one.runs_elsewhere() or not has_every_pod)
         owners |= {str(one.key) for one in counted if one.replicas(()).ready}
-        for finding in analysis.diagnose_all().findings:
-            if finding.verdict is Verdict.WAIT and finding.cause not in DELIBERATE:
-                root = finding.chain[-1] if finding.chain else ""
-                is_held_on_purpose = any(cause in root for cause in DELIBERATE)
-                is_healthy = any(root.startswith(f"{owner} ") for owner in owners)
-                assert is_held_on_purpose or is_healthy, (finding, [*map(key_of, kept)])
+        diagnosis = analysis.diagnose_all()
+        waits = [finding for finding in diagnosis.findings if finding.verdict is Verdict.WAIT]
+        assert waits or diagnosis.verdict is not Verdict.WAIT, [*map(key_of, kept)]
+        assert [wait for wait in waits if not may_last(wait, owners)] == [], [*map(key_of, kept)]
