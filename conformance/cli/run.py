@@ -60,7 +60,8 @@ def run(
 
     With a list, as in --kubernetes-version 1.33,1.34, it runs on each in turn and shows one table.
     """
-    if max_slowdown and not baseline and _was_typed("max_slowdown"):
+    source = click.get_current_context().get_parameter_source("max_slowdown")
+    if not baseline and source is click.core.ParameterSource.COMMANDLINE:
         raise InputError("--max-slowdown compares two runs. Name the earlier one with --baseline.")
     versions = _versions(texts["kubernetes_version"])
     settings = read_flags(texts | {"scenarios": paths, "kubernetes_version": versions and versions[0]})
@@ -70,10 +71,6 @@ def run(
     if len(versions) > 1:
         return _run_each(versions, settings, baseline, max_slowdown)
     return run_once(settings, baseline, max_slowdown)[0]
-
-
-def _was_typed(name: str) -> bool:
-    return click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
 
 
 def _versions(text: str | None) -> list[str]:

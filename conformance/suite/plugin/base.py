@@ -11,14 +11,13 @@ import pytest
 from conformance.errors import INTERRUPTED, ClusterError, ConformanceError
 from conformance.formatting import printable_lines
 from conformance.kube.client import Api
-from conformance.report.results import Outcome
 from conformance.suite.external_classifier import ExternalClassifier, external_classifier
 from conformance.suite.plugin.order import in_running_order
 from conformance.suite.plugin.parametrizing import keywords, parametrize, scenario_of
 from conformance.suite.plugin.plan import Plan
 from conformance.suite.plugin.request import ClusterRequest
 from conformance.suite.plugin.sandbox import Sandbox
-from conformance.suite.plugin.waivers import Waivers
+from conformance.suite.plugin.waivers import apply_waivers
 from conformance.suite.providers.base import ClusterInfo
 from conformance.suite.providers.processes import block_stops
 from conformance.suite.record import ERRORED
@@ -52,7 +51,6 @@ class Plugin(ABC):
         self._tests: list[pytest.Item] = []
         self._support: Support | None = None
         config.pluginmanager.register(self, self.NAME)
-        config.pluginmanager.register(Waivers(lambda: self.settings), "conformance-waivers")
 
     @abstractmethod
     def submit(self, request: ClusterRequest) -> None:
@@ -113,7 +111,7 @@ class Plugin(ABC):
         self._skip_unless_supported(scenario, api)
         if self._external and scenario.steps and (reason := self._external.why_unsupported(scenario)):
             pytest.skip(reason)
-        setup_namespace = self._setup_namespace(scenario)
+        setup_namespace = manager.setup_namespace(str(scenario.setup.path)) if scenario.setup else ""
         with ExitStack() as stack:
             alone, place = must_run_alone(scenario, self._cluster), test.session.items.index(test)
             number = manager.acquire_nodes(worker, alone, place)
@@ -127,16 +125,6 @@ class Plugin(ABC):
             stack.callback(self._clean_up, test, scenario, runner)
             yield runner
             manager.record(test.nodeid, runner.recorder.finish(test.stash.get(_FAILED, False)))
-
-    def _setup_namespace(self, scenario: Scenario) -> str:
-        if not scenario.setup:
-            return ""
-        result = self.manager.setup_result(str(scenario.setup.path))
-        if result.outcome is not Outcome.PASSED:
-            raise (UnsupportedError if result.outcome is Outcome.UNSUPPORTED else ClusterError)(
-                result.message
-            )
-        return result.namespace
 
     def _clean_up(self, test: pytest.Item, scenario: Scenario, runner: Runner) -> None:
         if not (test.stash.get(_FAILED, False) and self.settings.keep):
@@ -154,7 +142,7 @@ class Plugin(ABC):
             runner.open()
             yield Sandbox(runner, scenario, lambda so_far: self._skip_unless_supported(so_far, api))
 
-    @pytest.hookimpl(wrapper=True)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
@@ -170,6 +158,9 @@ class Plugin(ABC):
                 report.user_properties.append((ERRORED, True))
             if item in self._tests and self.manager.is_down():
                 item.session.shouldstop = "the cluster is down"
+        # A failure to clean up is never waived.
+        if call.when != "teardown" and (scenario := scenario_of(item)):
+            apply_waivers(report, scenario, self.settings)
         return report
 
     @cached_property

@@ -9,7 +9,7 @@ from pathlib import Path
 from conformance.durations import format_duration
 from conformance.errors import ClusterError
 from conformance.report.progress import Progress
-from conformance.report.results import ScenarioResult
+from conformance.report.results import Outcome, ScenarioResult
 from conformance.suite.plugin.pace import Pace
 from conformance.suite.plugin.request import ClusterRequest
 from conformance.suite.plugin.setup import SetupResult, play_setup
@@ -96,8 +96,11 @@ class ClusterManager:
                 ScenarioResult(setup.id, result.outcome, time.monotonic() - began, "", result.message)
             )
 
-    def setup_result(self, path: str) -> SetupResult:
-        return self._setups[path]
+    def setup_namespace(self, path: str) -> str:
+        outcome, namespace, message = self._setups[path]
+        if outcome is not Outcome.PASSED:
+            raise UnsupportedError(message) if outcome is Outcome.UNSUPPORTED else ClusterError(message)
+        return namespace
 
     def cluster_info(self, number: int = 0) -> ClusterInfo:
         self.check_cluster()

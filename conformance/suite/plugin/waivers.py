@@ -1,43 +1,30 @@
 """What --require and a profile's waivers make of a scenario's outcome."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 import pytest
 
 from conformance.formatting import printable
 from conformance.report.results import Outcome, ScenarioResult, WaiverResult, WaiverState
-from conformance.suite.plugin.parametrizing import scenario_of
 from conformance.suite.profile import Waiver
 from conformance.suite.record import REQUIRED, WAIVED
 from conformance.suite.scenario.model import Scenario
 from conformance.suite.settings import Settings
 
 
-class Waivers:
-    def __init__(self, settings: Callable[[], Settings]) -> None:
-        self._settings = settings
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        """pytest's own count and exit code follow. A failure to clean up is never waived."""
-        report = yield
-        scenario = scenario_of(item)
-        if not scenario or report.passed or report.when == "teardown":
-            return report
-        if report.skipped and is_required(scenario, self._settings()):
-            report.outcome, report.longrepr = "failed", f"Required, but unsupported: {skip_reason(report)}"
-            report.user_properties.append((REQUIRED, True))
-        waivers = waivers_of(scenario, self._settings()) if report.failed else []
-        if waiver := next((waiver for waiver in waivers if not has_expired(waiver)), None):
-            reason = printable(waiver.reason)
-            report.user_properties.append((WAIVED, f"{reason}\n\n{report.longrepr}"))
-            report.outcome, report.longrepr = "skipped", (str(scenario.path), 0, f"Waived: {reason}")
-        elif waivers:
-            report.longrepr = f"{report.longrepr}\n\nIts waiver expired on {waivers[0].expires}."
-        return report
+def apply_waivers(report: pytest.TestReport, scenario: Scenario, settings: Settings) -> None:
+    """pytest's own count and exit code follow."""
+    if report.skipped and is_required(scenario, settings):
+        report.outcome, report.longrepr = "failed", f"Required, but unsupported: {skip_reason(report)}"
+        report.user_properties.append((REQUIRED, True))
+    waivers = waivers_of(scenario, settings) if report.failed else []
+    if waiver := next((waiver for waiver in waivers if not has_expired(waiver)), None):
+        reason = printable(waiver.reason)
+        report.user_properties.append((WAIVED, f"{reason}\n\n{report.longrepr}"))
+        report.outcome, report.longrepr = "skipped", (str(scenario.path), 0, f"Waived: {reason}")
+    elif waivers:
+        report.longrepr = f"{report.longrepr}\n\nIts waiver expired on {waivers[0].expires}."
 
 
 def skip_reason(report: pytest.TestReport) -> str:

@@ -72,7 +72,7 @@ class Scenario:
         steps = [step for _, step in self.steps]
         # A default class would take its claims away from the volume or class that it made for them.
         has_own = any(one["kind"] in ("PersistentVolume", "StorageClass") for one in created_by(steps))
-        return {*[Addon.STORAGE] * (self.for_each is Each.STORAGE_CLASS)} | {
+        return ({Addon.STORAGE} if self.for_each is Each.STORAGE_CLASS else set()) | {
             addon
             for step in steps
             for addon in step.addons()
