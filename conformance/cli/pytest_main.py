@@ -41,6 +41,8 @@ def run_pytest(plan: Plan, passed_on: list[str]) -> tuple[int, Report | None]:
         *("-p", "no:tmpdir", "-p", "no:pytest-kind"),
         # Each worker would otherwise compile this package anew.
         "--assert=plain",
+        # It collects garbage as a worker ends, and a signal that came meanwhile would print a traceback.
+        *("-p", "no:unraisableexception"),
         *("--no-header", "-rN", "-o", "console_output_style=classic", "-o", "verbosity_test_cases=-1"),
         f"--numprocesses={workers}",
         "--maxschedchunk=1",
