@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from conformance.errors import InputError
+from conformance.files.source import shown
 from conformance.formatting import printable, printable_lines
 from conformance.suite.scenario.drafting import draft
 from conformance.suite.scenario.loading import load_scenarios, rehearse
-from conformance.suite.scenario.source import shown
 
 
 @click.command()

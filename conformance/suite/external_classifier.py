@@ -20,11 +20,11 @@ import msgspec
 from conformance.classifier import Headline, Snapshot, Target, Until, Verdict
 from conformance.errors import ClusterError, InputError, suggest
 from conformance.files import dump_snapshot
+from conformance.files.source import Source
 from conformance.suite.observation import NONE, Comparison, Observation, never_said, observe
 from conformance.suite.providers.processes import run
 from conformance.suite.scenario.format import decode_strictly
 from conformance.suite.scenario.model import Scenario
-from conformance.suite.scenario.source import Source
 from conformance.suite.settings import Settings
 from conformance.suite.steps.expect import Expect, known_causes
 from conformance.suite.timeouts import CLASSIFIER_SECONDS

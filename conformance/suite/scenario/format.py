@@ -12,7 +12,7 @@ from msgspec import inspect
 
 from conformance.durations import DURATION_PATTERN
 from conformance.errors import suggest
-from conformance.suite.scenario.source import Place, Source
+from conformance.files.source import Place, Source
 from conformance.suite.steps import STEPS
 from conformance.suite.steps.base import Duration, Need, Section, Step
 from conformance.suite.steps.expect import known_causes

@@ -11,12 +11,12 @@ from typing import Any
 
 from conformance.errors import InputError, suggest
 from conformance.files.documents import files_in, flatten
+from conformance.files.source import Place, Source, shown
 from conformance.suite import SCENARIOS
 from conformance.suite.scenario.format import ScenarioFile, decode_strictly, step_of
 from conformance.suite.scenario.migration import Unfilled, migrate, predates_variables
 from conformance.suite.scenario.model import Scenario
 from conformance.suite.scenario.placeholders import EACH, PLACEHOLDER, Placeholders, needs_of, needs_of_step
-from conformance.suite.scenario.source import Place, Source, shown
 from conformance.suite.scenario.variables import Variables, combinations, variables_named
 from conformance.suite.steps import STEPS
 from conformance.suite.steps.base import Need, Step

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from conformance.suite.scenario.source import Place, Source, map_text
+from conformance.files.source import Place, Source, map_text
 from conformance.suite.scenario.variables import VARIABLE, Variables
 
 _SINCE_VARIABLES = {"format", "vars", "matrix", "setup", "helm", "kustomize", "assert", "run", "forEach"}

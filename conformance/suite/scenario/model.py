@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.classifier.model.causes import Cause
+from conformance.files.source import shown
 from conformance.suite.scenario.format import Each
 from conformance.suite.scenario.migration import Unfilled
-from conformance.suite.scenario.source import shown
 from conformance.suite.settings import Addon
 from conformance.suite.steps.base import Need, Step, created_by
 from conformance.suite.steps.expect import Expect

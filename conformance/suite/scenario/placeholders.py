@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from conformance.errors import suggest
+from conformance.files.source import Place, map_text
 from conformance.suite.providers.base import ClusterInfo, NodeRoom
 from conformance.suite.scenario.format import decode
-from conformance.suite.scenario.source import Place, map_text
 from conformance.suite.steps.base import Need, Step
 
 PLACEHOLDER = re.compile(r"\$\{suite\.([^}]*)\}")

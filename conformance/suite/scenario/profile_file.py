@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from conformance.classifier.model.quantity import Quantity
 from conformance.errors import InputError
+from conformance.files.source import Place, Source
 from conformance.suite.profile import LABEL_KEY, LABEL_VALUE, Profile, Toleration
 from conformance.suite.providers.namespaces import read_pull_secret
 from conformance.suite.scenario.format import decode_strictly
-from conformance.suite.scenario.source import Place, Source
 from conformance.suite.steps.base import Problem
 
 _SPELLING = "Use up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end."

@@ -10,8 +10,8 @@ from itertools import product
 from typing import Any
 
 from conformance.errors import InputError, did_you_mean
+from conformance.files.source import Place, Source, as_text, map_text
 from conformance.files.yaml_loader import MOST_ALIASED_BYTES
-from conformance.suite.scenario.source import Place, Source, as_text, map_text
 
 VARIABLE = re.compile(r"(?P<escape>\$?)\$\{(?P<full_name>(?P<kind>var|matrix)\.(?P<name>[^}]*))\}")
 _MOST_COMBINATIONS = 256

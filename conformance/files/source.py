@@ -106,7 +106,7 @@ class Source:
             for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
                 if key.value in seen:
                     problem = (
-                        f"The key '{key.value}' is here twice. Remove one, or begin a new step with '-'."
+                        f"The key '{key.value}' is here twice. Remove one, or begin a new item with '-'."
                     )
                     raise self.error_at(key.start_mark.line + 1, problem)
                 seen.add(key.value)
