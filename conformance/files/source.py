@@ -52,6 +52,8 @@ class Source:
         except YamlError as error:
             text = b"".join(data.splitlines()[error.line - 1 : error.line])
             hint = ' Inside {} or [], put quotes around "${...}".' if b"${" in text else ""
+            if b": !" in text:
+                hint = " If that is text, put quotes around it."
             lead = "This is not valid YAML" if error.is_syntax else "This cannot be used"
             raise self.error_at(error.line, f"{lead}: {error.problem}.{hint}") from None
         except yaml.composer.ComposerError as error:

@@ -21,6 +21,13 @@ class CelError(Exception):
         super().__init__(_MESSAGE.findall(str(problem))[0])
 
 
+class Variables:
+    """Each is converted once, when a program first reads it."""
+
+    def __init__(self, values: Mapping[str, object]) -> None:
+        self.activation = _environment().Activation(values)
+
+
 class Program:
     """Types are not checked beforehand, as in Flux, since an object may have any fields."""
 
@@ -30,9 +37,9 @@ class Program:
         except RuntimeError as error:
             raise CelError(error) from None
 
-    def evaluate(self, variables: Mapping[str, object]) -> object:
+    def evaluate(self, variables: Variables) -> object:
         try:
-            result = self._compiled.eval(data=variables)
+            result = self._compiled.eval(variables.activation)
             value = result.plain_value()
         except RuntimeError as error:
             raise CelError(error) from None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from conformance.classifier.model.cel import CelError, Program, quantity
+from conformance.classifier.model.cel import CelError, Program, Variables, quantity
 from conformance.classifier.model.devices import Attribute, BasicDevice, Capacity
 
 _EQUALITY = re.compile(r"""\s*(device\.[\w./'"\[\]-]+)\s*==\s*(['"])([^'"\\]*)\2\s*""")
@@ -46,7 +46,7 @@ def _evaluate(expression: str, driver: str, device: BasicDevice) -> object:
         "allowMultipleAllocations": device.allow_multiple_allocations,
     }
     try:
-        return program.evaluate({"device": fields})
+        return program.evaluate(Variables({"device": fields}))
     except CelError:
         return None
 

@@ -15,6 +15,10 @@ class State(Enum):
     OUTDATED = "outdated"
     # It says nothing either way.
     UNKNOWN = "unknown"
+    # It is held on purpose.
+    SUSPENDED = "suspended"
+    # Its kind never says anything.
+    NO_STATUS = "no status"
 
 
 class ObjectStatus(NamedTuple):

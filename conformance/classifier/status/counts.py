@@ -1,0 +1,56 @@
+"""What a status says by its counts, such as `readyReplicas` or `availableNodes`."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from conformance.classifier.status.signals import Fields, Rank, Signal, number
+
+_COUNT = re.compile(r"(?:ready|available|updated(?:Ready|Available)?)([A-Z]\w*)")
+_IRREGULAR = {
+    "ready": ("size", "desired", "replicas"),
+    "numberReady": ("desiredNumberScheduled",),
+    "numberAvailable": ("desiredNumberScheduled",),
+    "currentHealthy": ("desiredHealthy",),
+}
+_FRACTION = re.compile(r"(\d{1,9})/(\d{1,9})")
+_DEEPEST = 2
+
+
+@lru_cache(maxsize=4096)
+def _totals(name: str) -> tuple[str, ...]:
+    """The fields that may say what this count should reach."""
+    if count := _COUNT.fullmatch(name):
+        things = count[1]
+        return f"desired{things}", f"expected{things}", things[0].lower() + things[1:]
+    return _IRREGULAR.get(name, ())
+
+
+def count_signals(status: Fields, spec: Fields, path: str = "") -> Iterator[Signal]:
+    short = Rank.PART_UNFINISHED if path else Rank.UNFINISHED
+    for name, value in status.items():
+        if isinstance(value, dict):
+            if path.count(".") < _DEEPEST:
+                yield from count_signals(value, {}, f"{path}{name}.")
+        elif counts := _counts(name, value, status, spec):
+            count, wanted = counts
+            if count < wanted:
+                yield Signal(short, f"{path}{name}={value}", f"It wants {wanted}.")
+            elif not name.startswith("updated") or "Ready" in name:
+                yield Signal(Rank.PART_UP, f"{path}{name}={value}")
+    # A count of zero is often left out.
+    if spec.get("replicas") == 0 and not status.get("replicas"):
+        yield Signal(Rank.PART_UP, "replicas=0")
+
+
+def _counts(name: str, value: object, status: Fields, spec: Fields) -> tuple[int, int] | None:
+    if (
+        isinstance(value, str)
+        and name.endswith(("ready", "eplicas"))
+        and (both := _FRACTION.fullmatch(value))
+    ):
+        return int(both[1]), int(both[2])
+    if (totals := _totals(name)) and (count := number(value)) is not None:
+        stated = (number(fields.get(total)) for fields in (spec, status) for total in totals)
+        return next(((count, wanted) for wanted in stated if wanted is not None), None)
+    return None

@@ -1,0 +1,108 @@
+"""The reader of any kind that has no reader or rule of its own."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+
+import msgspec
+
+from conformance.classifier.model.objects import LONG_AGO, Time
+from conformance.classifier.status.conditions import behind, condition_signals
+from conformance.classifier.status.counts import count_signals
+from conformance.classifier.status.fields import field_signals
+from conformance.classifier.status.result import ObjectStatus, State
+from conformance.classifier.status.signals import Fields, Rank, Signal, fields_in, items_in, number, text_in
+
+_STATES = {
+    Rank.FINAL: State.FAILED,
+    Rank.FAILING: State.FAILED,
+    Rank.SUSPENDED: State.SUSPENDED,
+    Rank.OUTDATED: State.OUTDATED,
+    Rank.WORKING: State.IN_PROGRESS,
+    Rank.NOT_READY: State.FAILED,
+    Rank.UNFINISHED: State.IN_PROGRESS,
+    Rank.UP: State.CURRENT,
+    Rank.PART_FAILING: State.FAILED,
+    Rank.PART_WORKING: State.IN_PROGRESS,
+    Rank.PART_NOT_READY: State.FAILED,
+    Rank.PART_UNFINISHED: State.IN_PROGRESS,
+    Rank.PART_UP: State.CURRENT,
+}
+# For these, running is not yet done, and a failure is not tried again.
+_RUNS_TO_END = re.compile(
+    r"(?!.*(Cron|Scheduled|Scaled)).*(Backup|Build|Experiment|Job|Migration|Restore|Run|Snapshot|Task|Workflow)"
+)
+# A guess for where no API server can say whether a kind has a status.
+_ONLY_DATA = re.compile(r".*(Composition|Config|Grant|Monitor|Preset|Probe|Rule|Runtime|Template)")
+# These say nothing until their first run.
+_SCHEDULES = re.compile(r"Cron|Schedule")
+_HOLDS = ("suspend", "suspended", "pause", "paused")
+
+
+def read_default(raw: Fields, has_status: bool | None = None) -> ObjectStatus:
+    """`has_status` is whether the kind has a status, if discovery or its CRD says."""
+    kind, status = text_in(raw, "kind"), fields_in(raw, "status")
+    if not status and (has_status is False or (has_status is None and _ONLY_DATA.fullmatch(kind))):
+        return ObjectStatus(State.NO_STATUS)
+    signals = list(_intentions(raw))
+    if outdated := earlier_generation(raw):
+        signals.append(outdated)
+    elif status:
+        generation = number(fields_in(raw, "metadata").get("generation")) or 0
+        runs_to_end = _RUNS_TO_END.fullmatch(kind) is not None
+        signals += condition_signals(status, generation, runs_to_end)
+        signals += field_signals(status, generation, runs_to_end)
+        signals += count_signals(status, fields_in(raw, "spec"))
+    if not signals:
+        # Every Crossplane provider has this kind, whose status only counts its users.
+        return ObjectStatus(
+            State.NO_STATUS if kind.endswith("ProviderConfig") else State.UNKNOWN, since=_since(raw, "")
+        )
+    # Of equals, one with a message says most.
+    first = min(signals, key=lambda signal: (signal.rank, not signal.message))
+    state = _STATES[first.rank]
+    # A phase has neither a time nor, often, a message, but the condition that goes with it has.
+    others = sorted(one for one in signals if one.time and _STATES[one.rank] is not State.CURRENT)
+    detail = others[0] if others and not first.time else first
+    since = _since(raw, detail.time or max(signal.time for signal in signals))
+    return ObjectStatus(state, first.rank is Rank.FINAL, first.reason, first.message or detail.message, since)
+
+
+def earlier_generation(raw: Fields) -> Signal | None:
+    generation = number(fields_in(raw, "metadata").get("generation"))
+    observed = number(fields_in(raw, "status").get("observedGeneration"))
+    if generation is not None and observed is not None and observed < generation:
+        return behind(observed, generation)
+    return None
+
+
+def _intentions(raw: Fields) -> Iterator[Signal]:
+    """What is asked of it, whatever its controller says."""
+    spec = fields_in(raw, "spec")
+    if deleted := text_in(fields_in(raw, "metadata"), "deletionTimestamp"):
+        yield Signal(Rank.WORKING, "Terminating", "It is being deleted.", deleted)
+    if (spec.get("schedule") or spec.get("schedules")) and _SCHEDULES.search(text_in(raw, "kind")):
+        yield Signal(Rank.PART_UP, "Scheduled")
+    for name in _HOLDS:
+        if spec.get(name) is True:
+            yield Signal(Rank.SUSPENDED, f"spec.{name}=True")
+    if fields_in(spec, "runPolicy").get("suspend") is True:
+        yield Signal(Rank.SUSPENDED, "spec.runPolicy.suspend=True")
+
+
+def _since(raw: Fields, stated: str) -> datetime:
+    """No earlier than the last change of its spec, which starts its controller's work anew."""
+    metadata = fields_in(raw, "metadata")
+    writes = (
+        one for one in items_in(metadata.get("managedFields")) if "f:spec" in fields_in(one, "fieldsV1")
+    )
+    times = (stated, text_in(metadata, "creationTimestamp"), *(text_in(one, "time") for one in writes))
+    return max(map(_time, times))
+
+
+def _time(text: str) -> datetime:
+    try:
+        time: datetime = msgspec.convert(text, Time) if text else LONG_AGO
+    except msgspec.ValidationError:
+        return LONG_AGO
+    return time

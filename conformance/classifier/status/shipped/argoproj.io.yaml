@@ -1,0 +1,17 @@
+# Before 1.0 a Rollout had no phase. With workloadRef, an annotation has the generation of its Deployment.
+- apiVersion: argoproj.io/v1alpha1
+  kind: Rollout
+  suspended: >-
+    !status.?abort.orValue(false) && status.?phase.orValue('Paused') == 'Paused'
+    && (spec.?paused.orValue(false) || size(status.?pauseConditions.orValue([])) > 0)
+  inProgress: >-
+    metadata.?annotations[?'rollout.argoproj.io/workload-generation'].optMap(generation,
+    generation != status.?workloadObservedGeneration.orValue('')).orValue(false)
+  failed: status.?abort.orValue(false)
+  retrying: >-
+    status.?phase.orValue('') == 'Degraded' || status.?conditions.orValue([]).exists(c,
+    c.type == 'InvalidSpec' || c.?reason.orValue('') in ['ProgressDeadlineExceeded', 'RolloutAborted'])
+  current: >-
+    has(status.phase) ? status.phase == 'Healthy' :
+    ['replicas', 'updatedReplicas', 'availableReplicas'].all(n, status[?n].orValue(0) == spec.?replicas.orValue(1))
+  message: status.message

@@ -1,0 +1,81 @@
+# Objects of the kinds that have a shipped rule, written as in default.yaml.
+healthy rollout: {is: current, kind: argoproj.io/Rollout, status: {phase: Healthy}}
+aborted rollout: {is: failed for good, kind: argoproj.io/Rollout, status: {phase: Degraded, abort: true, message: metric}, says: metric}
+paused rollout: {is: suspended, kind: argoproj.io/Rollout, status: {phase: Paused, pauseConditions: [{}]}}
+rollout behind its deployment:
+  is: in progress
+  kind: argoproj.io/Rollout
+  metadata: {annotations: {rollout.argoproj.io/workload-generation: "4"}}
+  status: {phase: Healthy, workloadObservedGeneration: "3"}
+first issuance: {is: in progress, kind: cert-manager.io/Certificate, conditions: [Ready=False DoesNotExist, Issuing=True DoesNotExist]}
+failed issuance: {is: failed, kind: cert-manager.io/Certificate, conditions: [Ready=False DoesNotExist, Issuing=False Failed]}
+renewal: {is: current, kind: cert-manager.io/Certificate, conditions: [Ready=True, Issuing=True Renewing]}
+idle scaler: {is: current, kind: keda.sh/ScaledObject, conditions: [Ready=True, Active=False]}
+scaler on its fallback: {is: failed, kind: keda.sh/ScaledObject, conditions: [Ready=True, Fallback=True]}
+healthy postgres:
+  {is: current, kind: postgresql.cnpg.io/Cluster, spec: {instances: 2}, status: {phase: Cluster in healthy state, readyInstances: 2}}
+starting postgres:
+  {is: in progress, kind: postgresql.cnpg.io/Cluster, conditions: [Ready=False ClusterIsNotReady], status: {phase: Setting up primary}}
+lost postgres:
+  is: failed for good
+  kind: postgresql.cnpg.io/Cluster
+  status: {phase: Cluster is unrecoverable and needs manual intervention, phaseReason: No volumes}
+  says: intervention. No volumes
+pooler: {is: current, kind: postgresql.cnpg.io/Pooler, status: {instances: 1}}
+node pool: {is: current, kind: kafka.strimzi.io/KafkaNodePool, spec: {replicas: 3}, status: {replicas: 3}}
+running rabbit: {is: current, kind: rabbitmq.com/RabbitmqCluster, conditions: [AllReplicasReady=True, ClusterAvailable=True, NoWarnings=False]}
+starting rabbit: {is: in progress, kind: rabbitmq.com/RabbitmqCluster, conditions: [AllReplicasReady=False NotAllPodsReady]}
+refused rabbit: {is: failed, kind: rabbitmq.com/RabbitmqCluster, conditions: [ReconcileSuccess=False]}
+green search: &search
+  is: current
+  kind: elasticsearch.k8s.elastic.co/Elasticsearch
+  spec: {nodeSets: [{count: 1}, {count: 2}]}
+  status: {phase: Ready, health: green, availableNodes: 3}
+search that lacks a node: {<<: *search, is: in progress, status: {phase: Ready, health: green, availableNodes: 2}}
+red search: {<<: *search, is: failed, status: {phase: Ready, health: red}}
+served model: {is: current, kind: serving.kserve.io/InferenceService, conditions: [Ready=True]}
+loading model:
+  {is: in progress, kind: serving.kserve.io/InferenceService, conditions: [Ready=False], status: {modelStatus: {transitionStatus: InProgress}}}
+new model that cannot load:
+  is: failed
+  kind: serving.kserve.io/InferenceService
+  conditions: [Ready=True]
+  status: {modelStatus: {transitionStatus: BlockedByFailedLoad, lastFailureInfo: {message: no weights}}}
+  says: no weights
+imported volume: {is: current, kind: cdi.kubevirt.io/DataVolume, status: {phase: Succeeded}}
+importing volume: {is: in progress, kind: cdi.kubevirt.io/DataVolume, conditions: [Ready=False], status: {phase: ImportScheduled}}
+partitioned clones:
+  is: current
+  kind: apps.kruise.io/CloneSet
+  spec: {replicas: 4}
+  status: {availableReplicas: 4, updatedReadyReplicas: 1, expectedUpdatedReplicas: 1}
+refused clones: {is: failed, kind: apps.kruise.io/CloneSet, conditions: [FailedScale=True]}
+partitioned set:
+  is: current
+  kind: apps.kruise.io/StatefulSet
+  spec: {replicas: 3, updateStrategy: {rollingUpdate: {partition: 2}}}
+  status: {readyReplicas: 3, updatedReplicas: 1}
+sidecars: {is: current, kind: apps.kruise.io/SidecarSet, status: {matchedPods: 2, readyPods: 2}}
+oci repository: {is: current, kind: source.toolkit.fluxcd.io/HelmRepository, spec: {type: oci}}
+unread repository: {is: unknown, kind: source.toolkit.fluxcd.io/HelmRepository}
+bad repository: {is: failed for good, kind: source.toolkit.fluxcd.io/HelmRepository, conditions: [Stalled=True URLInvalid]}
+alert: {is: current, kind: notification.toolkit.fluxcd.io/Alert}
+alert provider: {is: current, kind: notification.toolkit.fluxcd.io/Provider}
+running spark: &spark
+  is: current
+  kind: sparkoperator.k8s.io/SparkApplication
+  spec: {executor: {instances: 1}}
+  status: {applicationState: {state: RUNNING}, executorState: {a: FAILED, b: RUNNING}}
+spark with no executor: {<<: *spark, is: in progress, status: {applicationState: {state: RUNNING}}}
+failed spark: {<<: *spark, is: failed for good, status: {applicationState: {state: FAILED, errorMessage: exit 1}}, says: exit 1}
+flink session: {is: current, kind: flink.apache.org/FlinkDeployment, status: {lifecycleState: STABLE, jobManagerDeploymentStatus: READY}}
+submitted flink: {is: in progress, kind: flink.apache.org/FlinkDeployment, status: {lifecycleState: DEPLOYED}}
+flink job: {is: current, kind: flink.apache.org/FlinkSessionJob, status: {jobStatus: {state: RUNNING}}}
+flink job with an error: {is: failed, kind: flink.apache.org/FlinkSessionJob, status: {error: no jar}, says: no jar}
+subscribed: {is: current, kind: operators.coreos.com/Subscription, status: {state: AtLatestKnown}}
+unapproved install: {is: suspended, kind: operators.coreos.com/Subscription, conditions: [InstallPlanPending=True RequiresApproval]}
+unresolved subscription: {is: failed, kind: operators.coreos.com/Subscription, conditions: [ResolutionFailed=True]}
+catalog: {is: current, kind: operators.coreos.com/CatalogSource, status: {connectionState: {lastObservedState: READY}}}
+unreachable catalog:
+  {is: failed, kind: operators.coreos.com/CatalogSource, status: {connectionState: {lastObservedState: TRANSIENT_FAILURE}}, says: TRANSIENT}
+operator group: {is: current, kind: operators.coreos.com/OperatorGroup, status: {lastUpdated: "2026-01-01T00:00:00Z"}}
