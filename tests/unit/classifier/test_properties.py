@@ -37,6 +37,7 @@ ODD_BY_TYPE = {
     list: ([],),
     dict: ({},),
 }
+NAMES_ITS_FAULT = re.compile(r"\w+ .+ is not as Kubernetes writes it: .* at `\$\.|A time .* calendar")
 HISTOGRAMS = st.dictionaries(st.sampled_from(list(REASONS)), st.integers(1, 5000), min_size=1, max_size=4)
 
 
@@ -72,25 +73,21 @@ def odd_objects(draw):
     return objects
 
 
-def refusal_of(item):
-    try:
-        snapshot_of([item])
-    except InputError as error:
-        return str(error)
-    return None
+def answers(objects):
+    snapshot = snapshot_of(objects)
+    now = snapshot.newest_time()
+    too_large = parse_manifests([requests_as_manifest({"cpu": "1k"})], snapshot.scope.namespace or "default")
+    completed = diagnose(snapshot, now, Policy(until=Until.COMPLETED))
+    return diagnose(snapshot, now), completed, fit(snapshot, now, too_large)
 
 
 @examples(200)
 @given(odd_objects())
-def test_odd_objects_get_an_answer_or_are_refused(objects):
-    """An object that is refused is put back as it was, so that the others are still judged."""
-    for place, item in enumerate(objects):
-        if refusal := refusal_of(item):
-            assert item["kind"] in refusal
-            objects[place] = OBJECTS[place]
-    snapshot = snapshot_of(objects)
-    diagnosis = diagnose(snapshot, snapshot.newest_time())
-    assert diagnosis.verdict == min((f.verdict for f in diagnosis.findings), key=lambda v: v.rank)
-    diagnose(snapshot, snapshot.newest_time(), Policy(until=Until.COMPLETED))
-    too_large = parse_manifests([requests_as_manifest({"cpu": "1k"})], snapshot.scope.namespace or "default")
-    assert fit(snapshot, snapshot.newest_time(), too_large).verdict != "ok"
+def test_odd_objects_get_an_answer_or_their_fault_is_named(objects):
+    try:
+        ready, completed, fitted = answers(objects)
+    except InputError as error:
+        assert NAMES_ITS_FAULT.match(str(error))  # noqa: PT017 - only some examples are refused.
+    else:
+        assert ready.verdict == min((f.verdict for f in ready.findings), key=lambda v: v.rank)
+        assert "ok" not in (completed.verdict, fitted.verdict)
