@@ -141,9 +141,27 @@ def wait(
     "--surface", metavar="RESOURCE", help="Write conditions to each owner of this custom resource kind."
 )
 @click.option(
+    "--metrics", "address", metavar="[HOST:]PORT", help="Serve Prometheus metrics, by default on loopback."
+)
+@click.option(
+    "--max-series",
+    type=click.IntRange(min=0),
+    metavar="N",
+    default=2000,
+    show_default=True,
+    help="The most workloads that --metrics names.",
+)
+@click.option(
     "-o", "--output", type=click.Choice(["text", "json"]), default="text", help="json is JSON Lines."
 )
-def watch(namespace: str | None, all_namespaces: bool, output: str, **settings: Any) -> None:
+def watch(
+    namespace: str | None,
+    all_namespaces: bool,
+    address: str | None,
+    max_series: int,
+    output: str,
+    **settings: Any,
+) -> None:
     """Print each change of verdict, until it is stopped.
 
     Without --surface it only reads.
@@ -151,7 +169,15 @@ def watch(namespace: str | None, all_namespaces: bool, output: str, **settings: 
     options.refuse_both(namespace, all_namespaces)
     # As the first process of a container, it would otherwise ignore the signal.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for change in cluster.watch(
-        namespace=namespace, all_namespaces=all_namespaces, on_warning=_notify, **settings
-    ):
-        click.echo(_line(change) if output == "text" else json.dumps(msgspec.to_builtins(change)))
+    with ExitStack() as stack:
+        if address is not None:
+            # `wait` shares this module, and would start more slowly.
+            from conformance.watch import metrics, metrics_server
+
+            settings["metrics"] = metrics.Metrics(max_series)
+            url = stack.enter_context(metrics_server.serving(settings["metrics"], address))
+            _notify(f"Serving metrics at {url}")
+        for change in cluster.watch(
+            namespace=namespace, all_namespaces=all_namespaces, on_warning=_notify, **settings
+        ):
+            click.echo(_line(change) if output == "text" else json.dumps(msgspec.to_builtins(change)))

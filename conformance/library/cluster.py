@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from conformance.classifier import Diagnosis, Rule, Snapshot, Target, Until
 from conformance.classifier.simulate.manifests import KINDS_TO_SAVE, Manifests, parse_manifests
@@ -18,6 +19,10 @@ from conformance.watch.changes import Change, ChangeTracker
 from conformance.watch.conditions import ConditionWriter
 from conformance.watch.passes import Notify, passes
 from conformance.watch.reader import analyse
+
+# Only `watch --metrics` pays for importing prometheus_client.
+if TYPE_CHECKING:
+    from conformance.watch.metrics import Metrics
 
 
 def diagnose_cluster(
@@ -80,6 +85,7 @@ def watch(
     on_warning: Notify,
     kubeconfig: str | Path | None,
     context: str | None,
+    metrics: "Metrics | None" = None,
 ) -> Iterator[Change]:
     """It begins with whatever is not `ok`, and never ends."""
     policy, tracker = policy_with(grace, until=until), ChangeTracker()
@@ -90,11 +96,12 @@ def watch(
             on_warning(f"Not read: {', '.join(sorted(refused))}.")
         with InformerCache(api, scope) as cache:
             owners = ConditionWriter(api, cache, surface, scope, on_warning) if surface else None
-            for latest in passes(cache, on_warning):
+            for latest in passes(cache, on_warning, on_loss=metrics.record_loss if metrics else lambda: None):
                 analysis = analyse(latest.snapshot, policy)
                 if owners:
                     owners.update(analysis, latest)
-                yield from tracker.changes(analysis, latest.changed, latest.is_resync)
+                changes = tracker.changes(analysis, latest.changed, latest.is_resync)
+                yield from metrics.recording(latest.snapshot, changes) if metrics else changes
 
 
 def _scope(api: Api, namespace: str | None, all_namespaces: bool) -> str | None:

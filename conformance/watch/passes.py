@@ -31,6 +31,7 @@ def passes(
     notify: Notify,
     deadline: float = math.inf,
     is_over: Callable[[], bool] = lambda: False,
+    on_loss: Callable[[], None] = lambda: None,
 ) -> Iterator[Pass]:
     """It yields nothing while the cluster is out of reach, and says when that begins and ends."""
     lookups, is_lost, is_polling = Lookups(cache.api), False, False
@@ -38,6 +39,7 @@ def passes(
     while (began := time.monotonic()) < deadline and not is_over():
         if not is_lost and (error := cache.error):
             is_lost, resync_at = True, 0
+            on_loss()
             notify(f"Lost the cluster, and trying again. {error}")
         if not is_polling and (error := cache.polls_because):
             is_polling = True
