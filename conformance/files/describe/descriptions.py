@@ -120,8 +120,8 @@ def descriptions(lines: list[str]) -> list[Described]:
         heading = "Events" if _EVENTS_HEAD.match(text) and one.events else heading_of(line)
         is_in_a_section = one.last_heading not in ("", "Events", *TAIL)
         # A volume's ConfigMap and a gang have a Name too.
-        is_name = pair.key == "Name" and NAME.fullmatch(pair.value)
-        is_name = is_name and (not is_in_a_section or parse_line(after).key in ("Namespace", "Roles"))
+        may_open = not is_in_a_section or parse_line(after).key in ("Namespace", "Roles")
+        is_name = may_open and pair.key == "Name" and NAME.fullmatch(pair.value)
         is_command = not is_in_a_section and not pair.key and _COMMAND.search(text[:200])
         if event := parse_event(text):
             one.events.append(event)

@@ -72,7 +72,7 @@ def image_archive(source: str, folder: Path) -> Iterator[Archive]:
             if is_file:
                 with tarfile.open(source) as packed, path.open("wb") as plain:
                     packed.fileobj.seek(0)
-                    shutil.copyfileobj(packed.fileobj, plain)
+                    plain.writelines(iter(lambda: packed.fileobj.read(1 << 20), b""))
             names = _names_in(path)
         except (*_DAMAGE, msgspec.DecodeError) as error:
             reason = str(error).splitlines()[0].rstrip(":")
