@@ -9,6 +9,7 @@ import click
 from conformance.classifier import Diagnosis, Snapshot, Target
 from conformance.cli import options
 from conformance.files import load_snapshot
+from conformance.formatting import printable
 from conformance.library.clock import Now, moment_for, worse_at_present
 from conformance.library.objects import diagnose
 from conformance.report.diagnosis import print_diagnosis
@@ -38,6 +39,7 @@ def warn_of_age(saved: Snapshot, now: Now, diagnosis: Diagnosis, judge: Callable
 @options.until
 @options.output
 @options.verbose
+@options.no_logs
 @options.in_one_pass()
 def doctor(
     workload: str | None,
@@ -49,6 +51,7 @@ def doctor(
     until: str,
     output: str,
     verbose: bool,
+    no_logs: bool,
     **login: Any,
 ) -> int:
     """Say why workloads are not ready, and whether to wait.
@@ -72,4 +75,6 @@ def doctor(
     print_diagnosis(diagnosis, output, verbose)
     if output == "text":
         warn_of_age(read, now, diagnosis, judge)
+        for log in cluster.read_logs(diagnosis, read, **login) if source is None and not no_logs else ():
+            click.echo("\n".join(map(printable, log.describe())))
     return diagnosis.exit_code

@@ -110,6 +110,9 @@ until = click.option(
     show_default=True,
     help="How far a workload must have come to be ok.",
 )
+no_logs = click.option(
+    "--no-logs", is_flag=True, help="Do not print the last log lines of failing containers."
+)
 verbose = click.option("-v", "--verbose", is_flag=True, help="Show every finding, with its evidence.")
 
 

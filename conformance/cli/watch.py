@@ -74,7 +74,7 @@ class _TakesACommand(click.Command):
 @options.duration("--appear-within", "0s", "How long the workloads may take to be created.")
 @options.duration("--timeout", WAIT_TIMEOUT, "How long to wait in all.")
 @options.grace(WAIT_GRACE)
-@click.option("--no-logs", is_flag=True, help="Do not print the last log lines of failing containers.")
+@options.no_logs
 @options.output
 def wait(
     workloads: tuple[str, ...],

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from conformance.classifier import Diagnosis, Snapshot, Verdict
+from conformance.classifier import Code, Diagnosis, Snapshot, Verdict
 from conformance.classifier.model.objects import ContainerStatus, Pod
 from conformance.classifier.stages.crashes import has_run
 from conformance.kube.client import Api, ApiError, Query
@@ -38,16 +38,18 @@ class ContainerLog(NamedTuple):
 
 
 def failing_logs(api: Api, diagnosis: Diagnosis, snapshot: Snapshot, mask: Mask = str) -> list[ContainerLog]:
-    """Of one pod for each finding that is `stuck`, since replicas fail alike."""
+    return [read_log(api, *one, mask) for one in failing_containers(diagnosis, snapshot)]
+
+
+def failing_containers(diagnosis: Diagnosis, snapshot: Snapshot) -> list[tuple[Pod, str, bool]]:
+    """Of one pod for each finding that is `stuck` or crashing, since replicas fail alike."""
     pods = {(pod.namespace, pod.name): pod for pod in snapshot.all(Pod)}
     chosen: dict[tuple[Pod, str], bool] = {}
-    for finding in (finding for finding in diagnosis.findings if finding.verdict is Verdict.STUCK):
-        own = filter(None, (pods.get((finding.namespace, name)) for name in finding.pods))
-        chosen |= next(filter(None, (dict(_failing(pod)) for pod in own)), {})
-    return [
-        read_log(api, *container, previous, mask)
-        for container, previous in list(chosen.items())[:_MOST_CONTAINERS]
-    ]
+    for finding in diagnosis.findings:
+        if finding.verdict is Verdict.STUCK or finding.code == Code.CRASHING:
+            own = filter(None, (pods.get((finding.namespace, name)) for name in finding.pods))
+            chosen |= next(filter(None, (dict(_failing(pod)) for pod in own)), {})
+    return [(*container, previous) for container, previous in chosen.items()][:_MOST_CONTAINERS]
 
 
 def _failing(pod: Pod) -> Iterator[tuple[tuple[Pod, str], bool]]:

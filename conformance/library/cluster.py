@@ -11,6 +11,7 @@ from conformance.durations import GRACE
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import Api
 from conformance.kube.kubeconfig import connected
+from conformance.kube.logs import ContainerLog, failing_containers, read_log
 from conformance.kube.snapshots import read_for_fit, read_snapshot
 from conformance.kube.targets import resolve_target, unknown_kinds
 from conformance.library.objects import diagnose
@@ -54,6 +55,15 @@ def read_workload(
         scope = _scope(api, namespace, all_namespaces)
         snapshot = read_snapshot(api, scope, also=unknown_kinds(api, targets), look_up=True)
         return snapshot, str(targets[0]) if targets else None
+
+
+def read_logs(
+    diagnosis: Diagnosis, snapshot: Snapshot, kubeconfig: str | Path | None, context: str | None
+) -> list[ContainerLog]:
+    if not (containers := failing_containers(diagnosis, snapshot)):
+        return []
+    with connected(kubeconfig, context) as api:
+        return [read_log(api, *one) for one in containers]
 
 
 def read_cluster(

@@ -15,6 +15,7 @@ from conformance.classifier import Diagnosis, Finding, Until, Verdict
 from conformance.classifier.model.index import group_by
 from conformance.classifier.model.workloads import Key
 from conformance.formatting import first_few, printable
+from conformance.report.facts import by_fact, facts_of
 
 _COLOURS = {Verdict.STUCK: "red", Verdict.UNKNOWN: "yellow", Verdict.WAIT: "cyan", Verdict.OK: "green"}
 _SHORT_OF = {
@@ -22,7 +23,9 @@ _SHORT_OF = {
     Until.READY: ("is not ready", "are not ready"),
     Until.COMPLETED: ("has not completed or is not ready", "have not completed or are not ready"),
 }
-_MOST_GROUPS = 4
+# To fit a screen, later causes go without their fixed text, and all share so many lines of facts.
+_EXPLAINED_CAUSES = 4
+_FACT_LINES, _LEAST_FACT_LINES = 20, 3
 _INDENT = 9
 
 
@@ -42,20 +45,19 @@ def _as_text(diagnosis: Diagnosis, verbose: bool, planned: bool) -> str:
     # The headline of `ok` is "Ready", which a caveat contradicts.
     headline = "" if diagnosis.caveats and diagnosis.verdict is Verdict.OK else f" ({diagnosis.headline})"
     lines = [f"{_verdict(diagnosis.verdict)}{headline}: {_rollup(diagnosis, planned)}"]
-    alike = group_by(diagnosis.findings, lambda f: id(f) if verbose else (f.verdict, f.code, f.cause))
+    # A cause's other wordings have remedies of their own.
+    alike = group_by(
+        diagnosis.findings, lambda f: id(f) if verbose else (f.verdict, f.code, f.cause, f.remedy)
+    )
     groups = sorted(alike.values(), key=lambda group: group[0].verdict.rank)
-    shown = groups if verbose else groups[:_MOST_GROUPS]
-    for group in shown:
-        lines += ["", *_group_lines(group, verbose)]
+    for number, group in enumerate(groups):
+        lines += ["", *_heading(group, explained=verbose or number < _EXPLAINED_CAUSES)]
+        lines += _evidence(group[0]) if verbose else _facts(group, _FACT_LINES // len(groups))
 
     if diagnosis.caveats:
         way_out = "Only starting is judged. To ask for more, add --until ready or --until completed."
         lines += ["", *map(printable, diagnosis.caveats), way_out]
     notes = []
-    if rest := Counter(
-        f"{finding.cause} ({finding.verdict})" for group in groups[len(shown) :] for finding in group
-    ):
-        notes.append(f"Also: {', '.join(f'{count} {cause}' for cause, count in rest.items())}.")
     if diagnosis.unread:
         notes.append(f"Not read: {', '.join(diagnosis.unread)}.")
     if diagnosis.findings and not verbose:
@@ -80,19 +82,32 @@ def _verdict(verdict: Verdict, width: int = 0) -> str:
     return click.style(verdict.ljust(width), fg=_COLOURS[verdict], bold=True)
 
 
-def _group_lines(group: list[Finding], verbose: bool) -> list[str]:
+def _heading(group: list[Finding], explained: bool) -> list[str]:
     first = group[0]
-    names = printable(first_few([_name(finding) for finding in group]))
-    lines = [_verdict(first.verdict, _INDENT) + click.style(names, bold=True)]
+    lines = [_verdict(first.verdict, _INDENT) + click.style(printable(_names(group)), bold=True)]
     lines += _indented(f"{first.code}: {first.cause}", dim=True)
-    lines += _indented(first.summary) + _indented(first.remedy)
-    if verbose:
-        pods = [f"Pods: {first_few(first.pods)}"] if first.pods else []
-        lines += (line for text in (*pods, *first.evidence) for line in _indented(f"- {text}", dim=True))
-    elif first.chain:
-        whose = [f"For {_name(first)}:"] if len(group) > 1 else []
-        lines += (line for text in (*whose, *(f"- {one}" for one in first.chain)) for line in _indented(text))
-    return lines
+    return lines + _indented(first.summary) + _indented(first.remedy) if explained else lines
+
+
+def _evidence(finding: Finding) -> list[str]:
+    pods = [f"Pods: {first_few(finding.pods)}"] if finding.pods else []
+    decisive = {*finding.facts, *finding.chain}
+    return [
+        line
+        for text in (*pods, *finding.evidence)
+        for line in _indented(f"- {text}", dim=text not in decisive)
+    ]
+
+
+def _facts(group: list[Finding], most: int) -> list[str]:
+    parts, most = by_fact(group), max(most, _LEAST_FACT_LINES)
+    if len(parts) == 1:
+        texts = facts_of(group[0])
+    else:
+        texts = [f"{_names(part)}: {' | '.join(facts_of(part[0]))}" for part in parts[:most]]
+    if left := [finding for part in parts[most:] for finding in part]:
+        texts.append(f"{_names(left)}: other facts, which --verbose shows.")
+    return [line for text in texts for line in _indented(f"- {text}")]
 
 
 def _indented(text: str, dim: bool = False) -> list[str]:
@@ -101,6 +116,10 @@ def _indented(text: str, dim: bool = False) -> list[str]:
     text = printable(text)
     parts = textwrap.wrap(text, width, break_on_hyphens=False) if sys.stdout.isatty() else [text]
     return [" " * _INDENT + (click.style(part, dim=True) if dim else part) for part in parts]
+
+
+def _names(findings: list[Finding]) -> str:
+    return first_few(list(map(_name, findings)))
 
 
 def _name(finding: Finding) -> str:

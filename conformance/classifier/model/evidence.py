@@ -42,7 +42,7 @@ class Detail(Struct, frozen=True):
 
 
 class SchedulerMessage(Detail, frozen=True):
-    """The sums say more, where there are any."""
+    """It is background only to a wait, since it counts the nodes that the sums pass over."""
 
     def __str__(self) -> str:
         return f"The scheduler says: {self.text}"

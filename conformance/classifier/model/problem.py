@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from conformance.classifier.model.causes import Cause, Escalation, Wording
-from conformance.classifier.model.evidence import Detail, Evidence, Link, Quote
+from conformance.classifier.model.evidence import Detail, Evidence, Link, Quote, SchedulerMessage
 from conformance.classifier.model.objects import Pod
 from conformance.classifier.model.workloads import Key
 
@@ -43,7 +43,12 @@ class Problem(Struct, frozen=True):
     @property
     def deciding_facts(self) -> Sequence[Evidence]:
         """Where there is only background, the first of that."""
-        return [one for one in self.evidence if not isinstance(one, Detail)] or self.evidence[:1]
+        facts = [
+            one
+            for one in self.evidence
+            if not isinstance(one, Detail) or (isinstance(one, SchedulerMessage) and not self.clears)
+        ]
+        return facts or self.evidence[:1]
 
     def preceded_by(self, *evidence: Evidence) -> Self:
         return replace(self, evidence=(*evidence, *self.evidence))

@@ -24,6 +24,7 @@ from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import Key, qualified_kind
 from conformance.classifier.stages.verdicts import judge
 
+_MOST_PODS = 3
 _ALL_WELL = {
     Until.STARTED: causes.ALL_STARTED,
     Until.READY: causes.ALL_READY,
@@ -53,7 +54,8 @@ def _merge(workload: Key, problems: list[Problem], now: datetime, policy: Policy
     """Replicas that fail alike share the clock of the one that has failed longest."""
     judged = ((problem, judge(problem, now, policy)) for problem in problems)
     worst, judgement = min(judged, key=lambda pair: (pair[1].verdict.rank, pair[0].since))
-    evidence = tuple(map(str, (*worst.evidence, *worst.chain)))
+    told = _unlike(worst, problems)
+    evidence = _lines(*(one.evidence for one in told), worst.chain)
     if policy.hints:
         source = worst.owner_chain[0]
         name = f"{qualified_kind(source.kind, source.group).lower()}/{source.name}"
@@ -70,10 +72,23 @@ def _merge(workload: Key, problems: list[Problem], now: datetime, policy: Policy
         code=worst.cause.own_code or worst.cause.code.value,
         cause=worst.cause.name,
         evidence=evidence,
-        facts=tuple(map(str, worst.deciding_facts)),
+        facts=_lines(*(one.deciding_facts for one in told)),
         chain=tuple(map(str, worst.chain)),
     )
     return HeadlinedFinding(_headline(judgement.verdict, worst), finding)
+
+
+def _unlike(worst: Problem, problems: list[Problem]) -> list[Problem]:
+    """One pod speaks for its replicas, with each of its containers and volumes."""
+    if len(problems) == 1:
+        return problems
+    others = (one for one in problems if one is not worst)
+    replicas = group_by((worst, *others), lambda one: (*one.owner_chain[1:2], one.wording))
+    return [one for some in [*replicas.values()][:_MOST_PODS] for one in some if one.pod is some[0].pod]
+
+
+def _lines(*evidence: Iterable[object]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(str(one) for some in evidence for one in some))
 
 
 def _headline(verdict: Verdict, problem: Problem) -> Headline:

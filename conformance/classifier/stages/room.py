@@ -7,7 +7,6 @@ from functools import partial
 from typing import NamedTuple
 
 from conformance.classifier.model.causes import Scheduling
-from conformance.classifier.model.evidence import Detail
 from conformance.classifier.model.objects import LONG_AGO, Pod
 from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.quantity import format_amount
@@ -108,7 +107,7 @@ def _never_fits(search: RoomSearch) -> Problem | None:
         return None
     large = search.with_room(usable, EVERYONE, search.request)
     problem = too_few_devices(search.devices, large) if large else _too_large(search)
-    return problem.followed_by(*map(Detail, _exclusions(search)))
+    return problem.followed_by(*_exclusions(search))
 
 
 def _exclusions(search: RoomSearch) -> tuple[str, ...]:

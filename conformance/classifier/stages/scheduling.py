@@ -90,7 +90,7 @@ def _unscheduled_problem(cluster: ClusterState, pod: Pod) -> Problem:
     problem = (
         _nominated(cluster, pod, message) or node_requested(cluster, pod) or _refused(cluster, pod, message)
     )
-    return problem.not_before(since).preceded_by(SchedulerMessage(message))
+    return problem.not_before(since).preceded_by(SchedulerMessage(scheduler.without_boilerplate(message)))
 
 
 def _nominated(cluster: ClusterState, pod: Pod, message: str) -> Problem | None:
@@ -150,7 +150,7 @@ def _refused(cluster: ClusterState, pod: Pod, message: str) -> Problem:
             _measured(cluster, pod, message, cause) if has_nodes else None
         )
         problem = measured or _as_stated(cluster, pod, message, cause)
-    return problem.followed_by(*map(Detail, autoscaler_evidence(cluster, pod)))
+    return problem.followed_by(*autoscaler_evidence(cluster, pod))
 
 
 def _as_stated(cluster: ClusterState, pod: Pod, message: str, cause: Cause) -> Problem:

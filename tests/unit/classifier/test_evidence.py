@@ -1,13 +1,30 @@
 """Which lines of a finding's evidence decide it."""
 
 from conformance.classifier import Policy, diagnose
-from tests.objects import NO_CPU, NOT_FOUND, NOW, judged, node, service, snapshot_of, unscheduled, wedged
+from tests.objects import (
+    NO_CPU,
+    NOT_FOUND,
+    NOW,
+    judged,
+    node,
+    running_job,
+    service,
+    snapshot_of,
+    unscheduled,
+    wedged,
+)
+
+SUM = "It needs 2 of cpu. Node n1 has 4 - 3 ({}) = 1 free."
 
 
-def test_a_measured_shortfall_decides_and_the_rest_is_background():
+def test_a_measured_shortfall_decides_and_who_holds_it_is_background():
     (finding,) = judged(node(), service(), unscheduled()).findings
-    assert finding.facts == ("It needs 2 of cpu. Node n1 has 4 - 3 (services) = 1 free.",)
-    assert finding.evidence[:2] == (f"The scheduler says: {NO_CPU}", *finding.facts)
+    assert finding.facts == (f"The scheduler says: {NO_CPU}", SUM.format("services"))
+    assert finding.evidence[2].startswith("Held on node n1 by services")
+
+
+def test_a_wait_needs_no_word_from_the_scheduler():
+    assert judged(node(), running_job(), unscheduled()).findings[0].facts == (SUM.format("running jobs"),)
 
 
 def test_with_nothing_measured_the_schedulers_message_decides():

@@ -1,6 +1,7 @@
 """What `doctor` prints, and how it exits."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -63,7 +64,7 @@ def test_the_json_contract(doctor):
     ]
     assert (
         " ".join(diagnosis["findings"][0])
-        == "namespace group kind name pods verdict code cause summary remedy evidence chain"
+        == "namespace group kind name pods verdict code cause summary remedy evidence facts chain"
     )
     assert diagnosis["workloads"] == [
         {
@@ -84,14 +85,33 @@ def test_the_json_contract(doctor):
 
 
 def test_a_bad_day_fits_one_screen_with_the_worst_first(doctor):
-    pods = [wedged(f"bad-{n}") for n in range(200)] + [bound("silent"), bound("a-young-one", age="1s")]
+    pods = [wedged(f"bad-{n}") for n in range(500)] + [bound("silent"), bound("a-young-one", age="1s")]
     reasons = ("InvalidImageName", "ErrImageNeverPull", "CreateContainerError", "RunContainerError")
-    lines = doctor(pods + [bound(reason.lower(), waiting(reason)) for reason in reasons]).out.splitlines()
-    assert len(lines) <= 25
-    assert lines[0] == "stuck (StuckWorkload): 206 workloads are not ready: 204 stuck, 1 unknown, 1 wait."
+    out = doctor(pods + [bound(one.lower(), waiting(one, f"Why {one}")) for one in reasons]).out
+    lines = out.splitlines()
+    assert len(lines) <= 40
+    assert lines[0] == "stuck (StuckWorkload): 506 workloads are not ready: 504 stuck, 1 unknown, 1 wait."
     assert lines[2].startswith("stuck")
-    assert "and 197 more" in lines[2]
-    assert "--verbose" in lines[-1]
+    assert "and 497 more" in lines[2]
+    assert out.count(NOT_FOUND) == 1
+    assert all(f"Why {one}" in out for one in reasons)
+
+
+def lacking(name, secret):
+    return bound(name, waiting("CreateContainerConfigError", f'secret "{secret}" not found'))
+
+
+def test_findings_of_one_cause_keep_their_different_facts(doctor):
+    out = doctor([*(lacking(f"app-{n}", "login") for n in range(500)), lacking("odd", "tls")]).out
+    assert re.findall(r'- Pod team/(\w+).*secret "(\w+)"', out) == [("app", "login"), ("odd", "tls")]
+
+
+def test_an_unlike_fact_is_not_buried_by_hundreds_that_differ_in_a_name(doctor):
+    pods = [bound(f"a{n}", waiting("CreateContainerError", f"no user u{n}")) for n in range(500)]
+    out = doctor([*pods, bound("z", waiting("CreateContainerError", "no command specified"))]).out
+    assert len(out.splitlines()) <= 30
+    assert "no command specified" in out
+    assert "and 478 more: other facts, which --verbose shows." in out
 
 
 def test_the_readme_shows_what_doctor_prints(cli, tmp_path):
@@ -103,11 +123,10 @@ def test_the_readme_shows_what_doctor_prints(cli, tmp_path):
     assert f"$ conformance doctor -n ml\n{shown}```" in (ROOT / "README.md").read_text()
 
 
-def test_raw_messages_and_commands_are_behind_verbose(doctor):
+def test_only_background_and_commands_are_behind_verbose(doctor):
     calm, verbose = doctor([wedged()]).out, doctor([wedged()], "--verbose").out
-    assert IMAGE not in calm
-    assert "kubectl" not in calm
-    assert NOT_FOUND in verbose
+    assert f"image {IMAGE}: {NOT_FOUND}" in calm
+    assert ("kubectl" in calm, "kubectl" in verbose) == (False, True)
 
 
 @pytest.mark.parametrize("arguments", [(), ("-v",), ("-o", "json"), ("-o", "yaml"), ("pod/absent",)])

@@ -77,6 +77,7 @@ _FILTER_ORDER.insert(_FILTER_ORDER.index(Scheduling.InsufficientResources), Sche
 
 # The tail repeats reasons, but for the question of whom to evict.
 _TAIL = re.compile(r"\s(no new claims to deallocate|still not schedulable|preemption: )")
+_NOTHING_TO_PREEMPT = re.compile(r"\s(?:no new claims to deallocate, )?preemption: 0/")
 _ENTRY_BREAK = re.compile(r", (?=\d+ )|(?<=\d\)), ")
 _RULED_OUT_UP_FRONT = re.compile(r"didn't satisfy plugin\(s\)|filtered out by the prefilter")
 LACKS_DEVICES = re.compile(
@@ -86,6 +87,10 @@ _DISK_USERS = re.compile(r"already used by pod\(s\) ([\w.-]+(?:, [\w.-]+)*)")
 UNNAMED_TAINT = "untolerated taint(s)"
 # When it finds victims, the scheduler adds nothing to its message, or one of these.
 _PREEMPTING = re.compile(r"terminating pod on the nominated node|preempting \d+ victims")
+
+
+def without_boilerplate(message: str) -> str:
+    return _NOTHING_TO_PREEMPT.split(message)[0]
 
 
 def is_preempting(message: str) -> bool:

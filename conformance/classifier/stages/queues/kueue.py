@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from conformance.classifier.model import kueue
 from conformance.classifier.model.causes import Escalation, Queued
-from conformance.classifier.model.evidence import Detail, Quote
+from conformance.classifier.model.evidence import Quote
 from conformance.classifier.model.index import grouped, key_of
 from conformance.classifier.model.kueue import PREFIX, ClusterQueue, ResourceFlavor, Workload
 from conformance.classifier.model.objects import Metadata, Namespace, Object, Pod
@@ -164,7 +164,7 @@ def _stage(cluster: ClusterState, workload: Workload) -> Problem:
         first = workload.queued_at if status.requeue_state.count <= 1 else workload.created
         return Problem(Queued.Requeued, first, evidence)
     said = (Quote(refusal.message, f"Kueue says ({refusal.reason})"),) if refusal else ()
-    return problem.not_before(workload.queued_at).preceded_by(*map(Detail, (*said, *why)))
+    return problem.not_before(workload.queued_at).preceded_by(*said, *why)
 
 
 def _planned_in(cluster: ClusterState, queue: ClusterQueue, pod_set: PodSet) -> Problem | None:

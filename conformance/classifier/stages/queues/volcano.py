@@ -110,7 +110,7 @@ def _outside(cluster: ClusterState, group: VolcanoPodGroup) -> Problem:
     problem = found or unexplained(LONG_AGO, f"Nothing that was read keeps it out of queue {group.queue}.")
     said = dict.fromkeys(Quote(e.text, "Volcano says") for e in cluster.events(group, "Unschedulable")[-2:])
     pending = Detail(f"Its PodGroup {group.name} is Pending.")
-    return problem.not_before(group.created).preceded_by(pending, *map(Detail, said))
+    return problem.not_before(group.created).preceded_by(pending, *said)
 
 
 def _queues_over(cluster: ClusterState, name: str) -> list[VolcanoQueue]:

@@ -1,0 +1,30 @@
+"""The deciding facts of findings that share a cause, each said once."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain, zip_longest
+
+from conformance.classifier import Finding
+from conformance.classifier.model.index import group_by
+
+# What differs between workloads that fail alike: a pod's name, address, id, restarts and age.
+_INCIDENTAL = re.compile(
+    r"\b(?:[Pp]od [a-z.]*+[\d-][a-z0-9.-]*+(?!/)|(?:\d{1,3}\.){3}\d{1,3}(?=:\d)|restarted (?:once|\d+ times)"
+    r"|for (?:\d+[dhms] ?)+|(?<!sha256:)[0-9a-f]{64})"
+)
+_NAMES_AND_FIGURES = re.compile(r'(?<!\S)(?=\S*[\d/"-])\S+')
+_LONGEST = 1000
+
+
+def facts_of(finding: Finding) -> list[str]:
+    """An error's cause is at its end, so a long one loses its middle."""
+    half = _LONGEST // 2
+    texts = (*finding.facts, *finding.chain)
+    return [text if len(text) <= _LONGEST else f"{text[:half]} ... {text[-half:]}" for text in texts]
+
+
+def by_fact(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """One of each wording comes first, so that a hundred missing images do not bury an unlike error."""
+    alike = group_by(findings, lambda finding: _INCIDENTAL.sub("", "\n".join(facts_of(finding))))
+    wordings = group_by(alike, lambda text: _NAMES_AND_FIGURES.sub("", text))
+    return [alike[text] for text in chain(*zip_longest(*wordings.values())) if text is not None]
