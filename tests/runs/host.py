@@ -83,7 +83,12 @@ class Run(Background):
         return [process for process in self.descendants if is_alive(process)]
 
     def named(self, name):
-        return [process for process in self.survivors if process.name() == name]
+        found = []
+        for process in self.survivors:
+            with suppress(psutil.NoSuchProcess):
+                if process.name() == name:
+                    found.append(process)
+        return found
 
 
 class Host:
