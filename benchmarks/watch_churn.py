@@ -31,7 +31,8 @@ _MEMORY = "process_resident_memory_bytes"
 
 def _jobs(second: int, has_started: bool = False) -> list[Any]:
     # The builders count ages back from a fixed moment.
-    now = f"-{(datetime.now(UTC) - make.NOW).total_seconds():.0f}s"
+    hours, seconds = divmod(round((datetime.now(UTC) - make.NOW).total_seconds()), 3600)
+    now = f"-{hours}h{seconds}s"
     place = {"namespace": f"team-{second}"}
     new = {"age": now, "meta": place}
     good, bad, large = (make.thing("Job", f"{name}-{second}", **new) for name in ("good", "bad", "large"))
