@@ -14,6 +14,7 @@ import socket
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,8 @@ SHARED = 0x100000
 
 _DETACH = 2
 _SET_PARENT_DEATH_SIGNAL = 1
+_SET_TIMER_SLACK = 29
+_SLACK_NANOSECONDS = 2_000_000
 
 
 def _libc(name: str, *arguments: object) -> None:
@@ -195,8 +198,18 @@ def _receive(channel: socket.socket) -> Any:
     return json.loads(message)
 
 
+def _wake_less_often() -> None:
+    """For all that is started from here. Each Go program has a thread that asks to wake every 20 µs."""
+    with suppress(OSError):
+        _libc("prctl", _SET_TIMER_SLACK, ctypes.c_ulong(_SLACK_NANOSECONDS))
+        # A program that wakes then waits for its turn, and the one that is running keeps its caches.
+        if os.sched_getscheduler(0) == os.SCHED_OTHER:
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 def _serve(channel: socket.socket, api_listener: socket.socket, plan: dict[str, Any]) -> None:
     _libc("prctl", _SET_PARENT_DEATH_SIGNAL, ctypes.c_ulong(signal.SIGKILL))
+    _wake_less_often()
     # With a stricter one, containerd unpacks images that only root can run. The workspace is private anyway.
     os.umask(0o022)
     enter_own_root(Path(plan["workspace"]), plan["programs"], plan["files"])
