@@ -11,8 +11,9 @@ from conformance.suite.registry import Behaviour, Serving
 from conformance.suite.scenario.loading import load_scenarios
 from conformance.suite.steps.base import Need
 from conformance.suite.timeouts import wait_until
-from tests.checkout import EXAMPLES, ROOT, bundled
+from tests.checkout import EXAMPLES, bundled
 from tests.manifests import IMAGE, deployment, job
+from tests.tooling import chart
 from tests.tooling.existing import outcomes, state, why_not
 
 # This cluster has neither kube-proxy nor DNS.
@@ -55,7 +56,8 @@ def login(sh, tmp_path_factory):
     for manifest in (deployment("shop", 2, priorityClassName="spare"), job("report")):
         sh("kubectl -n tenant apply -f -", manifest)
     sh("kubectl -n tenant create secret generic login --from-literal=password=hunter2")
-    sh(f"cd {ROOT}/deploy && kubectl apply -f doctor.yaml -f suite.yaml")
+    sh(chart.installing(chart.SUITE))
+    sh(f"kubectl label namespace {chart.NAME} pod-security.kubernetes.io/enforce=restricted")
     sh("kubectl -n tenant wait --for=condition=Available deploy/shop --timeout=120s")
     sh("kubectl -n tenant wait --for=jsonpath={.status.ready}=1 job/report --timeout=120s")
     path = sh.kubeconfig_with(
@@ -77,10 +79,11 @@ def disruptive(sh, run, login):
     def may_change_nodes():
         return sh(f"kubectl --kubeconfig {login} auth can-i patch nodes", codes=(0, 1)).returncode == 0
 
-    sh(f"kubectl apply -f {ROOT}/deploy/disruptive.yaml")
+    granting = chart.applying("disruptive", chart.SUITE, "suite.disruptive=true")
+    sh(granting)
     wait_until(may_change_nodes, 60, "the role to take effect")
     yield f"{run} --allow-disruptive"
-    sh(f"kubectl delete -f {ROOT}/deploy/disruptive.yaml")
+    sh(granting.replace("kubectl apply", "kubectl delete"))
     wait_until(lambda: not may_change_nodes(), 60, "the role to end")
 
 
@@ -195,7 +198,7 @@ def test_it_will_not_run_where_its_pods_could_preempt(sh, run, before):
     try:
         assert "could preempt those with -20" in sh(f"{run} {bundled('healthy-job')}", codes=[3]).stderr
     finally:
-        sh(f"kubectl apply -f {ROOT}/deploy/suite.yaml")
+        sh("kubectl create -f -", *chart.rendered(chart.SUITE, kind="PriorityClass"))
         key = ("PriorityClass", None, "pending-conformance")
         before[key] = state(sh)[key]
 
@@ -219,7 +222,8 @@ def test_a_user_without_the_role_is_told_what_is_missing(sh, tmp_path):
 
 @pytest.mark.long
 def test_the_cronjobs_pod_is_admitted_and_its_command_finds_the_cluster_from_inside(sh, cluster, api):
-    assert sh(f"kubectl apply --dry-run=server -f {ROOT}/deploy/cronjob.yaml").stderr == ""
+    nightly = chart.applying("nightly", chart.SUITE, "nightly.enabled=true", "image.repository=ours")
+    assert sh(f"{nightly} --dry-run=server").stderr == ""
     folder = "/run/secrets/kubernetes.io/serviceaccount"
     script = f"""
         token=$(kubectl -n pending-conformance create token suite)

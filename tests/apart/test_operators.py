@@ -5,8 +5,8 @@ import json
 import pytest
 
 from conformance.suite.timeouts import wait_until
-from tests.checkout import ROOT
 from tests.manifests import definition, deployment
+from tests.tooling import chart
 
 REFUSAL = 'FailedCreateHeadPod\nadmission webhook "policy.test" denied the request: no'
 
@@ -50,7 +50,7 @@ def test_one_with_no_pod_is_judged_where_it_may_be_listed_and_unread_elsewhere(
     sh(patch, {"status": {"conditions": [failure]}})
     assert "PolicyDenied" in sh(f"conformance wait -n {ns} --all --grace 0s", codes=(2,)).stdout
 
-    sh(f"kubectl apply -f {ROOT}/deploy/doctor.yaml")
+    sh(chart.installing(chart.SUITE))
     answers = {}
     for role in ("view", "pending-conformance-doctor"):
         sh(f"kubectl -n {ns} create serviceaccount {role}")

@@ -15,7 +15,7 @@ from conformance.suite.registry import HOST, Behaviour, Serving
 from conformance.suite.settings import DEFAULT_WORKLOAD_IMAGE, Addon, Settings
 from conformance.suite.timeouts import wait_until
 from tests.checkout import ROOT
-from tests.tooling import python_image
+from tests.tooling import chart, python_image
 from tests.tooling.image_archives import docker_archive, oci_archive
 from tests.tooling.shell import Shell
 
@@ -145,14 +145,15 @@ def test_the_dockerfile_builds_and_its_cronjob_passes(cluster, sh, engine):
     python_image.build(engine)
     sh(f"{engine} build --network=none -f {ROOT}/deploy/Dockerfile -t {SUITE_IMAGE} {ROOT}")
     archive = subprocess.check_output([engine, "save", SUITE_IMAGE])
-    # The manifests are applied unchanged. The nodes are given our image, and our registry as Docker Hub.
+    # The nodes are given our image, and our registry as Docker Hub.
     repository, tag = DEFAULT_WORKLOAD_IMAGE.removeprefix("docker.io/").split(":")
     cluster.registry.serve(repository, Serving(only_tag=tag))
     for node in cluster.nodes:
         importing = node.command("ctr", "--namespace=k8s.io", "images", "import", "--local", "-")
         subprocess.run(importing, input=archive, check=True)
         node.shell(f"cd {REGISTRY_HOSTS_DIR}; cp -r {HOST} docker.io")
-    sh(f"cd {ROOT}/deploy && kubectl apply -f doctor.yaml -f suite.yaml -f cronjob.yaml")
+    image = f"image.repository={SUITE_IMAGE.partition(':')[0]}"
+    sh(f"{chart.installing(chart.SUITE, image, 'nightly.enabled=true', 'watcher.enabled=true')} --wait")
 
     kubectl = "kubectl -n pending-conformance"
     sh(f"{kubectl} create job tonight --from=cronjob/pending-conformance")

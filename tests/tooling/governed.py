@@ -16,7 +16,7 @@ from conformance.suite.registry import Serving
 from conformance.suite.registry.server import _Handler
 from conformance.suite.settings import Addon, Settings
 from conformance.suite.timeouts import wait_until
-from tests.checkout import ROOT
+from tests.tooling import chart
 from tests.tooling.shell import Shell
 from tests.tooling.standalone import Standalone
 
@@ -163,7 +163,7 @@ class Governed(Standalone):
             "kind": "Namespace",
             "metadata": {"name": "tenant", "labels": {"team": "shop"}},
         }
-        sh(f"cd {ROOT}/deploy && kubectl apply -f doctor.yaml -f suite.yaml")
+        sh(chart.installing(chart.SUITE))
         sh("kubectl -n tenant apply -f -", listed([tenant, runtime, secret, _TENANT, *_POLICIES]))
         self.login = sh.kubeconfig_with(
             self.folder / "suite", token=sh.token_of("pending-conformance", "suite")

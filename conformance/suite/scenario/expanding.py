@@ -57,7 +57,9 @@ def expand(scenario: Scenario, settings: Settings) -> list[Scenario]:
         except ApiError as error:
             if not error.is_not_for_us:
                 raise
-            obstacle = f"These credentials may not list what it runs for, each {each}. See deploy/suite.yaml."
+            obstacle = (
+                f"These credentials may not list what it runs for, each {each}. See the roles in deploy/."
+            )
             return [replace(scenario, obstacle=obstacle)]
         for value, obstacle in subjects:
             variant = scenario.variant + (f"[{value}]" if isinstance(value, str) else "")

@@ -150,7 +150,7 @@ def test_a_kind_outside_its_groups_preferred_version_is_found(server):
 
 
 def test_the_shipped_role_may_list_and_watch_every_kind_that_is_read():
-    rules = yaml.safe_load((ROOT / "deploy/doctor.yaml").read_text())["rules"]
+    rules = yaml.safe_load((ROOT / "deploy/templates/doctor.yaml").read_text())["rules"]
     watching = (rule for rule in rules if {"list", "watch"} <= set(rule["verbs"]))
     allowed = {
         (g, resource) for rule in watching for g in rule["apiGroups"] for resource in rule["resources"]

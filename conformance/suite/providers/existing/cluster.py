@@ -113,7 +113,7 @@ def inspect_cluster(api: Api, settings: Settings, run_id: str) -> ClusterInfo:
     version = api.version()
     if lacking := [str(permission) for permission in _ESSENTIAL if not is_allowed(api, permission)]:
         raise ClusterError(
-            f"These credentials may not {', '.join(lacking)}. The role in deploy/suite.yaml grants that."
+            f"These credentials may not {', '.join(lacking)}. The suite's role in deploy/ grants that."
         )
     nodes = linux_nodes(api)
     chosen, default = choose_nodes(api, nodes, settings.profile), default_pool(nodes, settings.profile)

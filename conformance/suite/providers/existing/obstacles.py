@@ -82,7 +82,7 @@ class Trial:
                 break
             kind, refusal = refused
             if refusal.name == _FENCE:
-                raise ClusterError(f"{refusal} Apply this release's deploy/suite.yaml.")
+                raise ClusterError(f"{refusal} Upgrade to this release's chart in deploy/.")
             # Autopilot, for one, allows no affinity to a node by its name.
             unconfined = self.cluster.with_tenancy(confines=False)
             if unconfined != self.cluster and self._first_refusal(unconfined) != refused:

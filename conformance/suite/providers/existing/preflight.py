@@ -32,7 +32,7 @@ from conformance.suite.registry.images import TOOLS
 from conformance.suite.timeouts import START_SECONDS, wait_until
 
 PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
-# deploy/suite.yaml lets us read the log of a pod by this name.
+# The suite's role in deploy/ lets us read the log of a pod by this name.
 _TRIAL_POD = "conformance-trial"
 _MISSING_POD = "missing-image"
 _PRINT_SHELL = "base64 /bin/busybox"
@@ -201,7 +201,7 @@ def check_no_preemption(api: Api, cluster: ClusterInfo, namespace: str) -> None:
         way_out = (
             "Leave out --as-written, or add --allow-disruptive."
             if cluster.as_written
-            else "Apply the PriorityClass in deploy/suite.yaml, which never preempts."
+            else "Install the chart in deploy/ with suite.enabled, for a PriorityClass that never preempts."
         )
         raise ClusterError(
             f"The suite's pods would have priority {priority}, and could preempt those with {lowest}."

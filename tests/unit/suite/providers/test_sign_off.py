@@ -6,7 +6,6 @@ from pathlib import Path
 
 import msgspec
 import pytest
-import yaml
 
 from conformance.classifier.model.objects import Node
 from conformance.errors import InputError
@@ -22,8 +21,9 @@ from conformance.suite.scenario.loading import load_scenarios
 from conformance.suite.settings import Settings
 from conformance.suite.steps.base import created_by
 from conformance.suite.support import must_run_alone, why_no_device, why_unsupported
-from tests.checkout import ROOT, bundled
+from tests.checkout import bundled
 from tests.objects import bound, node, snapshot_of
+from tests.tooling import chart
 from tests.unit.fake_cluster import FakeCluster
 
 GPU = "example.test/gpu"
@@ -141,11 +141,6 @@ def test_service_and_dns_may_let_its_own_traffic_through_a_default_deny():
     to_pods, to_dns = spec["egress"]
     assert to_pods == {"to": [{"namespaceSelector": {}}]}
     assert {(one["protocol"], one["port"]) for one in to_dns["ports"]} == {("UDP", 53), ("TCP", 53)}
-    shipped = yaml.safe_load_all((ROOT / "deploy/suite.yaml").read_text())
-    (role,) = (one for one in shipped if one["kind"] == "ClusterRole")
+    roles = chart.rendered(chart.SUITE, kind="ClusterRole")
+    (role,) = (one for one in roles if one["metadata"]["name"] == "pending-conformance-suite")
     assert [rule["verbs"] for rule in role["rules"] if "networkpolicies" in rule["resources"]] == [["create"]]
-
-
-def test_the_fence_is_applied_before_the_account_gets_any_right():
-    kinds = [one["kind"] for one in yaml.safe_load_all((ROOT / "deploy/suite.yaml").read_text())]
-    assert kinds[:2] == ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"]

@@ -1,5 +1,8 @@
-# What --allow-disruptive needs besides suite.yaml. It amounts to administering the cluster, so apply it for
-# one run and then delete it. Remove a rule, and the scenarios that need it are `unsupported`.
+{{- if .Values.suite.disruptive }}
+{{- if not .Values.suite.enabled }}
+{{- fail "suite.disruptive needs the suite's account. Set suite.enabled=true." }}
+{{- end }}
+# What --allow-disruptive needs besides. Remove a rule, and the scenarios that need it are `unsupported`.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: pending-conformance-disruptive}
@@ -30,4 +33,5 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {name: pending-conformance-disruptive}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: pending-conformance-disruptive}
-subjects: [{kind: ServiceAccount, name: suite, namespace: pending-conformance}]
+subjects: [{kind: ServiceAccount, name: suite, namespace: {{ quote .Release.Namespace }}}]
+{{- end }}

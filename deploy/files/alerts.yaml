@@ -1,0 +1,41 @@
+groups:
+  - name: pending-conformance
+    rules:
+      # It has no `for`, since the watcher's --grace has already passed.
+      - alert: WorkloadStuck
+        expr: max without (instance, pod) (conformance_workload_status{verdict="stuck"})
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is stuck: {{ $labels.cause }}."
+          description: Waiting will not clear it. `conformance doctor -n {{ $labels.namespace }}` gives the remedy.
+      - alert: WorkloadUnknown
+        expr: max without (instance, pod, code, cause) (conformance_workload_status{verdict="unknown"})
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} cannot be judged."
+          description: "`conformance doctor -n {{ $labels.namespace }} -v` shows the evidence."
+      # The first part holds while a lone watcher goes back and forth between down and gone.
+      - alert: ConformanceWatcherDown
+        expr: >-
+          absent(conformance_watch_up == 1)
+          or (conformance_watch_up == 0 and on () conformance_watch_up == 1)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A watcher is down or its answers are stale, so stuck workloads go unnoticed.
+          description: Its /healthz and its log say why.
+      - alert: ConformanceWatcherCannotRead
+        expr: max without (instance, pod) (conformance_watch_unread)
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: The watcher may not list {{ $labels.resource }}.
+          description: Bind it to this release's role pending-conformance-doctor.
+      - alert: ConformanceWorkloadsOmitted
+        expr: max without (instance, pod) (conformance_workloads_omitted) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} workloads that are not ok have no series, and so cannot alert."
+          description: "`conformance doctor -A` lists them. Raise the watcher's --max-series."
