@@ -1,5 +1,6 @@
 """A YAML file with the line of everything in it, so that errors can point there."""
 
+import copy
 import json
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -60,6 +61,13 @@ class Source:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise self.error_at(line, "This anchor is here twice. Give it another name.") from None
         self._refuse_repeated_keys()
+
+    def each(self) -> Iterator["Source"]:
+        """Each document, as if it were alone in the file."""
+        for document, root in zip(self.documents, self._roots, strict=False):
+            one = copy.copy(self)
+            one.documents, one._roots = [document], [root]
+            yield one
 
     def error_at(self, line: int, problem: str) -> InputError:
         return InputError(f"{shown(self.path)}:{line}: {problem}")

@@ -35,7 +35,7 @@ def write_reports(report: Report, snapshots: Mapping[str, str], folder: Path) ->
     texts = {
         "report.json": json.dumps(msgspec.to_builtins(report), indent=2) + "\n",
         "junit.xml": _junit(report),
-        "summary.md": _render("summary.md", report),
+        "summary.md": summary_of(report),
         "report.html": _render("report.html", report),
         **snapshots,
     }
@@ -45,6 +45,10 @@ def write_reports(report: Report, snapshots: Mapping[str, str], folder: Path) ->
             (folder / name).write_text(text, encoding="utf-8")
     except OSError as error:
         raise unwritable(folder, error) from None
+
+
+def summary_of(report: Report) -> str:
+    return _render("summary.md", report)
 
 
 def unwritable(folder: Path, error: OSError) -> InputError:
@@ -92,7 +96,12 @@ def _junit(report: Report) -> str:
     tags = Counter(_JUNIT_TAGS.get(scenario.outcome) for scenario in cases)
     counts = {"failures": str(tags["failure"]), "errors": str(tags["error"]), "skipped": str(tags["skipped"])}
     name = printable(f"pending-conformance on {report.subject}")
-    suite = ElementTree.SubElement(suites, "testsuite", counts, name=name, tests=str(len(cases)))
+    # Scenarios run side by side, so the sum of their times is too long.
+    run = report.run
+    seconds = (run.finished - run.started).total_seconds() if run else sum(one.seconds for one in cases)
+    suite = ElementTree.SubElement(
+        suites, "testsuite", counts, name=name, tests=str(len(cases)), time=f"{seconds:.1f}"
+    )
     for scenario in cases:
         case = ElementTree.SubElement(
             suite,
@@ -112,7 +121,7 @@ def _inline_markdown(text: str) -> str:
     return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", printable(text))
 
 
-def _markdown_block(text: str) -> str:
+def markdown_block(text: str) -> str:
     """A fence longer than any run of backticks inside cannot be closed from inside."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}text\n{printable_lines(text)}\n{fence}"
@@ -128,6 +137,6 @@ def _render(template: str, report: Report) -> str:
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        inline=_inline_markdown, block=_markdown_block, printable=printable_lines, few=first_few
+        inline=_inline_markdown, block=markdown_block, printable=printable_lines, few=first_few
     )
     return environment.get_template(template).render(report=report, page=Page(report), outcomes=list(Outcome))

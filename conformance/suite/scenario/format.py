@@ -48,6 +48,7 @@ class ScenarioFile(Section):
     title: str
     steps: list[StepEntry]
     format: Literal[1] = 1
+    id: str = ""
     tags: list[str] = []
     requires: list[str] = []
     vars: dict[str, Any] = {}

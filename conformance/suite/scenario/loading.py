@@ -68,8 +68,7 @@ def scenario_files(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def load_setup(path: Path, variables: Mapping[str, str]) -> Scenario:
-    (setup,) = _Loader(variables).load(path, as_setup=True)
-    return setup
+    return next(_Loader(variables).load(path, as_setup=True))
 
 
 def rehearse(scenarios: Iterable[Scenario]) -> None:
@@ -119,11 +118,19 @@ class _Loader:
             isinstance(d, dict) and "apiVersion" in d and "steps" not in d for d in documents
         ):
             return
-        if len(documents) != 1 or not isinstance(documents[0], dict):
-            raise source.error_at(1, "A scenario is one YAML mapping, with a 'title' and 'steps'.")
-        document: dict[str, Any] = documents[0]
+        are_named = all(isinstance(one, dict) and (len(documents) == 1 or "id" in one) for one in documents)
+        if not documents or not are_named:
+            raise source.error_at(
+                1,
+                "A scenario is one YAML mapping, with a 'title' and 'steps'. Each of several in a file needs an 'id'.",
+            )
+        for one in source.each():
+            yield from self._scenarios_of(one, as_setup)
+
+    def _scenarios_of(self, source: Source, as_setup: bool) -> Iterator[Scenario]:
+        document: dict[str, Any] = source.documents[0]
         is_setup = document.get("setup") is True
-        if is_setup and (path.name != _SETUP or "matrix" in document):
+        if is_setup and (source.path.name != _SETUP or "matrix" in document):
             raise source.error(["setup"], f"A folder's set-up is the file {_SETUP}, with no matrix.")
         for variables in combinations(source, document, self._variables) if is_setup == as_setup else ():
             yield self._combination(source, variables)
@@ -171,7 +178,7 @@ class _Loader:
         )
         if not file.for_each and scenario.mentions(EACH):
             raise source.error(["steps"], f"{EACH} stands for nothing here. Add 'forEach'.")
-        return replace(scenario, for_each=file.for_each, unfilled=tuple(unfilled))
+        return replace(scenario, for_each=file.for_each, given_id=file.id, unfilled=tuple(unfilled))
 
 
 def _step_at(source: Source, file: ScenarioFile, index: int) -> Step:

@@ -39,6 +39,14 @@ class Scenario:
     # Why it is unsupported, where that is known before the run.
     obstacle: str = ""
     unfilled: tuple[Unfilled, ...] = ()
+    # The `id` in its file, if it has one.
+    given_id: str = ""
+    # For one that a command has made: what to call each step, in place of its line.
+    labels: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.given_id or self.path.stem
 
     @property
     def id(self) -> str:
@@ -47,7 +55,7 @@ class Scenario:
     @property
     def base_id(self) -> str:
         """What it has in common with its runs in other pools."""
-        return self.path.stem + self.variant
+        return self.name + self.variant
 
     @property
     def test_id(self) -> str:
@@ -56,8 +64,8 @@ class Scenario:
     @property
     def names(self) -> set[str]:
         """What a waiver may call it: in this pool or any, and in this variant or any."""
-        stem = self.path.stem
-        return {self.id, self.base_id, stem, f"{stem}[{self.pool}]" if self.pool else stem}
+        name = self.name
+        return {self.id, self.base_id, name, f"{name}[{self.pool}]" if self.pool else name}
 
     @property
     def runs_alone(self) -> bool:
@@ -96,4 +104,8 @@ class Scenario:
         return any((one.code, one.cause) == (cause.code, cause.name) for one in self.expectations)
 
     def location(self, line: int) -> str:
-        return f"{shown(self.path)}:{line}"
+        return f"{self.id}, {self.label(line)}" if self.labels else f"{shown(self.path)}:{line}"
+
+    def label(self, line: int) -> str:
+        labels = dict(zip((number for number, _ in self.steps), self.labels, strict=False))
+        return labels.get(line, f"line {line}")
