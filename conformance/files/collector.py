@@ -7,6 +7,7 @@ from typing import TypedDict
 import msgspec
 from msgspec.structs import replace
 
+from conformance.classifier.model import drains
 from conformance.classifier.model.kinds import KINDS, Kind, decode_object, decode_unknown, find_kind
 from conformance.classifier.model.objects import Object, Pod, View
 from conformance.classifier.model.snapshot import Scope, Snapshot
@@ -101,7 +102,8 @@ class Collector:
             if not name:
                 # kubectl's YAML puts `kind` after `items`, so a file that was cut short lacks it.
                 raise InputError("it is cut short, or it holds something that has no `kind`")
-            kind = find_kind(name.removesuffix("List"), api_version)
+            item = name.removesuffix("List"), api_version
+            kind = find_kind(*item) or drains.find_kind(*item)
             if not name.endswith("List"):
                 if kind:
                     self.objects.append(decode_object(kind, part))

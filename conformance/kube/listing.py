@@ -114,7 +114,7 @@ def _read_pages(api: Api, path: str, query: Query, decode: Callable[[msgspec.Raw
         items += decoded
         if not token:
             return items, page.metadata.resource_version
-        kept_bytes += len(msgspec.json.encode(decoded, enc_hook=lambda quantity: quantity.text))
+        kept_bytes += len(msgspec.json.encode(decoded, enc_hook=str))
         if kept_bytes > _KEPT_BYTES:
             raise refuse(
                 f"more than {_KEPT_BYTES >> 20} MiB of the fields that are read for {path}", _READ_LESS

@@ -41,6 +41,8 @@ class Until(StrEnum):
 
 
 class Code(Ranked):
+    BLOCKS_DRAIN = "WORKLOAD_BLOCKS_DRAIN"
+    NOT_RECREATED = "WORKLOAD_NOT_RECREATED"
     QUOTA = "NAMESPACE_POD_QUOTA_EXCEEDED"
     ADMISSION = "WORKLOAD_ADMISSION_DENIED"
     QUEUED = "WORKLOAD_QUEUED"
@@ -82,6 +84,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     facts: tuple[str, ...] = ()
     # Who holds what it waits for: the nearest holder first, and the root last. It is in `evidence` too.
     chain: tuple[str, ...] = ()
+    # In a rehearsal: the node that its pods would leave.
+    node: str | UnsetType = UNSET
 
 
 class WorkloadCondition(Struct, frozen=True, rename="camel"):

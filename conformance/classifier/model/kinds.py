@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from conformance.classifier.model import demand, objects
+from conformance.classifier.model import demand, drains, objects
 from conformance.classifier.model.objects import Kind as Kind
 from conformance.classifier.model.objects import Object
 from conformance.classifier.model.objects import group_of as group_of
@@ -31,7 +31,7 @@ KINDS = (POD, NODE, EVENT, *CONTROLLERS, QUOTA, CLAIM, VOLUME, *demand.KINDS, LI
 
 _BY_NAME = {kind.name: kind for kind in KINDS if not kind.qualified}
 _BY_GROUP = {(group, kind.name): kind for kind in KINDS for group in (kind.group, *kind.other_groups)}
-_BY_VIEW = {kind.view: kind for kind in (*KINDS, OTHER)}
+_BY_VIEW = {kind.view: kind for kind in (*KINDS, OTHER, *drains.KINDS)}
 
 
 def find_kind(name: str, api_version: str) -> Kind | None:
@@ -40,15 +40,15 @@ def find_kind(name: str, api_version: str) -> Kind | None:
 
 
 def is_judged(kind: Kind) -> bool:
-    return kind.view in _BY_VIEW
+    return kind.view in _BY_VIEW and kind not in drains.KINDS
 
 
 def kind_of(view: type[Object]) -> Kind:
     return _BY_VIEW[view]
 
 
-def _decode_value(wanted: type, value: object) -> Quantity | objects.TemplateDigest:
-    return parse_quantity(str(value)) if wanted is Quantity else objects.TemplateDigest(value)
+def _decode_value(wanted: type, value: object) -> Quantity | objects.Template:
+    return parse_quantity(str(value)) if wanted is Quantity else objects.Template(value)
 
 
 def decode_object(kind: Kind, data: bytes | msgspec.Raw) -> Object:
@@ -104,9 +104,34 @@ def convert(fields: object, view: type[T]) -> T:
     return msgspec.convert(_without_nulls(fields), view, dec_hook=_decode_value)
 
 
+def pod_template(template: objects.Template | None) -> objects.PodTemplate | None:
+    """None where a file lacks it, as an older snapshot does."""
+    if template is None or not template.encoded.startswith(b"{"):
+        return None
+    try:
+        found = msgspec.json.decode(template.encoded, type=objects.PodTemplate, dec_hook=_decode_value)
+    except msgspec.ValidationError:
+        try:
+            found = convert(msgspec.json.decode(template.encoded), objects.PodTemplate)
+        except msgspec.ValidationError as error:
+            raise InputError(f"A pod template is not as Kubernetes writes it: {error}") from None
+    return found if found.spec.containers else None
+
+
+def _encode_value(value: Quantity | objects.Template) -> object:
+    if isinstance(value, Quantity):
+        return value.text
+    view = pod_template(value)
+    return (
+        {"digest": value.digest, **msgspec.to_builtins(view, enc_hook=_encode_value)}
+        if view
+        else value.digest
+    )
+
+
 def encode_object(view: Object) -> dict[str, Any]:
     kind = kind_of(type(view))
-    fields = msgspec.to_builtins(view, enc_hook=lambda value: value.text)
+    fields = msgspec.to_builtins(view, enc_hook=_encode_value)
     return {"apiVersion": kind.api_version, "kind": kind.name, **fields}
 
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 from msgspec import field
 
+from conformance.classifier.model import drains
 from conformance.classifier.model.demand import awaits_a_node, competes, kinds_wanted_by
 from conformance.classifier.model.kinds import CLAIM, EVENT, KINDS, POD, VOLUME, kind_of
 from conformance.classifier.model.objects import (
@@ -77,7 +78,7 @@ class Snapshot:
         self.scope = scope or Scope(read=frozenset([*listed, *(kind_of(view).resource for view in found)]))
 
     def __iter__(self) -> Iterator[Object]:
-        for kind in (*KINDS, OTHER):
+        for kind in (*KINDS, OTHER, *drains.KINDS):
             yield from self.all(kind.view)
 
     def all(self, view: type[O]) -> Sequence[O]:

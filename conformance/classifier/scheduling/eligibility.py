@@ -122,20 +122,21 @@ class EligibleNodes:
     def __init__(self, cluster: ClusterState, pod: Pod) -> None:
         self._cluster, self._pod = cluster, pod
         self._nodes = nodes = cluster.cached(Nodes)
-        self._wanted = selected_nodes(cluster, pod.spec.affinity.node_affinity.required)
+        self.wanted = selected_nodes(cluster, pod.spec.affinity.node_affinity.required)
         for key, value in pod.spec.node_selector.items():
-            self._wanted &= nodes.labelled(key, value)
+            self.wanted &= nodes.labelled(key, value)
         self._in_reach = nodes.all
         for claim in cluster.claims_of(pod):
             if volume := cluster.get(PersistentVolume, "", claim.spec.volume_name):
                 self._in_reach &= selected_nodes(cluster, volume.spec.node_affinity.required)
         self._tainted = cluster.cached(_present_taints).closed_to(pod.spec.tolerations)
-        self.usable = self._wanted & self._in_reach & ~sum(self._tainted.values())
+        self.tainted = sum(self._tainted.values())
+        self.usable = self.wanted & self._in_reach & ~self.tainted
 
     @cached_property
     def once_started(self) -> NodeSet:
         """The young nodes that it may use once they have started."""
-        if young := self._cluster.cached(YoungNodes).starting & self._wanted & self._in_reach:
+        if young := self._cluster.cached(YoungNodes).starting & self.wanted & self._in_reach:
             return young & ~sum(
                 self._cluster.cached(_lasting_taints).closed_to(self._pod.spec.tolerations).values()
             )
@@ -145,7 +146,7 @@ class EligibleNodes:
     def excluded(self) -> dict[Exclusion, NodeSet]:
         """Each node is under the most lasting reason why it is closed to the pod."""
         closed = self._tainted | {
-            Exclusion.NOT_SELECTED: ~self._wanted,
+            Exclusion.NOT_SELECTED: ~self.wanted,
             Exclusion.VOLUMES: ~self._in_reach,
         }
         left, found = self._nodes.all, {}

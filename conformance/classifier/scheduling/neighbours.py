@@ -1,6 +1,6 @@
-"""The pods that keep a pod off a node, or draw it there: host ports, pod affinity and single-pod claims."""
+"""The pods that keep a pod off a node, or draw it there: ports, affinity, spread and single-pod claims."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
@@ -10,15 +10,14 @@ import msgspec
 from conformance.classifier.model.index import grouped
 from conformance.classifier.model.objects import Node, Pod, PodAffinityTerm, Port
 from conformance.classifier.scheduling.holders import SOON, ClusterState, Gone, Holder, HolderState
-from conformance.classifier.scheduling.nodes import NodeInfo, Nodes, NodeSet
-from conformance.classifier.scheduling.selectors import selects
+from conformance.classifier.scheduling.nodes import AS_IT_IS, NodeInfo, Nodes, NodeSet, NodeView, Placed
+from conformance.classifier.scheduling.pod_index import Label, PodIndex, covers, label_choices, labels_of
+from conformance.classifier.scheduling.spread import spreads_of
 
 _ANY_ADDRESS = ("", "0.0.0.0")
 # The nodes that have one label. With no key it is the node of that name, and with neither, every node.
 Domain = tuple[str, str]
 _EVERYWHERE = ("", "")
-# A label's key and value, or with no value, any. With no key it is a namespace, and with neither, every pod.
-_Label = tuple[str | None, str | None]
 
 
 class Group:
@@ -27,6 +26,7 @@ class Group:
     def __init__(self, cluster: ClusterState, members: Iterable[tuple[Pod, Domain]] = ()) -> None:
         self._cluster, self._nodes = cluster, cluster.cached(Nodes)
         self._by_domain: dict[Domain, list[Holder]] = {}
+        self.members: dict[Pod, Domain] = {}
         self._keys: set[str] = set()
         self._by_state: dict[HolderState, NodeSet] = {}
         for pod, domain in members:
@@ -35,17 +35,21 @@ class Group:
     def add(self, pod: Pod, domain: Domain) -> None:
         one = self._cluster.lasting_holder(pod)
         self._by_domain.setdefault(domain, []).append(one)
+        self.members[pod] = domain
         self._keys.add(domain[0])
         self._by_state[one.state] = self._by_state.get(one.state, 0) | _nodes_in(self._nodes, domain)
 
     def __bool__(self) -> bool:
         return bool(self._by_domain)
 
-    def nodes(self, gone: Gone) -> NodeSet:
+    def nodes(self, gone: Gone, removed: Collection[Pod] = ()) -> NodeSet:
         """Those in the domain of a pod that stays."""
         found = 0
         for state, nodes in self._by_state.items():
             found |= 0 if state in gone else nodes
+        for domain in (self.members[pod] for pod in removed if pod in self.members):
+            if all(one.state in gone or one.who in removed for one in self._by_domain[domain]):
+                found &= ~_nodes_in(self._nodes, domain)
         return found
 
     def near(self, node: Node) -> list[Holder]:
@@ -84,7 +88,7 @@ class Residents:
     def __init__(self, cluster: ClusterState) -> None:
         self._cluster = cluster
         self._objections: dict[tuple[bytes, str], _Objection] = {}
-        self._objections_by_label: dict[_Label, list[_Objection]] = {}
+        self._objections_by_label: dict[Label, list[_Objection]] = {}
         self._groups: dict[Hashable, Group] = {}
         names = cluster.cached(Nodes).by_name
         self._pods = [
@@ -93,11 +97,11 @@ class Residents:
         for pod in self._pods:
             self._add_objections(pod)
 
-    def add(self, pod: Pod) -> None:
+    def add(self, pod: Pod, copies: int) -> None:
         """For the pods that `fit` places."""
-        for table, keys in ((self._by_label, _labels(pod)), (self._by_use, _uses(pod))):
-            for key in keys:
-                table.setdefault(key, []).append(pod)
+        self.index.add(pod, copies)
+        for use in uses_of(pod):
+            self._by_use.setdefault(use, []).append(pod)
         self._pods.append(pod)
         self._add_objections(pod)
         self._groups.clear()
@@ -107,19 +111,19 @@ class Residents:
             if (key := (msgspec.json.encode(term), pod.namespace)) not in self._objections:
                 self._objections[key] = _Objection(term, pod.namespace, Group(self._cluster))
                 table = self._objections_by_label
-                choices = _choices(term, pod.namespace)
+                choices = label_choices(term, pod.namespace)
                 for label in min(choices, key=lambda labels: sum(len(table.get(one, ())) for one in labels)):
                     table.setdefault(label, []).append(self._objections[key])
             for member in _in_domains(self._cluster, [pod], term):
                 self._objections[key].group.add(*member)
 
     @cached_property
-    def _by_label(self) -> dict[Hashable, list[Pod]]:
-        return grouped((label, pod) for pod in self._pods for label in _labels(pod))
+    def index(self) -> PodIndex:
+        return PodIndex(self._cluster, self._pods)
 
     @cached_property
     def _by_use(self) -> dict[Hashable, list[Pod]]:
-        return grouped((use, pod) for pod in self._pods for use in _uses(pod))
+        return grouped((use, pod) for pod in self._pods for use in uses_of(pod))
 
     def _group(self, key: Hashable, members: Iterable[tuple[Pod, Domain]]) -> Group:
         if key not in self._groups:
@@ -132,19 +136,17 @@ class Residents:
 
     def objecting_to(self, pod: Pod) -> Iterator[Group]:
         """The pods whose own anti-affinity covers this one."""
-        for label in _labels(pod) if self._objections else ():
+        for label in labels_of(pod) if self._objections else ():
             for objection in self._objections_by_label.get(label, ()):
-                if _covers(self._cluster, objection.term, objection.namespace, pod):
+                if covers(self._cluster, objection.term, objection.namespace, pod):
                     yield objection.group
 
     def covered(self, terms: Sequence[PodAffinityTerm], namespace: str, by: PodAffinityTerm) -> Group:
         """The pods that all these terms cover, in the domains of one."""
 
         def members() -> Iterator[tuple[Pod, Domain]]:
-            found = ([self._by_label.get(label, ()) for label in one] for one in _choices(by, namespace))
-            fewest = min(found, key=lambda lists: sum(map(len, lists)))
-            pods = (pod for some in fewest for pod in some)
-            pods = (pod for pod in pods if all(_covers(self._cluster, t, namespace, pod) for t in terms))
+            pods = self.index.candidates(by, namespace)
+            pods = (pod for pod in pods if all(covers(self._cluster, t, namespace, pod) for t in terms))
             yield from _in_domains(self._cluster, pods, by)
 
         return self._group((msgspec.json.encode([terms, by]), namespace), members())
@@ -168,32 +170,47 @@ class Neighbours:
         residents, self._nodes = cluster.cached(Residents), cluster.cached(Nodes)
         self._cluster, self._pod, namespace = cluster, pod, pod.namespace
         claims = (c for c in cluster.claims_of(pod) if "ReadWriteOncePod" in c.spec.access_modes)
-        self._single_pod_claims = [claim.name for claim in claims]
+        self.single_pod_claims = [claim.name for claim in claims]
         apart = [residents.covered([t], namespace, t) for t in pod.spec.affinity.pod_anti_affinity.required]
         conflicts = (
             *(Conflict(Contended.HOST_PORT, str(p.host_port), residents.on_port(p)) for p in host_ports(pod)),
-            *(
-                Conflict(Contended.CLAIM, c, residents.on_claim(namespace, c))
-                for c in self._single_pod_claims
-            ),
+            *(Conflict(Contended.CLAIM, c, residents.on_claim(namespace, c)) for c in self.single_pod_claims),
             *(Conflict(Contended.PLACE, "", group) for group in (*apart, *residents.objecting_to(pod))),
         )
         self.conflicts = tuple(conflict for conflict in conflicts if conflict.group)
         self._terms = terms = pod.spec.affinity.pod_affinity.required
         self._partners = tuple(residents.covered(terms, namespace, term) for term in terms)
-        self._is_own_partner = all(_covers(cluster, term, namespace, pod) for term in terms)
+        self._is_own_partner = all(covers(cluster, term, namespace, pod) for term in terms)
+        self.spreads = spreads_of(cluster, pod, lambda: residents.index)
 
     @property
     def shape(self) -> Hashable:
         """Labels matter only through the rules that select them, and most Jobs have labels of their own."""
         partners = tuple(group or None for group in self._partners)
-        return self.conflicts, partners, tuple(t.topology_key for t in self._terms), self._is_own_partner
+        keys = tuple(term.topology_key for term in self._terms)
+        return self.conflicts, partners, keys, self._is_own_partner, self.spreads
 
-    def open(self, among: NodeSet, gone: Gone) -> NodeSet:
+    @cached_property
+    def partners(self) -> set[Pod]:
+        """Those that meet its affinity."""
+        return {pod for group in self._partners for pod in group.members}
+
+    def open(self, among: NodeSet, gone: Gone, removed: Collection[Pod] = (), placed: Placed = ()) -> NodeSet:
+        """Spread aside, with those pods taken away and these added."""
         for conflict in self.conflicts:
-            among &= ~conflict.group.nodes(gone)
+            among &= ~conflict.group.nodes(gone, removed)
+        for other, info in placed:
+            among &= ~self.barred_by(other, info)
+        if not self._terms:
+            return among
         # A job that the pod must run beside meets its affinity only until it ends.
-        beside = [group.nodes(gone & SOON) for group in self._partners]
+        beside = [group.nodes(gone & SOON, removed) for group in self._partners]
+        for other, info in placed:
+            if self.is_drawn_to(other):
+                keys = (term.topology_key for term in self._terms)
+                beside = [
+                    some | self._nodes.around(info, key) for some, key in zip(beside, keys, strict=True)
+                ]
         if self._is_own_partner and not any(beside):
             # The first of a group with an affinity for itself may go anywhere.
             beside = [self._nodes.with_label(term.topology_key) for term in self._terms]
@@ -201,17 +218,34 @@ class Neighbours:
             among &= nodes
         return among
 
+    def evenly(
+        self,
+        among: NodeSet,
+        gone: Gone,
+        removed: Collection[Pod] = (),
+        placed: Placed = (),
+        view: NodeView = AS_IT_IS,
+    ) -> NodeSet:
+        """Those that its spread constraints allow."""
+        for spread in self.spreads:
+            among &= spread.open(gone, removed, placed, view)
+        return among
+
+    def is_drawn_to(self, other: Pod) -> bool:
+        namespace = self._pod.namespace
+        return bool(self._terms) and all(covers(self._cluster, t, namespace, other) for t in self._terms)
+
     def barred_by(self, other: Pod, info: NodeInfo) -> NodeSet:
         """The nodes that would close if that pod stood on this one."""
-        pod, labels = self._pod, info.node.metadata.labels
-        if other.namespace == pod.namespace and any(c in other.claim_names for c in self._single_pod_claims):
+        pod = self._pod
+        if other.namespace == pod.namespace and any(c in other.claim_names for c in self.single_pod_claims):
             return self._nodes.all
         clashes = any(_clash(mine, theirs) for mine in host_ports(pod) for theirs in host_ports(other))
         barred = info.as_set if clashes else 0
         for one, two in ((pod, other), (other, pod)):
             for term in one.spec.affinity.pod_anti_affinity.required:
-                if term.topology_key in labels and _covers(self._cluster, term, one.namespace, two):
-                    barred |= self._nodes.labelled(term.topology_key, labels[term.topology_key])
+                if covers(self._cluster, term, one.namespace, two):
+                    barred |= self._nodes.around(info, term.topology_key)
         return barred
 
 
@@ -231,37 +265,8 @@ def _clash(one: Port, other: Port) -> bool:
     )
 
 
-def _uses(pod: Pod) -> set[Hashable]:
+def uses_of(pod: Pod) -> set[Hashable]:
     return {*(port.host_port for port in host_ports(pod)), *((pod.namespace, c) for c in pod.claim_names)}
-
-
-def _labels(pod: Pod) -> list[_Label]:
-    labels = pod.metadata.labels
-    return [(None, None), (None, pod.namespace), *labels.items(), *((key, None) for key in labels)]
-
-
-def _choices(term: PodAffinityTerm, namespace: str) -> list[list[_Label]]:
-    """Never empty. A pod that the term covers has one label of each list."""
-    if (selector := term.label_selector) is None:
-        return [[]]
-    expressions = selector.match_expressions
-    found: list[list[_Label]] = [[label] for label in selector.match_labels.items()]
-    found += (
-        [(e.key, value) for value in dict.fromkeys(e.values)] for e in expressions if e.operator == "In"
-    )
-    found += ([(e.key, None)] for e in expressions if e.operator == "Exists")
-    if not term.namespace_selector:
-        found.append([(None, name) for name in dict.fromkeys(term.namespaces or [namespace])])
-    return found or [[(None, None)]]
-
-
-def _covers(cluster: ClusterState, term: PodAffinityTerm, namespace: str, other: Pod) -> bool:
-    if term.namespaces or term.namespace_selector:
-        by_name = other.namespace in term.namespaces
-        in_reach = by_name or selects(term.namespace_selector, cluster.namespace_labels(other.namespace))
-    else:
-        in_reach = other.namespace == namespace
-    return in_reach and selects(term.label_selector, other.metadata.labels)
 
 
 def _in_domains(

@@ -3,9 +3,10 @@
 A set of nodes is an integer with one bit for each, so that no question costs a pass over all of them.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
 from conformance.classifier.model.index import group_by, grouped
 from conformance.classifier.model.objects import LONG_AGO, Node, Pod
@@ -84,6 +85,20 @@ class NodeInfo:
         return max([ready.changed if ready else LONG_AGO, *(pod.ended_at for pod in self.pods if pod.ended)])
 
 
+# Pods, each with the node that a simulation has put it on.
+Placed = Collection[tuple[Pod, NodeInfo]]
+
+
+class NodeView(NamedTuple):
+    """How a simulation takes the nodes to differ from the snapshot's."""
+
+    cordoned: NodeSet = 0
+    absent: NodeSet = 0
+
+
+AS_IT_IS = NodeView()
+
+
 class Column:
     """A number for each node, as a bit-sliced index: set `k` has the nodes whose number has bit `k`."""
 
@@ -152,6 +167,11 @@ class Nodes:
 
     def labelled(self, key: str, value: str) -> NodeSet:
         return self.by_label(key).get(value, 0)
+
+    def around(self, info: NodeInfo, key: str) -> NodeSet:
+        """Those with this node's value of a label."""
+        labels = info.node.metadata.labels
+        return self.labelled(key, labels[key]) if key in labels else 0
 
     def with_label(self, key: str) -> NodeSet:
         return self._cluster.memoized((Nodes.with_label, key), lambda: sum(self.by_label(key).values()))

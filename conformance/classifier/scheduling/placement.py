@@ -18,11 +18,13 @@ from conformance.classifier.scheduling.holders import (
     Release,
 )
 from conformance.classifier.scheduling.neighbours import Residents
-from conformance.classifier.scheduling.nodes import NodeInfo, Nodes, NodeSet
+from conformance.classifier.scheduling.nodes import AS_IT_IS, NodeInfo, Nodes, NodeSet, NodeView, node_set
 from conformance.classifier.scheduling.requests import ONE, Amounts, effective_requests
 from conformance.classifier.scheduling.room import RoomSearch
 
 _MEBIBYTE = ONE << 20
+_MOST_PODS = 1 << 62
+Share = Mapping[Hashable, int] | Amounts
 
 
 class Slot(NamedTuple):
@@ -37,36 +39,65 @@ def count(slots: Collection[Slot]) -> int:
 
 
 class Placement:
-    """Pods that are placed for the sake of one question. The nodes' own sums stay as they are."""
+    """Pods that are placed or removed for the sake of one question. The nodes' own sums stay as they are."""
 
-    def __init__(self) -> None:
+    def __init__(self, view: NodeView = AS_IT_IS) -> None:
+        self.view = view
         self.used: dict[NodeInfo, Counter[Hashable]] = {}
-        self._placed: list[tuple[Pod, NodeInfo]] = []
+        self.placed: list[tuple[Pod, NodeInfo]] = []
+        self.removed: set[Pod] = set()
+        self._touched: NodeSet = 0
 
-    def keep(
-        self, pod: Pod, info: NodeInfo, request: Mapping[Hashable, int] | Amounts, pods: int = 1
-    ) -> None:
-        self.used.setdefault(info, Counter()).update({key: amount * pods for key, amount in request.items()})
-        self._placed.append((pod, info))
+    def keep(self, pod: Pod, info: NodeInfo, request: Share, pods: int = 1) -> None:
+        self.use(info, request, pods)
+        self.placed.append((pod, info))
+
+    def use(self, info: NodeInfo, request: Share, pods: int) -> None:
+        """A negative number of pods gives their room back."""
+        used = self.used.setdefault(info, Counter())
+        for key, amount in request.items():
+            used[key] += amount * pods
+        self._touched |= info.as_set
+
+    def allowed(self, search: RoomSearch, among: NodeSet, gone: Gone) -> NodeSet:
+        """By the other pods, room aside."""
+        neighbours, changes = search.neighbours, (self.removed, self.placed)
+        return neighbours.evenly(neighbours.open(among, gone, *changes), gone, *changes, self.view)
+
+    def with_room(self, search: RoomSearch, among: NodeSet, gone: Gone, request: Amounts) -> NodeSet:
+        found = search.devices.open(search.with_room(among & ~self._touched, gone, request), gone)
+        touched = search.nodes.each(among & self._touched)
+        return found | node_set(info for info in touched if self.capacity(search, info, gone, request) > 0)
+
+    def capacity(self, search: RoomSearch, info: NodeInfo, gone: Gone, request: Amounts) -> int:
+        used = self.used.get(info) or Counter()
+        free = [(search.free(info, name, gone) - used[name]) // amount for name, amount in request.items()]
+        return min(*free, *search.devices.capacity(info, gone, used), _MOST_PODS)
 
     def fill(self, search: RoomSearch, wanted: int, gone: Gone, request: Amounts) -> Iterator[Slot]:
-        neighbours = search.neighbours
-        left = search.fitting(search.eligible.usable, gone, request)
-        for pod, info in self._placed:
+        neighbours, share = search.neighbours, share_of(search, gone, request)
+        left = search.with_room(neighbours.open(search.eligible.usable, gone), gone, request)
+        left = left and search.devices.open(left, gone)
+        for pod, info in self.placed:
             left &= ~neighbours.barred_by(pod, info)
-        while wanted and left:
-            info = search.nodes.first(left)
-            left ^= info.as_set
-            used = self.used.get(info) or Counter()
-            free = (
-                (search.free(info, name, gone) - used[name]) // amount for name, amount in request.items()
-            )
-            if (most := min(wanted, *free, *search.devices.capacity(info, gone, used))) > 0:
+        # Each pod changes where a spread lets the next one go.
+        at_once = 1 if neighbours.spreads else wanted
+        while wanted and (choice := neighbours.evenly(left, gone, (), self.placed)):
+            info = search.nodes.first(choice)
+            room = self.capacity(search, info, gone, request)
+            if (most := min(wanted, at_once, room)) > 0:
                 if barred := neighbours.barred_by(search.pod, info):
                     most, left = 1, left & ~barred
-                self.keep(search.pod, info, {**dict(request.items()), **search.devices.share(gone)}, most)
+                self.keep(search.pod, info, share, most)
                 wanted -= most
                 yield Slot(info, most, gone)
+            if most == room or most <= 0:
+                left &= ~info.as_set
+
+
+def share_of(search: RoomSearch, gone: Gone, request: Amounts) -> Share:
+    """What one pod takes of a node's resources and devices."""
+    return {**dict(request.items()), **search.devices.share(gone)}
 
 
 def slots_for(search: RoomSearch, replicas: int) -> list[Slot]:
@@ -92,7 +123,7 @@ def place(search: RoomSearch, slot: Slot) -> None:
     one = cluster.holder(pod)
     search.nodes.add(slot.info, one, Amounts({name: a * slot.pods for name, a in search.request.items()}))
     search.devices.take(slot.info, slot.gone, one, slot.pods)
-    cluster.cached(Residents).add(pod)
+    cluster.cached(Residents).add(pod, slot.pods)
 
 
 def largest_request(search: RoomSearch, replicas: int, ceilings: Mapping[str, int]) -> dict[str, int] | None:

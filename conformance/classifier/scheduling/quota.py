@@ -68,7 +68,7 @@ def _charge_for_claim(claim: DeviceClaim) -> Amounts:
     return found
 
 
-def _charge_for_new(cluster: ClusterState, pod: Pod) -> Amounts:
+def charge_for_new(cluster: ClusterState, pod: Pod) -> Amounts:
     names = (entry.resource_claim_template_name for entry in pod.spec.resource_claims)
     templates = filter(None, (cluster.get(ResourceClaimTemplate, pod.namespace, name) for name in names))
     return sum((_charge_for_claim(one.spec.spec.devices) for one in templates), _charge(pod))
@@ -151,7 +151,7 @@ def request_ceilings(cluster: ClusterState, pod: Pod, replicas: int) -> dict[str
 def charge_quotas(cluster: ClusterState, pod_set: PodSet, placed: int) -> None:
     """For `fit`: these pods now exist, and so many of them have a node."""
     cluster.plan(pod_set.pod)
-    share = {name: amount * placed for name, amount in _charge_for_new(cluster, pod_set.pod).items()}
+    share = {name: amount * placed for name, amount in charge_for_new(cluster, pod_set.pod).items()}
     for _, account in accounts_of(cluster, pod_set.pod):
         account.used.update(cost(cluster, pod_set, pod_set.replicas))
         account.add(Hold((pod_set.pod,), share))
@@ -163,7 +163,7 @@ def refund_quotas(cluster: ClusterState, pods: Iterable[Pod]) -> None:
     """For pods that were taken out of the snapshot, and that its quotas' status still counts."""
     for pod in pods:
         for _, account in accounts_of(cluster, pod):
-            account.used -= _charge_for_new(cluster, pod) + Amounts({"count/pods": ONE})
+            account.used -= charge_for_new(cluster, pod) + Amounts({"count/pods": ONE})
 
 
 def count_existing_use(cluster: ClusterState, quotas: Iterable[ResourceQuota]) -> None:
@@ -175,7 +175,7 @@ def count_existing_use(cluster: ClusterState, quotas: Iterable[ResourceQuota]) -
 
 
 def cost(cluster: ClusterState, pod_set: PodSet, replicas: int) -> Amounts:
-    each = _charge_for_new(cluster, pod_set.pod) + Amounts({"count/pods": ONE})
+    each = charge_for_new(cluster, pod_set.pod) + Amounts({"count/pods": ONE})
     total = Amounts({name: amount * replicas for name, amount in each.items()})
     kind = WORKLOADS[pod_set.key.group, pod_set.key.kind]
     return total + Amounts(

@@ -42,7 +42,8 @@ class RoomSearch:
 
     def fitting(self, among: NodeSet, gone: Gone, request: Amounts) -> NodeSet:
         """The nodes that would take the pod, with those holders gone."""
-        among = self.with_room(self.neighbours.open(among, gone), gone, request)
+        neighbours = self.neighbours
+        among = self.with_room(neighbours.evenly(neighbours.open(among, gone), gone), gone, request)
         return among and self.devices.open(among, gone)
 
     def free(self, info: NodeInfo, resource: str, gone: Gone) -> int:

@@ -32,6 +32,10 @@ def way_out(search: RoomSearch, pod_set: PodSet, problem: Problem) -> str | None
         return f"A DRA driver may provide {absent[0]}, and the DeviceClasses were not read."
     if pod_set.is_pinned or cause in (Scheduling.ClaimInUse, Volumes.AttachConflict):
         return None
+    return new_node_hope(cluster)
+
+
+def new_node_hope(cluster: ClusterState) -> str | None:
     sign = cluster.cached(_sign_of_autoscaler)
     return f"An autoscaler may add a node for it: {sign}." if sign else None
 

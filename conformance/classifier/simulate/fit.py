@@ -23,6 +23,7 @@ from conformance.classifier.scheduling.placement import Slot, count, largest_req
 from conformance.classifier.scheduling.quota import PodSet, charge_quotas, request_ceilings
 from conformance.classifier.scheduling.requests import ONE, amounts, effective_limits, effective_requests
 from conformance.classifier.scheduling.room import RoomSearch
+from conformance.classifier.scheduling.spread import cross_each_other
 from conformance.classifier.simulate.changes import changed
 from conformance.classifier.simulate.doubts import lacks_namespace_labels, way_out
 from conformance.classifier.simulate.gangs import PlannedGangs
@@ -176,7 +177,7 @@ class _Simulation:
         is_hopeful = problem is None or problem.clears
         if is_hopeful and of_disks and (problem is None or not of_disks.clears):
             problem, is_hopeful = of_disks, of_disks.clears
-        if is_hopeful and (traits := (*self._pod_set.unmodelled, *self._unread(), *self._device_doubts())):
+        if is_hopeful and (traits := (*self._pod_set.unmodelled, *self._doubts(), *self._device_doubts())):
             doubt = f"There is room now or soon, but the sums do not cover {' or '.join(traits)}."
             return self._cannot_tell(*(problem.evidence if problem else ()), doubt)
         if problem is None:
@@ -216,7 +217,9 @@ class _Simulation:
             return Problem(Scheduling.ClaimMissing, self._now, (f"There is no claim {first_few(absent)}.",))
         return None
 
-    def _unread(self) -> Iterator[str]:
+    def _doubts(self) -> Iterator[str]:
+        if self._pod_set.replicas > 1 and cross_each_other(self._search.neighbours.spreads):
+            yield "spread constraints whose domains cross, where the scheduler's choice of node decides"
         if lacks_namespace_labels(self._cluster, self._pod):
             yield "a namespaceSelector, since the namespaces were not read"
         unread = len(self._pod.claim_names) > len(self._cluster.claims_of(self._pod))

@@ -24,12 +24,15 @@ from conformance.classifier.model.workloads import POD, WORKLOADS, Controller, K
 from conformance.classifier.model.workloads.volcano import VolcanoJob
 from conformance.classifier.scheduling.quota import PodSet
 from conformance.classifier.scheduling.requests import effective_requests
+from conformance.classifier.scheduling.spread import hard_constraints
 from conformance.errors import InputError
 
 _VIEWS = {POD: PodTemplate} | {
     kind: view for kind in WORKLOADS.values() if (view := controller_type(kind).manifest)
 }
 _MOST_REPLICAS = 2**31 - 1
+# These are placed one by one.
+_MOST_SPREAD = 2000
 _COUNTED = ", ".join(kind.name for kind in _VIEWS)
 # A snapshot is saved before the manifest is known.
 KINDS_TO_SAVE = (LIMIT_RANGE, CLAIM, VOLUME, NAMESPACE, devices.DEVICE_CLASS)
@@ -155,6 +158,8 @@ def _pod_set(key: Key, kind: Kind, manifest: Manifest) -> PodSet:
         raise InputError(f"{key.kind}/{key.name} has no containers. Check the manifest's indentation.")
     if replicas > _MOST_REPLICAS:
         raise InputError(f"The number of pods of {key.kind}/{key.name} is too large. Ask for under 2^31.")
+    if replicas > _MOST_SPREAD and hard_constraints(template.spec):
+        raise InputError(f"{key.kind}/{key.name} spreads too many pods. Ask about {_MOST_SPREAD} at most.")
     metadata = Metadata(
         name=key.name,
         namespace=key.namespace,
@@ -172,9 +177,7 @@ def _pod_set(key: Key, kind: Kind, manifest: Manifest) -> PodSet:
 def _unmodelled(manifest: Manifest) -> tuple[str, ...]:
     template, replicas = manifest.pods()
     spec = template.spec
-    spreads = [s for s in spec.topology_spread_constraints if s.when_unsatisfiable == "DoNotSchedule"]
     traits = {
-        "a topology spread constraint": spreads,
         "several pods with a pod affinity": replicas > 1 and spec.affinity.pod_affinity.required,
         "a RuntimeClass, which may add overhead": spec.runtime_class_name,
         "a node that it names": spec.node_name,

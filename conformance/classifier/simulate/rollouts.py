@@ -25,7 +25,7 @@ from conformance.classifier.simulate.manifests import Applied
 # Each step costs a pass over the cluster, so those of a long rollout are sampled, with the first and last.
 _MOST_STEPS = 8
 # The DaemonSet controller adds these to each pod.
-_DAEMON_TOLERATIONS = tuple(
+DAEMON_TOLERATIONS = tuple(
     Toleration(f"node.kubernetes.io/{name}", effect=effect, operator="Exists")
     for effect, names in (
         ("NoExecute", ("not-ready", "unreachable")),
@@ -142,7 +142,7 @@ def _on_each_node(
     is_same: bool,
 ) -> RolloutPlan:
     pod_set = _one(
-        pod_set, is_new=pod_set.is_new, tolerations=pod_set.pod.spec.tolerations + _DAEMON_TOLERATIONS
+        pod_set, is_new=pod_set.is_new, tolerations=pod_set.pod.spec.tolerations + DAEMON_TOLERATIONS
     )
     nodes, usable = cluster.cached(Nodes), EligibleNodes(cluster, pod_set.pod).usable
     if not usable and not is_same:
@@ -172,8 +172,12 @@ def _one(pod_set: PodSet, is_new: bool = False, **spec: Any) -> PodSet:
 
 
 def _revised(pod_set: PodSet, revision: dict[str, str]) -> PodSet:
+    return dataclasses.replace(pod_set, pod=with_revision(pod_set.pod, revision))
+
+
+def with_revision(pod: Pod, revision: dict[str, str]) -> Pod:
     """With its revision's label, and `matchLabelKeys` merged into selectors as the API server does."""
-    metadata, spec = pod_set.pod.metadata, pod_set.pod.spec
+    metadata, spec = pod.metadata, pod.spec
     labels = metadata.labels | revision
 
     def merged(term: PodAffinityTerm) -> PodAffinityTerm:
@@ -190,6 +194,4 @@ def _revised(pod_set: PodSet, revision: dict[str, str]) -> PodSet:
         for rule in (spec.affinity.pod_affinity, spec.affinity.pod_anti_affinity)
     )
     affinity = replace(spec.affinity, pod_affinity=beside, pod_anti_affinity=apart)
-    return dataclasses.replace(
-        pod_set, pod=Pod(replace(metadata, labels=labels), replace(spec, affinity=affinity))
-    )
+    return Pod(replace(metadata, labels=labels), replace(spec, affinity=affinity))

@@ -22,14 +22,14 @@ from conformance.classifier.scheduling.holders import (
     Roster,
 )
 from conformance.classifier.scheduling.neighbours import Contended
-from conformance.classifier.scheduling.nodes import NodeInfo, Nodes, node_set
-from conformance.classifier.scheduling.placement import GangPlacement, count
+from conformance.classifier.scheduling.nodes import NodeInfo, Nodes, NodeSet, node_set
+from conformance.classifier.scheduling.placement import GangPlacement, Placement, count
 from conformance.classifier.scheduling.room import RoomSearch
 from conformance.classifier.scheduling.selectors import untolerated_taints
 from conformance.classifier.stages.devices import device_shortage, too_few_devices
 from conformance.classifier.stages.waits import wait_behind
 
-_CAUSES = {
+CAUSES = {
     Exclusion.NOT_READY: Scheduling.NodesNotReady,
     Exclusion.CORDONED: Scheduling.NodesCordoned,
     Exclusion.VOLUMES: Scheduling.VolumeNodeConflict,
@@ -52,11 +52,11 @@ class RoomResult(NamedTuple):
 
 def room_for(search: RoomSearch) -> RoomResult:
     if not search.cluster.snapshot.has_all(Pod):
-        problem = _never_fits(search)
+        problem = never_fits(search)
         return RoomResult(problem, None if problem else LONG_AGO)
     # The evidence that a pod never fits is its own. Any other answer is shared by replicas.
     shared = search.cluster.memoized((room_for, search.shape), lambda: _soonest(search))
-    return shared or RoomResult(_never_fits(search))
+    return shared or RoomResult(never_fits(search))
 
 
 def _soonest(search: RoomSearch) -> RoomResult | None:
@@ -69,8 +69,28 @@ def _soonest(search: RoomSearch) -> RoomResult | None:
     for release in RELEASES:
         if hopeful := search.fitting(blocked, release.gone, search.request):
             return RoomResult(_held(search, search.nodes.first(hopeful), release), fits_since)
+    if uneven := spread_problem(search, search.neighbours.open(blocked, EVERYONE), Placement()):
+        return RoomResult(uneven, fits_since)
     evidence = "Where it fits, no pod that it must run beside will be."
     return RoomResult(Problem(Scheduling.PodAffinity, LONG_AGO, (evidence,)), fits_since)
+
+
+def spread_problem(search: RoomSearch, among: NodeSet, trial: Placement) -> Problem | None:
+    """For nodes that would otherwise take the pod."""
+    for spread in search.neighbours.spreads if among else ():
+        counts = spread.counts(NOBODY, trial.removed, trial.placed, trial.view)
+        if closed := among & ~spread.open(NOBODY, trial.removed, trial.placed, trial.view):
+            node, key, skew = search.nodes.first(closed).node, spread.key, spread.max_skew
+            if key not in node.metadata.labels:
+                evidence = f"It spreads over {key}, and node {node.name} has no such label."
+            else:
+                value = node.metadata.labels[key]
+                evidence = (
+                    f"Node {node.name} has room, but {key}={value} has {counts.by_value.get(value, 0)} of its"
+                    f" pods, the emptiest domain counts as {counts.least}, and maxSkew is {skew}."
+                )
+            return Problem(Scheduling.TopologySpread, LONG_AGO, (evidence,))
+    return None
 
 
 def fit_together(
@@ -78,7 +98,7 @@ def fit_together(
 ) -> RoomResult:
     """Whether so many of each pod fit at once. `own` already have nodes, and stay until the rest do."""
     gang = GangPlacement(cluster, members, own)
-    if problem := next(filter(None, (_never_fits(search) for search, _ in gang.parts)), None):
+    if problem := next(filter(None, (never_fits(search) for search, _ in gang.parts)), None):
         return RoomResult(problem)
     most = gang.placed(EVERYONE)
     if most < gang.size and not gang.may_fit_otherwise(EVERYONE):
@@ -98,11 +118,11 @@ def fit_together(
     return RoomResult(Problem(Scheduling.InsufficientResources, LONG_AGO, (evidence, doubt)))
 
 
-def _never_fits(search: RoomSearch) -> Problem | None:
+def never_fits(search: RoomSearch) -> Problem | None:
     """Why it would not fit even an empty cluster."""
     if not (usable := search.eligible.usable):
         mildest = next(iter(search.eligible.excluded), None)
-        return Problem(_CAUSES[mildest] if mildest else Scheduling.NoNodes, LONG_AGO, _exclusions(search))
+        return Problem(CAUSES[mildest] if mildest else Scheduling.NoNodes, LONG_AGO, _exclusions(search))
     if search.large_enough():
         return None
     large = search.with_room(usable, EVERYONE, search.request)
@@ -154,8 +174,10 @@ def _held(search: RoomSearch, info: NodeInfo, release: Release, pods: int = 1) -
     earlier = (one.gone for one in RELEASES[: RELEASES.index(release)])
     if not any(neighbours.open(node, gone) for gone in (NOBODY, *earlier)):
         last = next((one for one in conflicts if node & one.group.nodes(release.gone - {release.last})), None)
-        cause = _CAUSES[last.over] if last else Scheduling.PodAffinity
+        cause = CAUSES[last.over] if last else Scheduling.PodAffinity
         what = f"{last.over.value} {last.name}".rstrip() if last else what
+    elif not neighbours.evenly(node, NOBODY):
+        cause = Scheduling.TopologySpread
     key = _held, info, search.nodes.changes, short, conflicts, search.devices.shape, pods, search.priority
     wait = wait_behind(search.cluster.memoized(key, roster), what, release, place)
     sums = (_sum(search, info, resource, pods) for resource in short)

@@ -21,6 +21,8 @@ SENTENCES = {name: text for name, text in vars(causes).items() if name.isupper()
 NAMED = [cause for cause in causes.ALL if cause.name != "Unrecognized"]
 # tests/apart shows these live.
 ONLY_IN_WAIT = (causes.Starting.RollingOut, causes.Starting.AwaitingRetry)
+# test_rehearse.py has these, which no diagnosis gives.
+REHEARSED = (Code.BLOCKS_DRAIN, Code.NOT_RECREATED)
 JARGON = re.compile(
     r"\b(kube\w*|k8s|pods?|nodes?|containers?|namespaces?|taint\w*|tolerat\w+|affinity|cordon\w*|schedul\w+"
     r"|config ?maps?|secrets?|pvcs?|volumes?|webhooks?|replicas?|manifests?|evict\w*|preempt\w*|sandbox)\b"
@@ -38,7 +40,7 @@ def test_specimen(specimen):
     assert [[f.verdict, f.code, f.cause] for f in findings] == [specimen["expect"]]
 
 
-@pytest.mark.parametrize("cause", NAMED, ids=label)
+@pytest.mark.parametrize("cause", [one for one in NAMED if one.code not in REHEARSED], ids=label)
 def test_a_scenario_or_a_specimen_shows_it(cause):
     assert (
         PROOFS[cause]

@@ -29,6 +29,10 @@ def workload(kind="Deployment", count=1, name="new", resources=None, cpu="1", po
     }
 
 
+def spread(count, **rule):
+    return workload(count=count, topologySpreadConstraints=[APART | {"maxSkew": 1} | rule])
+
+
 def quota(used="3", **hard):
     return thing("ResourceQuota", "team", spec={"hard": hard}, status={"used": dict.fromkeys(hard, used)})
 
@@ -100,8 +104,13 @@ def said(ran):
         ),
         (workload(cpu="2"), [limit_range(default={"cpu": "1"})], "stuck LimitRange", "than its limit"),
         (workload(), [limit_range(min={"cpu": "2"})], "stuck LimitRange", "at least 2"),
-        (workload(topologySpreadConstraints=[{}]), [], "unknown Unrecognized", "topology spread"),
-        (workload(count=7, topologySpreadConstraints=[{}]), [], "unknown Unrecognized", "running jobs"),
+        (spread(3), [], "ok", ""),
+        (spread(4), [], "wait HeldByRunningJob", ""),
+        (spread(3, minDomains=3), [], "stuck TopologySpread", "maxSkew is 1"),
+        (spread(1, topologyKey="zone"), [], "stuck TopologySpread", "no such label"),
+        (spread(3), [node("n3", spec={"unschedulable": True})], "stuck TopologySpread", "counts as 0"),
+        (spread(3, nodeTaintsPolicy="Honor"), [node("n3", spec={"unschedulable": True})], "ok", ""),
+        (spread(5, whenUnsatisfiable="ScheduleAnyway", topologyKey="zone"), [], "ok", ""),
         (workload(count=8, priorityClassName="high"), [], "unknown Unrecognized", "preempt"),
     ],
 )

@@ -11,6 +11,8 @@ from conformance.classifier.model.causes.base import Cause as Cause
 from conformance.classifier.model.causes.base import Escalation as Escalation
 from conformance.classifier.model.causes.base import Stage as Stage
 from conformance.classifier.model.causes.base import Wording as Wording
+from conformance.classifier.model.causes.draining import BlocksDrain as BlocksDrain
+from conformance.classifier.model.causes.draining import NotRecreated as NotRecreated
 from conformance.classifier.model.causes.placement import UNNAMED_TAINT as UNNAMED_TAINT
 from conformance.classifier.model.causes.placement import Admission as Admission
 from conformance.classifier.model.causes.placement import Quota as Quota
@@ -39,6 +41,8 @@ ALL_READY = "Everything is ready."
 ALL_COMPLETED = "Everything that ends has completed, and the rest is ready."
 NOT_SEEN_READY = "This workload has started, but nothing is left to show that it did its work."
 WOULD_START = "There is room for it now."
+WOULD_COME_BACK = "Everything would come back."
+NOT_ENOUGH_READ_TO_REHEARSE = "Too little could be read to tell whether everything would come back."
 NOT_ENOUGH_READ_TO_FIT = "The project's quotas or size limits could not be read."
 NOT_ENOUGH_READ = "Too little could be read to tell whether everything has started."
 REMOVED_UNSTARTED = "This workload is being removed, and had not started."
@@ -54,6 +58,7 @@ def fixed_sentences() -> frozenset[str]:
     texts = [text for cause in ALL for text in (cause.summary, cause.summary_if_clearing, cause.remedy)]
     texts += [text for wording in WORDINGS for text in wording]
     texts += [ALL_STARTED, WOULD_START, NOT_ENOUGH_READ_TO_FIT, NOT_ENOUGH_READ, REMOVED_UNSTARTED]
+    texts += [WOULD_COME_BACK, NOT_ENOUGH_READ_TO_REHEARSE]
     texts += [ONLY_STARTED, ALL_READY, ALL_COMPLETED, NOT_SEEN_READY]
     texts += [ENDED_UNSEEN, *IN_GRACE.split("{when}"), OVERDUE, OVERDUE_REMEDY, CLEARING_REMEDY]
     return frozenset(text.strip() for text in texts if text)

@@ -40,7 +40,12 @@ from conformance.classifier.model.objects.constraints import (
     Taint,
     Toleration,
 )
-from conformance.classifier.model.objects.manifests import Manifest, ManifestMetadata, PodTemplate
+from conformance.classifier.model.objects.manifests import (
+    Manifest,
+    ManifestMetadata,
+    PodTemplate,
+    TemplateSpec,
+)
 from conformance.classifier.model.objects.pods import (
     Container,
     ContainerStatus,
@@ -55,4 +60,4 @@ from conformance.classifier.model.objects.pods import (
     Terminated,
     Waiting,
 )
-from conformance.classifier.model.objects.templates import TemplateDigest
+from conformance.classifier.model.objects.templates import Template

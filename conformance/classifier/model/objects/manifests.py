@@ -1,19 +1,123 @@
-"""Manifests, which `fit` reads and no snapshot saves."""
+"""Manifests and pod templates: what decides whether a pod that does not exist yet would start."""
+
+from msgspec import field
 
 from conformance.classifier.model.objects.base import Annotations, Labels, View
-from conformance.classifier.model.objects.pods import Named, PodSpec
+from conformance.classifier.model.objects.constraints import LabelSelector
+from conformance.classifier.model.objects.pods import Container, Named, PodSpec, Port, SecretSource, Volume
 
 
 class SpreadConstraint(View):
+    max_skew: int = 1
+    topology_key: str = ""
     when_unsatisfiable: str = "DoNotSchedule"
+    label_selector: LabelSelector | None = None
+    min_domains: int = 1
+    node_affinity_policy: str = "Honor"
+    node_taints_policy: str = "Ignore"
+    match_label_keys: tuple[str, ...] = ()
+
+
+class Profile(View):
+    type: str = ""
+
+
+class Capabilities(View):
+    add: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+
+
+class WindowsOptions(View):
+    host_process: bool = False
+
+
+class SecurityContext(View):
+    """A pod's or a container's."""
+
+    privileged: bool = False
+    allow_privilege_escalation: bool = True
+    run_as_non_root: bool | None = None
+    run_as_user: int | None = None
+    capabilities: Capabilities = Capabilities()
+    seccomp_profile: Profile = Profile()
+    app_armor_profile: Profile = Profile()
+    se_linux_options: Labels = {}
+    windows_options: WindowsOptions = WindowsOptions()
+    proc_mount: str = "Default"
+    sysctls: tuple[Named, ...] = ()
+
+
+class SourceName(Named):
+    """Of a Secret or a ConfigMap."""
+
+    optional: bool = False
+
+
+class ValueSource(View):
+    secret_key_ref: SourceName | None = None
+    config_map_key_ref: SourceName | None = None
+
+
+class EnvVar(View):
+    """Its name and value are left out."""
+
+    value_from: ValueSource | None = None
+
+
+class EnvSource(View):
+    secret_ref: SourceName | None = None
+    config_map_ref: SourceName | None = None
+
+
+class TemplatePort(Port):
+    container_port: int = 0
+
+
+class TemplateContainer(Container):
+    ports: tuple[TemplatePort, ...] = ()
+    env: tuple[EnvVar, ...] = ()
+    env_from: tuple[EnvSource, ...] = ()
+    security_context: SecurityContext = SecurityContext()
+
+
+class Projection(View):
+    secret: SourceName | None = None
+    config_map: SourceName | None = None
+
+
+class Projected(View):
+    sources: tuple[Projection, ...] = ()
+
+
+class TemplateSecret(SecretSource):
+    optional: bool = False
+
+
+class TemplateVolume(Volume):
+    config_map: SourceName | None = None
+    secret: TemplateSecret | None = None
+    projected: Projected | None = None
+    host_path: View | None = None
+    nfs: View | None = None
+    iscsi: View | None = None
 
 
 class TemplateSpec(PodSpec):
-    """With the fields that make the sums too little to go by."""
+    """With the fields that no longer matter once a pod runs."""
 
+    init_containers: tuple[TemplateContainer, ...] = ()
+    containers: tuple[TemplateContainer, ...] = ()
+    volumes: tuple[TemplateVolume, ...] = ()
     topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
     runtime_class_name: str = ""
+    service_account_name: str = ""
+    preemption_policy: str = ""
+    image_pull_secrets: tuple[Named, ...] = ()
+    security_context: SecurityContext = SecurityContext()
+    os: Named = Named()
     host_network: bool = False
+    host_pid: bool = field(default=False, name="hostPID")
+    host_ipc: bool = field(default=False, name="hostIPC")
 
 
 class ManifestMetadata(Named):

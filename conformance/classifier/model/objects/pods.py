@@ -100,6 +100,7 @@ class Volume(Named):
     secret: SecretSource | None = None
     persistent_volume_claim: ClaimSource | None = None
     ephemeral: View | None = None
+    empty_dir: View | None = None
 
 
 class ReadinessGate(View):

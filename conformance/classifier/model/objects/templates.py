@@ -1,4 +1,4 @@
-"""Whether two pod templates are the same, without saving what they hold."""
+"""A controller's pod template, which is decoded only when it is asked about."""
 
 import json
 import zlib
@@ -38,19 +38,23 @@ _QUANTITIES = ("requests", "limits", "overhead")
 _SELECTORS = ("labelSelector", "namespaceSelector")
 
 
-class TemplateDigest:
-    """A snapshot saves 32 bits of it, as many as a pod's label `pod-template-hash` already shows."""
+class Template:
+    """A snapshot saves its view, and 32 bits of digest: as many as `pod-template-hash` already shows."""
 
-    __slots__ = ("_template",)
+    __slots__ = ("encoded",)
 
     def __init__(self, template: object) -> None:
-        self._template = msgspec.json.encode(template)
+        # Whole where it came from a cluster, env values and all.
+        self.encoded = msgspec.json.encode(template)
 
     @property
-    def text(self) -> str:
-        template = msgspec.json.decode(self._template)
+    def digest(self) -> str:
+        template = msgspec.json.decode(self.encoded)
+        # An older snapshot has nothing else.
         if isinstance(template, str):
             return template
+        if isinstance(template, dict) and "digest" in template:
+            return str(template["digest"])
         return f"{zlib.crc32(json.dumps(_normalized(template), sort_keys=True).encode()):08x}"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any, ClassVar, NamedTuple
 
-from conformance.classifier.model.objects import Manifest, Object, Pod, Status
+from conformance.classifier.model.objects import Manifest, Object, Pod, Status, Template
 from conformance.classifier.model.workloads.names import KINDS_BY_VIEW, Key
 
 
@@ -86,6 +86,10 @@ class Controller(Object):
 
     def replicas(self, pods: Sequence[Pod]) -> Replicas:
         return Replicas(0, 0, 0)
+
+    def template(self) -> Template | None:
+        """What it makes its own pods from, where that is known."""
+        return None
 
     def rollout(self, pods: Sequence[Pod] = ()) -> Rollout | None:
         return None

@@ -12,11 +12,12 @@ from conformance.classifier.model.objects import (
     LONG_AGO,
     Condition,
     Manifest,
+    Metadata,
     Object,
     Pod,
     PodTemplate,
     Status,
-    TemplateDigest,
+    Template,
     Time,
     View,
     bounded_seconds,
@@ -27,13 +28,24 @@ _INDEXES = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
 _REVISION_HASH = "controller-revision-hash"
 
 
+class FailureRule(View):
+    action: str = ""
+    on_pod_conditions: tuple[Condition, ...] = ()
+
+
+class FailurePolicy(View):
+    rules: tuple[FailureRule, ...] = ()
+
+
 class JobSpec(View):
     parallelism: int = 1
     completions: int | None = None
     suspend: bool = False
     managed_by: str = ""
     pod_replacement_policy: str = ""
-    pod_failure_policy: View | None = None
+    pod_failure_policy: FailurePolicy | None = None
+    backoff_limit: int = 6
+    backoff_limit_per_index: int | None = None
 
     def wanted(self, succeeded: int = 0, failed_indexes: int = 0) -> int:
         if self.completions is None:
@@ -66,7 +78,10 @@ class JobManifest(Manifest):
 
 
 class Job(Controller):
-    spec: JobSpec = JobSpec()
+    class Spec(JobSpec):
+        template: Template | None = None
+
+    spec: Spec = Spec()
     status: JobStatus = JobStatus()
     manifest: ClassVar = JobManifest
     ends: ClassVar = True
@@ -76,6 +91,20 @@ class Job(Controller):
         succeeded = max(self.status.succeeded, sum(pod.status.phase == "Succeeded" for pod in pods))
         wanted = self.spec.wanted(succeeded, self.status.count_failed_indexes())
         return Replicas(wanted, self.status.active, self.status.ready)
+
+    def template(self) -> Template | None:
+        return self.spec.template
+
+    def evictions_left(self) -> int | None:
+        """How many of its pods may be evicted before it fails. None if they do not count."""
+        for rule in (self.spec.pod_failure_policy or FailurePolicy()).rules:
+            if any(one.type == "DisruptionTarget" for one in rule.on_pod_conditions):
+                if rule.action == "Count":
+                    break
+                return None if rule.action == "Ignore" else 0
+        if self.spec.backoff_limit_per_index is not None:
+            return None if self.spec.backoff_limit_per_index else 0
+        return self.spec.backoff_limit - self.status.failed
 
     def waits_for_leaving_pods(self) -> bool:
         return self.spec.pod_replacement_policy == "Failed" or self.spec.pod_failure_policy is not None
@@ -174,12 +203,17 @@ class ReplicatedSpec(View):
     strategy: Strategy = Strategy()
 
 
-class RolledSpec(ReplicatedSpec):
-    template: TemplateDigest | None = None
+class ClaimTemplate(View):
+    metadata: Metadata = Metadata()
+
+
+class TemplatedSpec(ReplicatedSpec):
+    template: Template | None = None
+    volume_claim_templates: tuple[ClaimTemplate, ...] = ()
 
     @property
     def digest(self) -> str:
-        return self.template.text if self.template else ""
+        return self.template.digest if self.template else ""
 
 
 class ReplicatedStatus(Status):
@@ -202,12 +236,15 @@ class ReplicatedManifest(Manifest):
 
 
 class Replicated(Controller):
-    spec: ReplicatedSpec = ReplicatedSpec()
+    spec: TemplatedSpec = TemplatedSpec()
     status: ReplicatedStatus = ReplicatedStatus()
     manifest: ClassVar = ReplicatedManifest
 
     def replicas(self, pods: Sequence[Pod]) -> Replicas:
         return Replicas(self.spec.replicas, self.status.replicas, self.status.ready_replicas)
+
+    def template(self) -> Template | None:
+        return None if self.delegate else self.spec.template
 
     def available(self) -> int | None:
         return self.status.available_replicas if self.spec.min_ready_seconds else None
@@ -223,7 +260,6 @@ class ReplicaSet(Replicated):
 
 
 class Deployment(Replicated):
-    spec: RolledSpec = RolledSpec()
     delegate: ClassVar = ReplicaSet
 
     def rollout(self, pods: Sequence[Pod] = ()) -> Rollout:
@@ -249,8 +285,6 @@ class Deployment(Replicated):
 
 
 class StatefulSet(Replicated):
-    spec: RolledSpec = RolledSpec()
-
     def rollout(self, pods: Sequence[Pod] = ()) -> Rollout:
         on_delete = self.spec.update_strategy.type == "OnDelete"
         return Rollout(
@@ -283,7 +317,7 @@ class DaemonSetStatus(Status):
 
 
 class DaemonSet(Controller):
-    spec: RolledSpec = RolledSpec()
+    spec: TemplatedSpec = TemplatedSpec()
     status: DaemonSetStatus = DaemonSetStatus()
     manifest: ClassVar = ReplicatedManifest
     # An older controller writes no status until it has made them.
@@ -293,6 +327,9 @@ class DaemonSet(Controller):
         unseen = self.metadata.generation > 0 and self.status.observed_generation == 0
         wanted = max(self.status.desired_number_scheduled, int(unseen))
         return Replicas(wanted, self.status.current_number_scheduled, self.status.number_ready)
+
+    def template(self) -> Template | None:
+        return self.spec.template
 
     def available(self) -> int | None:
         return self.status.number_available if self.spec.min_ready_seconds else None
