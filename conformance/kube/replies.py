@@ -1,5 +1,6 @@
 """Reads what a server sends, within limits that are met before the memory is spent."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -68,20 +69,34 @@ def check_values(data: bytes) -> None:
         raise ReplyTooLargeError(f"holds more than {_MOST_VALUES:,} values")
 
 
+def _interrupt(response: urllib3.BaseHTTPResponse) -> None:
+    # It may have ended by itself in the meantime.
+    with suppress(OSError, ValueError, RuntimeError):
+        response.shutdown()
+
+
 def read_body(response: urllib3.BaseHTTPResponse, deadline: float) -> bytes:
     parts, size = [], 0
+    # urllib3 reads on for as long as what comes inflates to nothing, so a check between chunks would not do.
+    timer = threading.Timer(deadline - time.monotonic(), _interrupt, [response])
+    timer.daemon = True
+    if "Content-Encoding" in response.headers:
+        timer.start()
     try:
         for part in _chunks(response):
             parts.append(part)
             _check_size(size := size + len(part), _REPLY_BYTES)
             if time.monotonic() > deadline:
-                raise TimeoutError("its reply had not ended in time")
+                break
+        if time.monotonic() > deadline:
+            raise TimeoutError("its reply had not ended in time")
     except BaseException:
         # The error may be kept, and this frame with it.
         parts.clear()
         response.close()
         raise
     finally:
+        timer.cancel()
         response.release_conn()
     return b"".join(parts)
 
@@ -111,6 +126,4 @@ class Stream:
             self._response.close()
 
     def interrupt(self) -> None:
-        # The stream may have ended by itself in the meantime.
-        with suppress(OSError, ValueError, RuntimeError):
-            self._response.shutdown()
+        _interrupt(self._response)

@@ -55,6 +55,11 @@ def trickled_body(request):
     _drip(request, b" ")
 
 
+def gzip_of_nothing(request):
+    request.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n")
+    _drip(request, gzip.compress(b""))
+
+
 def raw(data):
     def answer(request):
         request.wfile.write(data)
@@ -112,4 +117,9 @@ BAD_WATCHES = {
     "not UTF-8": always(200, b'{"type": "ADDED", "object": {"metadata": {"name": "\xff"}}}\n'),
     "nested deeply": always(200, b'{"type": "ADDED", "object": %s}\n' % _NESTED),
 }
-SLOW = {"silent": silent, "a trickled header": trickled_header, "a trickled body": trickled_body}
+SLOW = {
+    "silent": silent,
+    "a trickled header": trickled_header,
+    "a trickled body": trickled_body,
+    "a gzip of nothing": gzip_of_nothing,
+}

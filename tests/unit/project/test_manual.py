@@ -1,16 +1,14 @@
 """The manual, as far as it can be checked with no cluster. tests/apart/test_manual.py runs its commands."""
 
 import re
-from contextlib import suppress
 
-import click
 import pytest
 
 from conformance.cli import conformance
 from tests import manual
 
 
-@pytest.mark.parametrize("words", manual.commands(), ids=" ".join)
+@pytest.mark.parametrize("words", [one for one in manual.commands() if "--version" not in one], ids=" ".join)
 def test_a_command_has_only_flags_and_values_that_exist(words, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("my-scenarios", "pending-scenarios", "examples/chart/faults"):
@@ -18,10 +16,7 @@ def test_a_command_has_only_flags_and_values_that_exist(words, tmp_path, monkeyp
     command, arguments = conformance, words[1:]
     while arguments and arguments[0] in getattr(command, "commands", ()):
         command = command.commands[arguments.pop(0)]
-    # --version prints and exits while it is being parsed.
-    with suppress(click.exceptions.Exit):
-        command.make_context("conformance", arguments)
-        assert command is not conformance
+    assert command.make_context("conformance", arguments).command is not conformance
 
 
 def test_every_command_and_flag_is_in_the_manual():
@@ -39,14 +34,17 @@ def anchors_of(page):
     return [re.sub(r"[^\w -]", "", heading).replace(" ", "-").lower() for heading in headings]
 
 
-@pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
-def test_every_link_leads_somewhere(page):
-    for path, _, heading in (
-        link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text())
-    ):
-        target = page.parent / path if path else page
-        assert target.exists()
-        assert not heading or heading in anchors_of(target)
+LINKS = [
+    (page, link) for page in manual.PAGES for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text())
+]
+
+
+@pytest.mark.parametrize(("page", "link"), LINKS, ids=lambda one: getattr(one, "name", one))
+def test_a_link_leads_somewhere(page, link):
+    path, _, heading = link.partition("#")
+    target = page.parent / path if path else page
+    assert target.exists()
+    assert not heading or heading in anchors_of(target)
 
 
 def test_the_settings_example_is_taken(cli, tmp_path, monkeypatch):
