@@ -1,13 +1,14 @@
 """What changed between two runs."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import product
 
 from conformance.formatting import first_few, printable
 from conformance.report.results import Baseline, Change, Outcome, Report, Rewording, ScenarioResult
 from conformance.report.spans import Comparison, spans
+from conformance.report.tenant_diff import compare_runs
 
 _WORDS_AROUND = 3
 # Finding the nearest two costs the product of their numbers.
@@ -27,6 +28,7 @@ def compare(before: Report, after: Report, max_slowdown: float | None = None) ->
         slowdowns=timing.slowdowns(max_slowdown or _NOTABLE_SLOWDOWN),
         max_slowdown=max_slowdown,
         spans=earlier,
+        tenants=compare_runs(before.tenants or None, after.tenants or None),
     )
     old, new = ({scenario.id: scenario for scenario in report.scenarios} for report in (before, after))
     reworded = defaultdict(list)
@@ -55,6 +57,8 @@ def compare(before: Report, after: Report, max_slowdown: float | None = None) ->
         baseline.inconclusive = (
             "The runs share too few timings to tell a slowdown from noise. Make both with --repeat 3."
         )
+    elif baseline.tenants:
+        baseline.inconclusive = baseline.tenants.inconclusive
     return baseline
 
 
@@ -100,13 +104,17 @@ def _excerpt(words: list[str], start: int, end: int) -> str:
     return " ".join([*["..."] * (start > 0), *words[start:end], *["..."] * (end < len(words))])
 
 
+def section_lines(sections: Mapping[str, Sequence[object]]) -> Iterator[str]:
+    for heading, entries in sections.items():
+        yield from ("", f"{heading} ({len(entries)}):", *(f"  {entry}" for entry in entries))
+
+
 def describe(before: Report, after: Report, baseline: Baseline) -> str:
     lines = [
         f"{when}: {r.headline} on {r.subject}, {r.tally}"
         for when, r in (("Before", before), ("After", after))
     ]
-    for heading, entries in baseline.sections.items():
-        lines += ["", f"{heading} ({len(entries)}):", *(f"  {entry}" for entry in entries)]
+    lines += section_lines(baseline.sections)
     if baseline.rewordings:
         lines += ["", f"Kubernetes messages that changed ({len(baseline.rewordings)}):"]
     for rewording in baseline.rewordings:

@@ -102,3 +102,5 @@ def closing_notes(report: Report) -> Iterator[str]:
         if waiver.state in (WaiverState.CAN_GO, WaiverState.EXPIRED):
             yield f"The waiver of {waiver.scenario}: {waiver.note}"
     yield from (one.message for one in report.unproven_pools)
+    if report.tenants and (unread := report.tenants.error or ", ".join(report.tenants.refused)):
+        yield f"Not read of the cluster's own workloads, so no baseline covers it: {unread}"

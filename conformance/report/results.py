@@ -11,6 +11,8 @@ import msgspec
 
 from conformance.classifier.model.diagnosis import Ranked
 from conformance.formatting import first_few
+from conformance.report.tenant_diff import TenantChanges
+from conformance.report.tenants import Tenants
 
 FORMAT_VERSION = 1
 
@@ -250,19 +252,22 @@ class Baseline(msgspec.Struct, kw_only=True):
     spans: dict[str, Spans] = {}
     # Why the comparison proves nothing, if that is so.
     inconclusive: str | None = None
+    tenants: TenantChanges | None = None
 
     @property
     def is_worse(self) -> bool:
-        return bool(self.regressions or self.lost or (self.max_slowdown and self.slowdowns))
+        is_slower = self.max_slowdown and self.slowdowns
+        return bool(self.regressions or self.lost or is_slower or (self.tenants and self.tenants.is_worse))
 
     @property
-    def sections(self) -> dict[str, Sequence[Change | Slowdown]]:
+    def sections(self) -> dict[str, Sequence[Change | Slowdown | str]]:
         """Those that hold something, the worst first."""
-        sections: dict[str, Sequence[Change | Slowdown]] = {
+        sections: dict[str, Sequence[Change | Slowdown | str]] = {
             "Regressions": self.regressions,
             "Slower": self.slowdowns,
             "Lost or no longer supported": self.lost,
             "Still failing": self.still_failing,
+            **(self.tenants.sections if self.tenants else {}),
             "Waived": self.waived,
             "Fixes": self.fixes,
             "Newly covered": self.gained,
@@ -271,9 +276,17 @@ class Baseline(msgspec.Struct, kw_only=True):
 
     @property
     def conclusion(self) -> str:
+        of_tenants = self.tenants.conclusion if self.tenants else ""
+        if of_tenants in ("", self.inconclusive):
+            return self._of_scenarios
+        return f"{self._of_scenarios} {of_tenants}"
+
+    @property
+    def _of_scenarios(self) -> str:
         if self.is_worse:
             slower = f", {len(self.slowdowns)} slower" if self.max_slowdown else ""
-            return f"{len(self.regressions)} regressed, {len(self.lost)} lost{slower}."
+            subject = "Scenarios: " if self.tenants and self.tenants.conclusion else ""
+            return f"{subject}{len(self.regressions)} regressed, {len(self.lost)} lost{slower}."
         still = f" {len(self.still_failing)} still failing." if self.still_failing else ""
         slower = f" {len(self.slowdowns)} slower." if self.slowdowns else ""
         return self.inconclusive or f"No regression, and no coverage lost.{still}{slower}"
@@ -290,6 +303,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     waivers: tuple[WaiverResult, ...] = ()
     unproven_pools: tuple[UnprovenPool, ...] = ()
     baseline: Baseline | None = None
+    # Of an existing cluster, as the run began.
+    tenants: Tenants | msgspec.UnsetType = msgspec.UNSET
     scenarios: tuple[ScenarioResult, ...]
 
     @property

@@ -113,6 +113,9 @@ class Controller(Plugin):
             self._progress = Progress(self._cleanup.enter_context(terminal), self._owns_screen)
             self._manager.start(self.settings, request, self._progress, self._cleanup)
             self.reporting.take_inventory(self.settings)
+            # `conformance run` may have a baseline and no folder.
+            if self._plan or self._wants_reports:
+                self.reporting.record_tenants()
         except ConformanceError as error:
             self._manager.error = str(error)
             raise _CannotStartError from None

@@ -26,6 +26,7 @@ from conformance.report.results import (
     UnprovenPool,
     summarize,
 )
+from conformance.report.tenants import Tenants
 from conformance.suite.inventory import read_nodes
 from conformance.suite.latency import gather
 from conformance.suite.masking import SecretValues
@@ -36,6 +37,7 @@ from conformance.suite.record import ERRORED, REQUIRED, WAIVED, Record
 from conformance.suite.scenario.model import Scenario
 from conformance.suite.selection import catalogue
 from conformance.suite.settings import Settings
+from conformance.suite.tenants import read_tenants
 
 STOPPED = "The run was stopped before this scenario ended."
 # A report is passed around, so the command in it has no value whose name suggests a secret.
@@ -53,6 +55,7 @@ class Reporting:
         self._outcomes: dict[str, tuple[Outcome, str]] = {}
         self._started = _now()
         self._nodes: tuple[NodeSummary, ...] = ()
+        self._tenants: Tenants | None = None
 
     def prepare(self, settings: Settings) -> None:
         """Before the run, so that a bad folder costs no results."""
@@ -71,6 +74,10 @@ class Reporting:
             with closing(self._manager.cluster_info().open_api()) as api:
                 self._nodes = read_nodes(api, settings.profile)
         self._catalogue = {scenario.id: scenario for scenario in catalogue(settings)}
+
+    def record_tenants(self) -> None:
+        """Before any scenario can disturb them."""
+        self._tenants = read_tenants(self._manager.cluster_info())
 
     def note(self, report: pytest.TestReport) -> None:
         """The first thing to go wrong is the one to report."""
@@ -115,7 +122,13 @@ class Reporting:
         waivers = waiver_results(settings.profile.waivers, self._catalogue, results)
         run = self._run(settings, {result.id for result in results})
         self.report = summarize(
-            cluster, results, settings.classifier, run=run, waivers=waivers, unproven_pools=unproven
+            cluster,
+            results,
+            settings.classifier,
+            run=run,
+            waivers=waivers,
+            unproven_pools=unproven,
+            tenants=self._tenants or msgspec.UNSET,
         )
         if settings.report_dir:
             snapshots = {
