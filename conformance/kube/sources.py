@@ -6,7 +6,8 @@ from typing import NamedTuple
 from conformance.classifier.model.demand import QUEUE_ENTRIES, competes
 from conformance.classifier.model.kinds import CLAIM, EVENT, KINDS, POD, VOLUME, Kind
 from conformance.classifier.model.objects import Event, Object, Pod, Reference, group_of
-from conformance.classifier.model.snapshot import Scope, Snapshot, is_evidence, kinds_in_demand
+from conformance.classifier.model.probes import as_evidence
+from conformance.classifier.model.snapshot import Scope, Snapshot, kinds_in_demand
 from conformance.classifier.model.workloads import CUSTOM, WORKLOADS, controller_type
 from conformance.classifier.stages.messages.scheduler import has_disk_users_elsewhere
 from conformance.kube.client import Api, Query
@@ -115,4 +116,5 @@ def snapshot_from(
         everywhere=frozenset(everywhere),
     )
     objects = (item for items in read.values() for item in items)
-    return Snapshot((item for item in objects if not isinstance(item, Event) or is_evidence(item)), scope)
+    kept = (as_evidence(item) if isinstance(item, Event) else item for item in objects)
+    return Snapshot(filter(None, kept), scope)

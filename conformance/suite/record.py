@@ -110,6 +110,8 @@ def wordings(snapshot: Snapshot, mask: Mask = str) -> Iterator[tuple[str, str]]:
         if event.namespace == namespace and event.reason != "FailedScheduling"
         # Whether an image is there already depends on the scenarios that came before.
         if "already present on machine" not in event.text
+        # Whether a probe fails before a program listens is a matter of luck.
+        if event.reason != "Unhealthy"
     ]
     for pod in (pod for pod in snapshot.all(Pod) if pod.namespace == namespace):
         waits = (status.state.waiting for status in pod.status.all_containers)

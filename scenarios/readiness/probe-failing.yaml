@@ -23,7 +23,7 @@ steps:
       verdict: stuck
       code: WORKLOAD_NOT_READY
       cause: ProbeFailing
-      evidence: [readiness probe on port 8081]
+      evidence: [readiness probe on port 8081, connection refused]
       holds: 2s
   - patch:
       object: Deployment/web

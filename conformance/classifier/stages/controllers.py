@@ -6,7 +6,15 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from conformance.classifier.model import causes
-from conformance.classifier.model.causes import Escalation, Image, NotReady, Queued, RunFailed, Starting
+from conformance.classifier.model.causes import (
+    Admission,
+    Escalation,
+    Image,
+    NotReady,
+    Queued,
+    RunFailed,
+    Starting,
+)
 from conformance.classifier.model.diagnosis import Until
 from conformance.classifier.model.evidence import Detail, Quote
 from conformance.classifier.model.index import owner_key
@@ -37,7 +45,8 @@ from conformance.classifier.stages.failed import (
     problems_in_events,
     with_history,
 )
-from conformance.classifier.stages.kubelet import has_started, lost_node
+from conformance.classifier.stages.kubelet import has_started, lost_node, unknown_warnings
+from conformance.classifier.stages.messages.admission import POD_OF_A_STATEFUL_SET
 from conformance.classifier.stages.messages.kubelet import pull_cause
 from conformance.classifier.stages.queues import held_problem, podless_problem
 from conformance.classifier.stages.quota import quota_freed
@@ -88,6 +97,10 @@ def missing_pods(cluster: ClusterState, controller: Controller, at_least: int = 
 
     events = _events(cluster, controller)
     refused = controller_refusal(cluster, controller, pods, events) if created < wanted or failure else None
+    if refused and refused.cause is Admission.NameTaken:
+        named = POD_OF_A_STATEFUL_SET.search(refused.message)
+        namesake = named and cluster.get(Pod, controller.namespace, named[1])
+        return (namesake and _leaving(cluster, controller, [namesake])) or refused
     if refused and refused.cause is not Starting.AwaitingEarlierPod:
         return refused
     if have >= wanted:
@@ -122,7 +135,9 @@ def _leaving(cluster: ClusterState, controller: Controller, pods: Sequence[Pod])
     deadline = _deadline(pod)
     if cluster.now > deadline + DELETION_SLACK:
         evidence = f"Pod {pod.name} should have gone {format_duration(cluster.now - deadline)} ago."
-        return Problem(Starting.AwaitingTermination, deadline, (evidence,), least_grace=_REMOVAL_TIME)
+        problem = Problem(Starting.AwaitingTermination, deadline, (evidence,), least_grace=_REMOVAL_TIME)
+        finalizers = (f"It has the finalizer {name}." for name in pod.metadata.finalizers)
+        return problem.followed_by(*finalizers, *unknown_warnings(cluster.events(pod, "FailedKillPod")))
     evidence = f"Pod {pod.name} is shutting down, and has until {clock_time(deadline)}."
     return Problem(
         Starting.AwaitingTermination, min(deadline, cluster.now), (evidence,), Escalation.TRANSIENT
@@ -194,7 +209,7 @@ def _unexplained(
     if controller.starts_in_order() and unready:
         evidence = (f"Its pods start in order, and {unready[0].name} is not ready.",)
         return Problem(Starting.Initializing, max(changes), evidence)
-    return Problem(Starting.Unrecognized, max(changes), tuple(_remarks(controller)))
+    return Problem(Starting.Unrecognized, max(changes), (*_remarks(controller), *unknown_warnings(events)))
 
 
 def _remarks(controller: Controller) -> Iterator[str]:

@@ -7,7 +7,9 @@ from conformance.classifier.model import causes
 from conformance.classifier.model.causes import Crashing
 from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import LONG_AGO, Container, ContainerStatus, Event, Pod, Terminated
+from conformance.classifier.model.objects.pods import LAUNCH_FAILURES
 from conformance.classifier.model.policy import LONGEST_RETRY, RESTART_MARGIN, STABLE_RUN
+from conformance.classifier.model.probes import last_failure
 from conformance.classifier.model.problem import Problem
 from conformance.classifier.stages.messages import kubelet
 from conformance.durations import parse_duration
@@ -25,7 +27,7 @@ def has_run(status: ContainerStatus) -> bool:
     if status.state.running:
         return True
     runs = (status.state.terminated, status.last_state.terminated)
-    return any(run and run.reason not in (*kubelet.LAUNCH_FAILURES, _NEVER_SEEN) for run in runs)
+    return any(run and run.reason not in (*LAUNCH_FAILURES, _NEVER_SEEN) for run in runs)
 
 
 def crash_problem(
@@ -37,7 +39,7 @@ def crash_problem(
     since: datetime,
 ) -> Problem | None:
     last = status.last_end or Terminated()
-    unlaunched = last.reason in kubelet.LAUNCH_FAILURES and not status.state.running
+    unlaunched = last.reason in LAUNCH_FAILURES and not status.state.running
     if last.reason == kubelet.RESTARTING_ALL:
         return _restart_all_loop(cluster, pod, status)
     # To a kubelet, an init container that was killed for memory has failed, whatever its exit code.
@@ -50,17 +52,29 @@ def crash_problem(
     back_offs = [event.text for event in events if event.reason == "BackOff"]
     evidence = exit_evidence(status) or back_offs[-1:] or [f"Container {status.name} keeps being restarted."]
     if unlaunched:
-        evidence += [event.text for event in events if event.reason == "Failed"][-1:]
+        evidence += launch_error(last, events)
     cause = Crashing.StartFailed if unlaunched else Crashing.CrashLoop
     wording = None
     if last.reason == "OOMKilled":
         wording = causes.OUT_OF_MEMORY
-        evidence.append(_memory_limit(container))
+        evidence.append(memory_limit(container))
     elif not unlaunched and (kill := _probe_kill(last, events)):
         wording = causes.KILLED_BY_PROBE
-        evidence.append(kill.text)
+        evidence += (
+            kill.text,
+            *last_failure(events, "startup" if "startup probe" in kill.text else "liveness"),
+        )
+    elif any(event.text == "FailedPostStartHook" for event in events):
+        evidence.append("Its postStart hook failed.")
+    elif last.exit_code in _STOPPED_CODES:
+        # The event of the kill may have been dropped.
+        evidence += last_failure(events, "liveness") or last_failure(events, "startup")
     since = max(_loop_start(status, last, events, since), pod.scheduled_at or pod.created)
     return Problem(cause, since, tuple(evidence), wording=wording)
+
+
+def launch_error(end: Terminated, events: list[Event]) -> list[str]:
+    return [end.message] if end.message else [e.text for e in events if e.reason == "Failed"][-1:]
 
 
 def exit_evidence(status: ContainerStatus) -> list[str]:
@@ -78,7 +92,7 @@ def init_oom_problem(pod: Pod, container: Container, status: ContainerStatus) ->
         return None
     if status not in pod.status.init_container_statuses or _went_on_after(pod, status):
         return None
-    evidence = (f"Init container {status.name} was OOMKilled, with exit code 0.", _memory_limit(container))
+    evidence = (f"Init container {status.name} was OOMKilled, with exit code 0.", memory_limit(container))
     since = end.finished_at or pod.held_since
     return Problem(Crashing.CrashLoop, since, evidence, wording=causes.INIT_OUT_OF_MEMORY)
 
@@ -90,7 +104,7 @@ def _went_on_after(pod: Pod, status: ContainerStatus) -> bool:
     return any(map(has_run, later)) or any(reason not in kubelet.PLACEHOLDER_REASONS for reason in reasons)
 
 
-def _memory_limit(container: Container) -> str:
+def memory_limit(container: Container) -> str:
     limit = container.resources.limits.get("memory")
     return f"Its memory limit is {limit.text}." if limit else "It has no memory limit of its own."
 

@@ -21,11 +21,12 @@ from conformance.classifier.model.index import (
     subject_prefix,
 )
 from conformance.classifier.model.objects import LONG_AGO, Event, Pod
+from conformance.classifier.model.objects.pods import LAUNCH_FAILURES
 from conformance.classifier.model.policy import LONGEST_RETRY
 from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import Controller, Key
-from conformance.classifier.stages.crashes import has_run
-from conformance.classifier.stages.kubelet import has_started, kubelet_problems, warning_in
+from conformance.classifier.stages.crashes import has_run, launch_error
+from conformance.classifier.stages.kubelet import has_started, kubelet_problems, nodes_answer, warning_in
 from conformance.classifier.stages.messages import kubelet
 
 # A kubelet gives these to a running pod that it stops, and may clear the statuses that show it ran.
@@ -59,11 +60,10 @@ def failure_of(cluster: ClusterIndex, pod: Pod) -> Problem | None:
     if kubelet.is_rejection(pod.status.reason, pod.status.message):
         if any(map(has_run, pod.status.all_containers)):
             return None
-        evidence = f"Node {pod.spec.node_name} answered {pod.status.reason}: {pod.status.message}"
-        return Problem(NodeFailure.RejectedByNode, pod.created, (evidence,))
+        return Problem(NodeFailure.RejectedByNode, pod.created, (nodes_answer(pod),))
     for status in pod.status.all_containers:
-        if (end := status.state.terminated) and end.reason in kubelet.LAUNCH_FAILURES:
-            errors = [event.text for event in cluster.events(pod, "Failed")][-1:]
+        if (end := status.state.terminated) and end.reason in LAUNCH_FAILURES:
+            errors = launch_error(end, cluster.events(pod))
             evidence = f"Container {status.name} ended with {end.reason}."
             return Problem(Crashing.StartFailed, pod.created, (evidence, *errors))
     return None
@@ -91,7 +91,7 @@ def _init_failure_of(pod: Pod) -> Problem | None:
             and (end.exit_code or end.reason == "OOMKilled")
             and has_run(status)
         ):
-            evidence = f"Init container {status.name} ended with exit code {end.exit_code}."
+            evidence = f"Init container {status.name} ended with exit code {end.exit_code} ({end.reason})."
             wording = causes.INIT_OUT_OF_MEMORY if end.reason == "OOMKilled" else causes.INIT_FAILED
             return Problem(Crashing.CrashLoop, pod.created, (evidence,), wording=wording)
     return None

@@ -15,6 +15,7 @@ from conformance.classifier.stages.custom import workload_problem
 from conformance.classifier.stages.kubelet import has_started
 from conformance.classifier.stages.queues import idle_since
 from conformance.classifier.stages.scheduling import pod_problems
+from conformance.classifier.stages.sidecars import held_open
 from conformance.classifier.stages.verdicts import judge, with_rules
 from conformance.classifier.status import status_of
 
@@ -67,7 +68,10 @@ class DiagnosedCluster(ClusterState):
         return self._holders[who]
 
     def _of_pod(self, pod: Pod) -> Holder:
-        if not (problems := with_rules(self, pod, pod_problems(self, pod), only_stuck=True)):
+        problems = with_rules(self, pod, pod_problems(self, pod), only_stuck=True)
+        if not problems and (held := held_open(pod)):
+            problems = [held]
+        if not problems:
             idle = idle_since(self, pod)
             return Holder(HolderState.STARTING if idle else HolderState.JOB, pod, idle or pod.held_since)
         found = least_hopeful(self._held_up_by(problem, pod, pod.held_since) for problem in problems)

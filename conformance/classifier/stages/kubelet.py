@@ -20,7 +20,9 @@ from conformance.classifier.model.objects import (
     bounded_seconds,
 )
 from conformance.classifier.model.policy import LONGEST_WAIT
+from conformance.classifier.model.probes import last_failure
 from conformance.classifier.model.problem import Problem
+from conformance.classifier.model.snapshot import is_evidence
 from conformance.classifier.stages.crashes import crash_problem, has_run, init_oom_problem
 from conformance.classifier.stages.memory_limit import blame_memory_limit
 from conformance.classifier.stages.messages import kubelet
@@ -57,13 +59,29 @@ def kubelet_problems(cluster: ClusterIndex, pod: Pod) -> list[Problem]:
     ]
     if not any(status.state.running for status in pod.status.all_containers):
         # A container's own warning is current, and newer than any about its surroundings.
-        found = found or setup_problems(pod, events, since)
+        found = _refused_by_node(pod, since) or found or setup_problems(pod, events, since)
     if failures := [problem for problem in found if problem.cause.code is not Code.STARTING]:
         return [recheck_pod(cluster, pod, blame_memory_limit(pod, problem)) for problem in failures]
     if started:
         return []
     unready = _readiness(cluster.node(pod.spec.node_name), "False", since)
     return found[:1] or [unready or _creating(pod, events, since)]
+
+
+def nodes_answer(pod: Pod) -> Quote:
+    return Quote(pod.status.message, f"Node {pod.spec.node_name} answered {pod.status.reason}")
+
+
+def _refused_by_node(pod: Pod, since: datetime) -> list[Problem]:
+    """A virtual kubelet, or an older real one, leaves a pod that it cannot run Pending, with a reason."""
+    reason, message = pod.status.reason, pod.status.message
+    if pod.status.phase != "Pending" or not (
+        kubelet.is_rejection(reason, message) or kubelet.FAILURE.search(reason)
+    ):
+        return []
+    cause = kubelet.CONFIG.first(message)
+    named = cause if cause and cause is not Config.Unrecognized else NodeFailure.RejectedByNode
+    return [Problem(named, since, (nodes_answer(pod),))]
 
 
 def _stage_start(pod: Pod) -> datetime:
@@ -85,7 +103,7 @@ def containers_of(pod: Pod) -> list[tuple[Container, ContainerStatus]]:
     ]
 
 
-def _events_about(pod: Pod, container: Container, events: list[Event]) -> list[Event]:
+def events_about(pod: Pod, container: Container, events: list[Event]) -> list[Event]:
     others = {other.image for other in pod.spec.all_containers} - {container.image}
 
     def is_about(event: Event) -> bool:
@@ -104,7 +122,7 @@ def _container_problem(
     all_events: list[Event],
     since: datetime,
 ) -> Problem | None:
-    events = _events_about(pod, container, all_events)
+    events = events_about(pod, container, all_events)
     state = status.state
     waiting = state.waiting or Waiting()
     message = waiting.message or next((e.text for e in reversed(events) if e.reason == "Failed"), "")
@@ -112,6 +130,8 @@ def _container_problem(
     if (table := kubelet.WAITING.get(waiting.reason)) and (cause := table.first(message)):
         if cause is Starting.RuntimeBusy:
             since = max([since, *(e.first_seen for e in events if e.text.startswith("Successfully pulled"))])
+        if cause.code is Code.IMAGE and container.image not in message:
+            return Problem(cause, since, (*evidence, f"Its image is {container.image}."))
         return Problem(cause, since, evidence)
     if waiting.reason in kubelet.PULL_REASONS:
         return pull_problem(container, waiting, events, since)
@@ -121,8 +141,7 @@ def _container_problem(
         blocks = status in pod.status.init_container_statuses and not (
             container.is_sidecar and status.started
         )
-        running = (f"Init container {status.name} is running.",)
-        return Problem(Starting.Initializing, since, running) if blocks else None
+        return _initializing(cluster, pod, status, events, since) if blocks else None
     if state.terminated:
         return init_oom_problem(pod, container, status)
     if waiting.reason not in kubelet.PLACEHOLDER_REASONS:
@@ -130,13 +149,39 @@ def _container_problem(
     return pull_problem(container, waiting, events, since)
 
 
+def _initializing(
+    cluster: ClusterIndex, pod: Pod, status: ContainerStatus, events: list[Event], since: datetime
+) -> Problem:
+    """Nothing shows whether it works or waits in vain, but a Deployment says when it has taken too long."""
+    evidence = (f"Init container {status.name} is running.", *last_failure(events, "startup"))
+    owner = cluster.owner(pod)
+    deployment = owner and cluster.owner(owner)
+    overdue = deployment and deployment.status.condition("Progressing", "False")
+    if overdue and overdue.reason == "ProgressDeadlineExceeded" and overdue.changed > since:
+        said = Quote(overdue.message, overdue.reason)
+        return Problem(
+            Starting.Initializing, since, (*evidence, said), Escalation.UNKNOWN, wording=causes.INIT_OVERDUE
+        )
+    return Problem(Starting.Initializing, since, evidence)
+
+
+def unknown_warnings(events: list[Event]) -> list[Quote]:
+    """The last, for a problem that nothing else explains."""
+    return [Quote(e.text, e.reason) for e in events if kubelet.FAILURE.search(e.reason) and is_evidence(e)][
+        -1:
+    ]
+
+
 def _creating(pod: Pod, events: list[Event], since: datetime) -> Problem:
     """A finished step is evidence of progress, so the grace counts from the last one."""
     steps = [event.first_seen for event in events if event.reason in _STEPS_DONE]
     for status in pod.status.init_container_statuses:
         steps.append((status.state.terminated and status.state.terminated.finished_at) or LONG_AGO)
-    evidence = f"Node {pod.spec.node_name} reports no failure, and no container is starting yet."
-    return Problem(Starting.Creating, max([since, *steps]), (evidence,))
+    since = max([since, *steps])
+    said = [nodes_answer(pod)] if pod.status.reason else []
+    said += unknown_warnings([e for e in events if e.last_seen > since and e.reason != "FailedScheduling"])
+    silence = f"Node {pod.spec.node_name} reports no failure, and no container is starting yet."
+    return Problem(Starting.Creating, since, tuple(said) or (silence,))
 
 
 def lost_node(cluster: ClusterIndex, pod: Pod, since: datetime | None = None) -> Problem | None:

@@ -26,6 +26,11 @@ _NEXT_TRY = {
 
 
 def recheck_pod(cluster: ClusterIndex, pod: Pod, problem: Problem) -> Problem:
+    if problem.cause in (Image.RegistryDenied, Image.ImageNotFound, Image.Unrecognized):
+        problem = problem.followed_by(*(event.text for event in cluster.events(pod, NO_PULL_SECRET)[-1:]))
+    if problem.cause is Volumes.MissingKey:
+        # A volume's error names the key alone.
+        problem = problem.followed_by(*(f"It needs {one}." for one in missing_for(pod, problem.message)))
     if problem.cause not in _NEXT_TRY or not pod.live:
         return problem
     if problem.cause is Image.RegistryDenied:

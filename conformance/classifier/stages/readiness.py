@@ -19,6 +19,7 @@ from conformance.classifier.model.evidence import Quote
 from conformance.classifier.model.index import ClusterIndex, belongs_to_job, name_prefix, owner_key, owner_of
 from conformance.classifier.model.objects import LONG_AGO, Container, ContainerStatus, Object, Pod
 from conformance.classifier.model.policy import PROBE_SLACK, RESTART_MARGIN, SHORT_RUN, STABLE_RUN
+from conformance.classifier.model.probes import last_failure
 from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import (
     WORKLOADS,
@@ -27,6 +28,7 @@ from conformance.classifier.model.workloads import (
     UnknownWorkload,
     controller_type,
 )
+from conformance.classifier.model.workloads.built_in import Job
 from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.stages.controllers import (
     available_at,
@@ -34,9 +36,11 @@ from conformance.classifier.stages.controllers import (
     has_every_pod,
     run_failure,
 )
-from conformance.classifier.stages.crashes import exit_evidence
+from conformance.classifier.stages.crashes import exit_evidence, memory_limit
+from conformance.classifier.stages.evictions import eviction_loop
 from conformance.classifier.stages.failed import as_terminal, is_newest_of_workload, last_problem_of
-from conformance.classifier.stages.kubelet import containers_of, has_started
+from conformance.classifier.stages.kubelet import containers_of, events_about, has_started
+from conformance.classifier.stages.sidecars import finished_containers, held_open, progress_of
 from conformance.classifier.status import ObjectStatus, State, conventions, status_of
 from conformance.durations import format_duration
 
@@ -80,15 +84,16 @@ def live_pod_problems(cluster: ClusterState, pod: Pod) -> list[Problem]:
     if owner_of(pod) and len(finished) == len(pod.spec.containers):
         evidence = f"The containers of pod {pod.name} have ended, and its owner has yet to act on that."
         return [Problem(NotReady.StillRunning, max(since, pod.ended_at), (evidence,), Escalation.TRANSIENT)]
+    held = held_open(pod) if finished else None
     if any(end.exit_code for status in finished if (end := status.state.terminated)):
         # The pod fails once its other containers end, and its controller may then make one that does better.
-        escalation = Escalation.UNKNOWN if owner_of(pod) else None
-        return [Problem(RunFailed.PodFailed, since, _how_it_failed(pod), escalation)]
+        escalation = Escalation.UNKNOWN if owner_of(pod) and not held else None
+        failed = Problem(RunFailed.PodFailed, since, _how_it_failed(pod), escalation)
+        return [failed.followed_by(*held.evidence) if held else failed]
     if finished or must_complete(cluster, pod):
-        evidence = f"Pod {pod.name} has run for {format_duration(cluster.now - pod.held_since)}."
-        return [Problem(NotReady.StillRunning, pod.held_since, (evidence,))]
+        return [held or _still_running(cluster, pod)]
     if lasting:
-        return [_container_problem(cluster, container, status, since) for container, status in lasting]
+        return [_container_problem(cluster, pod, container, status) for container, status in lasting]
     gates = [gate.condition_type for gate in pod.spec.readiness_gates]
     if closed := [gate for gate in gates if not pod.status.condition(gate, "True")]:
         starts = (one.state.running.started_at for one in pod.status.all_containers if one.state.running)
@@ -96,6 +101,19 @@ def live_pod_problems(cluster: ClusterState, pod: Pod) -> list[Problem]:
         since = max([since, *filter(None, starts), *([containers.changed] if containers else [])])
         return [Problem(NotReady.ReadinessGate, since, tuple(_gate_evidence(pod, gate) for gate in closed))]
     return [Problem(NotReady.WarmingUp, since, ("Its containers are ready, and the pod is not yet.",))]
+
+
+def _still_running(cluster: ClusterState, pod: Pod) -> Problem:
+    evidence = f"Pod {pod.name} has run for {format_duration(cluster.now - pod.held_since)}."
+    problem, finished = Problem(NotReady.StillRunning, pod.held_since, (evidence,)), finished_containers(pod)
+    if 0 < len(finished) < len(pod.spec.containers):
+        problem = problem.followed_by(progress_of(pod))
+        # The first container is usually the work itself, except where an operator runs steps in turn.
+        if finished[0] is pod.spec.containers[0] and (
+            not owner_of(pod) or isinstance(cluster.owner(pod), Job)
+        ):
+            return replace(problem, since=pod.ended_at, override=Escalation.TRANSIENT)
+    return problem
 
 
 def _on_probation(cluster: ClusterState, pod: Pod) -> list[Problem]:
@@ -140,10 +158,10 @@ def _gate_evidence(pod: Pod, gate: str) -> str:
 
 
 def _container_problem(
-    cluster: ClusterState, container: Container, status: ContainerStatus, unready: datetime
+    cluster: ClusterState, pod: Pod, container: Container, status: ContainerStatus
 ) -> Problem:
     """The clock starts with the container, so that a slow pull does not use up the grace."""
-    startup, readiness = container.startup_probe, container.readiness_probe
+    startup, readiness, unready = container.startup_probe, container.readiness_probe, pod.unready_since
     is_starting_up = startup is not None and not status.started
     probe = startup if is_starting_up else readiness or startup
     began = (status.state.running and status.state.running.started_at) or unready
@@ -157,11 +175,13 @@ def _container_problem(
     allowance = startup_time + first_answer + PROBE_SLACK
     name = "start-up" if probe is startup else "readiness"
     port = f" on port {probe.port}" if probe.port else ""
+    port += f" at {probe.http_get.path}" if probe.http_get.path else ""
     not_passed = (
         f"Container {container.name} has not passed its {name} probe{port}."
         f" Its probes allow it {format_duration(allowance)} to start."
     )
-    evidence = (not_passed, *exit_evidence(status))
+    why = last_failure(events_about(pod, container, cluster.events(pod)), name.replace("-", ""))
+    evidence = (not_passed, *why, *exit_evidence(status))
     last = status.last_end
     if last and last.started_at and unready <= last.started_at and last.length >= min(allowance, STABLE_RUN):
         # A whole run went by without its being ready, and a restart does not buy it another allowance.
@@ -202,15 +222,15 @@ def failed_pod(cluster: ClusterState, pod: Pod) -> Problem:
 
 
 def _how_it_failed(pod: Pod) -> tuple[str, ...]:
-    evidence = [
-        f"Container {status.name} of pod {pod.name} ended with exit code {end.exit_code} ({end.reason})."
-        for status in pod.status.all_containers
-        if (end := status.state.terminated) and end.exit_code
-    ]
-    stated = (
-        [f"Pod {pod.name} failed ({pod.status.reason}): {pod.status.message}"] if pod.status.reason else []
-    )
-    return (*stated, *evidence)
+    stated = pod.status if pod.status.reason else pod.status.condition("DisruptionTarget", "True")
+    evidence = [f"Pod {pod.name} failed ({stated.reason}): {stated.message}"] if stated else []
+    for container, status in containers_of(pod):
+        if (end := status.state.terminated) and end.exit_code:
+            ending = f"exit code {end.exit_code} ({end.reason})"
+            evidence.append(f"Container {status.name} of pod {pod.name} ended with {ending}.")
+            if end.reason == "OOMKilled":
+                evidence.append(memory_limit(container))
+    return tuple(evidence) or (f"Pod {pod.name} is Failed, and does not say why.",)
 
 
 def failed_run(cluster: ClusterState, controller: Controller) -> Problem | None:
@@ -240,8 +260,10 @@ def unstarted_run(cluster: ClusterState, controller: Controller) -> Problem | No
 
 
 def retry_loop(cluster: ClusterState, controller: Controller) -> Problem | None:
-    """A Job whose pods fail one after another is in a crash loop, as if they restarted in place."""
-    if not controller.ends or controller.deleting or status_of(controller).final or controller.is_suspended():
+    """A workload whose pods fail one after another is in a loop, as if they restarted in place."""
+    if not controller.ends:
+        return None if controller.deleting else eviction_loop(cluster, controller)
+    if controller.deleting or status_of(controller).final or controller.is_suspended():
         return None
     pods = cluster.pods_of(controller)
     # A success, or a run that lasted, breaks the series.

@@ -1,5 +1,6 @@
 """Why a pod has no node: it is held in a queue, the scheduler refuses it, or no scheduler answers."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -23,6 +24,7 @@ from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.scheduling.nodes import Nodes, node_name_of
 from conformance.classifier.scheduling.room import RoomSearch
 from conformance.classifier.stages import volumes
+from conformance.classifier.stages.demands import demands
 from conformance.classifier.stages.devices import missing_part
 from conformance.classifier.stages.failed import with_history
 from conformance.classifier.stages.kubelet import has_started, kubelet_problems
@@ -150,7 +152,7 @@ def _refused(cluster: ClusterState, pod: Pod, message: str) -> Problem:
             _measured(cluster, pod, message, cause) if has_nodes else None
         )
         problem = measured or _as_stated(cluster, pod, message, cause)
-    return problem.followed_by(*autoscaler_evidence(cluster, pod))
+    return problem.followed_by(*demands(cluster, pod, problem), *autoscaler_evidence(cluster, pod))
 
 
 def _as_stated(cluster: ClusterState, pod: Pod, message: str, cause: Cause) -> Problem:
@@ -226,12 +228,13 @@ def _missing_for_devices(cluster: ClusterState, pod: Pod) -> Problem | None:
     return problem.preceded_by(*failures)
 
 
-def _claim_evidence(cluster: ClusterState, pod: Pod) -> list[str]:
-    return [
-        f"Claim {claim.name}: {events[-1].text if (events := cluster.events(claim)) else 'not bound'}"
-        for claim in cluster.claims_of(pod)
-        if claim.status.phase != "Bound"
-    ]
+def _claim_evidence(cluster: ClusterState, pod: Pod) -> Iterator[str]:
+    for claim in (claim for claim in cluster.claims_of(pod) if claim.status.phase != "Bound"):
+        events, of_class = cluster.events(claim), claim.spec.storage_class_name
+        # The reminder that a provisioner is awaited goes on beside that provisioner's error.
+        failures = [event for event in events if "Failed" in event.reason] or events
+        name = f"Claim {claim.name}" + (f" of class {of_class}" if of_class else "")
+        yield f"{name}: {failures[-1].text if failures else 'not bound'}"
 
 
 def _claim_awaited(cluster: ClusterState, pod: Pod) -> Problem | None:

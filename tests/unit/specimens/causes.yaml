@@ -395,3 +395,43 @@
         containerStatuses:
           - name: main
             state: {waiting: {reason: RunContainerError, message: "container init was OOM-killed"}}
+- name: operator-may-not-create-pods
+  expect: [stuck, WORKLOAD_ADMISSION_DENIED, NotPermitted]
+  objects:
+    - *job
+    - <<: *refusal
+      message: >-
+        Error creating: pods is forbidden: User "system:serviceaccount:ops:runner" cannot create resource
+        "pods" in API group "" in the namespace "default"
+- name: chart-pulled-as-an-image
+  expect: [stuck, WORKLOAD_IMAGE_PULL_FAILED, UnpackFailed]
+  objects:
+    - *creating
+    - <<: *event
+      reason: Failed
+      message: 'Failed to pull image "app": failed to pull and unpack image "app": mismatched image rootfs and manifest layers'
+- name: evicted-three-times-under-one-name
+  until: ready
+  expect: [stuck, WORKLOAD_NODE_FAILED, Evicted]
+  objects:
+    - {apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, status: {updatedReplicas: 1}}
+    - apiVersion: v1
+      kind: Pod
+      metadata:
+        name: db-0
+        creationTimestamp: 2026-06-01T11:59:01Z
+        ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, controller: true}]
+      status: {phase: Running, conditions: [{type: Ready, status: "True"}]}
+    - &evicted
+      apiVersion: v1
+      kind: Event
+      metadata: {name: e1, creationTimestamp: 2026-06-01T11:49:00Z}
+      involvedObject: {kind: Pod, name: db-0, uid: p1}
+      reason: Evicted
+      message: "The node was low on resource: memory. Threshold quantity: 100Mi, available: 52Mi. "
+    - <<: *evicted
+      metadata: {name: e2, creationTimestamp: 2026-06-01T11:54:00Z}
+      involvedObject: {kind: Pod, name: db-0, uid: p2}
+    - <<: *evicted
+      metadata: {name: e3, creationTimestamp: 2026-06-01T11:59:00Z}
+      involvedObject: {kind: Pod, name: db-0, uid: p3}

@@ -20,6 +20,7 @@ from conformance.classifier.model.causes.placement import Scheduling as Scheduli
 from conformance.classifier.model.causes.queueing import Queued as Queued
 from conformance.classifier.model.causes.running import INIT_FAILED as INIT_FAILED
 from conformance.classifier.model.causes.running import INIT_OUT_OF_MEMORY as INIT_OUT_OF_MEMORY
+from conformance.classifier.model.causes.running import INIT_OVERDUE as INIT_OVERDUE
 from conformance.classifier.model.causes.running import KILLED_BY_PROBE as KILLED_BY_PROBE
 from conformance.classifier.model.causes.running import LOST_WHILE_RUNNING as LOST_WHILE_RUNNING
 from conformance.classifier.model.causes.running import OUT_OF_MEMORY as OUT_OF_MEMORY

@@ -45,6 +45,14 @@ class Admission(Stage, code=Code.ADMISSION, summary="The cluster refuses to crea
         "This workload's description is not valid, so it cannot be created.",
         "Correct the setting that the details name.",
     )
+    NameTaken = Cause(
+        "Something else already has the name that a part of this workload needs.",
+        "Remove what has the name, or give this workload another.",
+    )
+    NotPermitted = Cause(
+        "The system that runs this workload is not allowed to create its parts.",
+        f"{ASK} grant the permission that the details name.",
+    )
     PolicyDenied = Cause(
         "One of the cluster's policies refused this workload.",
         "Change the workload to meet the policy, or ask for an exception.",

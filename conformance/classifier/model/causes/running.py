@@ -19,6 +19,10 @@ class NodeFailure(Stage, code=Code.NODE, summary="The machine cannot run this wo
         "The machine that this workload was sent to is out of service.",
         "Bring the machine back, or submit the workload again so that it goes elsewhere.",
     )
+    Evicted = Cause(
+        "This workload keeps being stopped because its machine runs short of memory or disk space.",
+        "Make it ask for as much as it uses, or have the machines given more.",
+    )
     SandboxFailed = Cause(
         "The machine could not set up a place for this workload to run.",
         f"{ASK} check the machine, and the way of running that the workload asks for.",
@@ -86,6 +90,10 @@ class Image(Stage, code=Code.IMAGE, summary="This workload's image could not be 
         "This workload's image is in an old format that the machine no longer accepts.",
         "Build the image again with a current tool, or use a newer version of it.",
     )
+    UnpackFailed = Cause(
+        "This workload's image is damaged, or is not one that the machine can unpack.",
+        "Check that the name is that of an image, and build and publish it again.",
+    )
     ImageRejected = Cause(
         "This workload's image did not pass the machine's checks, such as that of its signature.",
         "Use an image that is signed and approved, or have the checks looked at.",
@@ -121,6 +129,10 @@ class Crashing(
         "This workload's program keeps stopping soon after it starts.",
         "Read the program's log, and repair what makes it stop.",
     )
+    StorageLimitExceeded = Cause(
+        "This workload keeps being stopped for using more disk space than it may.",
+        "Allow it more temporary storage, or make it write less.",
+    )
 
 
 class RunFailed(Stage, code=Code.RUN_FAILED, summary="This workload ran and failed"):
@@ -140,6 +152,10 @@ class NotReady(Stage, code=Code.NOT_READY, summary="This workload has started, b
     ProbeFailing = Cause(
         "This workload is running, but does not pass its health check.",
         "Check the port, path and timing of the health check, and read the program's log.",
+    )
+    HeldOpenBySidecar = Cause(
+        "This job's own program has ended, but a helper that runs beside it keeps the job from ending.",
+        "Make the helper stop when the program does, or run the job without it.",
     )
     ReadinessGate = Cause(
         "This workload is running, but another system has not declared it ready.",
@@ -230,8 +246,12 @@ INIT_OUT_OF_MEMORY = Wording(
     "One of this workload's preparation steps was stopped for using more memory than it may.",
     "Allow that step more memory, and submit the workload again.",
 )
+INIT_OVERDUE = Wording(
+    "One of this workload's preparation steps has outlasted the time that the workload allows for starting.",
+    "Read that step's log to see what it is waiting for, or allow more time.",
+)
 LOST_WHILE_RUNNING = Wording(
     "The machine that this workload was running on is out of service, so it may not be running.",
     "Bring the machine back, or remove it from the cluster so that the workload goes elsewhere.",
 )
-WORDINGS = (LOST_WHILE_RUNNING, OUT_OF_MEMORY, KILLED_BY_PROBE, INIT_FAILED, INIT_OUT_OF_MEMORY)
+WORDINGS = (LOST_WHILE_RUNNING, OUT_OF_MEMORY, KILLED_BY_PROBE, INIT_FAILED, INIT_OUT_OF_MEMORY, INIT_OVERDUE)

@@ -70,6 +70,7 @@ class Metadata(View):
     labels: Labels = {}
     annotations: Annotations = Annotations()
     owner_references: tuple[Reference, ...] = ()
+    finalizers: tuple[str, ...] = ()
 
 
 class Condition(View):

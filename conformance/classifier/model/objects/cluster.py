@@ -109,6 +109,7 @@ class LimitRange(Object):
 
 class ClaimSpec(View):
     volume_name: str = ""
+    storage_class_name: str = ""
     access_modes: tuple[str, ...] = ()
 
 

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from msgspec import field
+from msgspec.structs import force_setattr
 
 from conformance.classifier.model.objects.base import (
     LONG_AGO,
@@ -16,6 +17,7 @@ from conformance.classifier.model.objects.base import (
 )
 from conformance.classifier.model.objects.constraints import Affinity, Toleration
 
+LAUNCH_FAILURES = ("StartError", "ContainerCannotRun")
 _ENDED = ("Succeeded", "Failed")
 
 
@@ -31,9 +33,14 @@ class Requirements(View):
 
 
 class ProbeAction(View):
-    """A path, a header or a command could hold a secret."""
+    """A URL's query, a header or a command could hold a secret."""
 
     port: int | str = ""
+    path: str = ""
+
+    def __post_init__(self) -> None:
+        if "?" in self.path:
+            force_setattr(self, "path", self.path.partition("?")[0])
 
 
 class Probe(View):
@@ -174,11 +181,15 @@ class Running(View):
 
 
 class Terminated(Running):
-    """The message is left out: it can hold the container's own log."""
-
     reason: str = ""
+    message: str = ""
     exit_code: int = 0
     finished_at: Time = None
+
+    def __post_init__(self) -> None:
+        # The message of a container that ran can hold its log.
+        if self.message and self.reason not in LAUNCH_FAILURES:
+            force_setattr(self, "message", "")
 
     @property
     def length(self) -> timedelta:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from conformance.classifier.model.causes import Admission, Cause, Quota, Starting
+from conformance.classifier.model.causes import Admission, Cause, Quota, Scheduling, Starting
 from conformance.classifier.model.quantity import parse_quantity
 from conformance.classifier.stages.messages import MessageTable
 
@@ -39,10 +39,15 @@ _REFUSALS = MessageTable(
     (r"no PriorityClass with name", Admission.MissingPriorityClass),
     (r"RuntimeClass \S+ not found", Admission.MissingRuntimeClass),
     (r'" is invalid: |cannot be handled as a Pod', Admission.InvalidPod),
+    (r"is forbidden: (User \S+ cannot create|cannot set blockOwnerDeletion)", Admission.NotPermitted),
+    # Its pods have a generateName too, so an older API server answers a clash with "try again".
+    (r"in StatefulSet \S+ failed error: .*(already exists|POST operation against Pod)", Admission.NameTaken),
+    (r"in StatefulSet \S+ failed error: pvc \S+ is being deleted", Scheduling.ClaimMissing),
 )
 
 _FORBIDDEN = re.compile(r'" is forbidden: ')
 ABOUT_A_POD = re.compile(r"\bpods?\b", re.IGNORECASE)
+POD_OF_A_STATEFUL_SET = re.compile(r"[Cc]reate Pod (\S+) in StatefulSet")
 _EXCEEDED = re.compile(r"exceeded quota: ([^,\s]+), requested: (\S+), used: (\S+), limited: (\S+)")
 
 

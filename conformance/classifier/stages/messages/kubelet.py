@@ -13,13 +13,17 @@ _BUSY = (
     Starting.RuntimeBusy,
 )
 
-_CONFIG = MessageTable(
+CONFIG = MessageTable(
     (_CACHE_NOT_SYNCED, Starting.NodeCatchingUp),
     (r"couldn't find key", Config.MissingKey),
     (r"secrets? \S+ not found", Config.MissingSecret),
     (r"configmaps? \S+ not found", Config.MissingConfigMap),
     (r"runAsNonRoot|breaks non-root policy", Config.RunAsNonRoot),
-    (r"subPath", Config.CreateFailed),
+    (
+        r"subPath|cannot find volume|\bstat /|invalid environment variable|failed to construct FQDN"
+        r"|host IP unknown|unsupported (fieldPath|container resource)",
+        Config.CreateFailed,
+    ),
     otherwise=Config.Unrecognized,
 )
 _MOUNT = MessageTable(
@@ -45,7 +49,7 @@ _SANDBOX = MessageTable(
 
 # By a container's waiting reason.
 WAITING = {
-    "CreateContainerConfigError": _CONFIG,
+    "CreateContainerConfigError": CONFIG,
     "CreateContainerError": MessageTable(
         (r"no space left on device", Image.NodeDiskFull), _BUSY, otherwise=Config.CreateFailed
     ),
@@ -76,12 +80,21 @@ PULL_REASONS = (
 RESTARTING_ALL = "RestartingAllContainers"
 PLACEHOLDER_REASONS = ("", "ContainerCreating", "PodInitializing", RESTARTING_ALL)
 PROBE_KILL = re.compile(r"failed (liveness|startup) probe")
-LAUNCH_FAILURES = ("StartError", "ContainerCannotRun")
+# By the message of a running pod that a kubelet evicted.
+EVICTION = MessageTable(
+    (
+        r"ephemeral local storage usage exceeds|exceeded its local ephemeral storage limit|Usage of EmptyDir",
+        Crashing.StorageLimitExceeded,
+    ),
+    (r"The node was low on resource", NodeFailure.Evicted),
+)
+# Of a reason that a node gives to a pod or an event, where we know no more of it.
+FAILURE = re.compile(r"Fail|Err|Invalid|Forbidden|Denied|Blocked|Exceeded")
 
 _REJECTED_REASON = re.compile(
     r"OutOf.+|UnexpectedAdmissionError|Node(Affinity|Ports|Name)|TaintToleration|MatchNodeSelector|SysctlForbidden"
     r"|TopologyAffinityError|SMTAlignmentError|AppArmor|PodOS.+|InvalidNodeInfo|.+(NotSupported|Unsupported)"
-    r"|InitContainerRestartPolicyForbidden|VolumeAttachmentLimitExceeded"
+    r"|InitContainerRestartPolicyForbidden|VolumeAttachmentLimitExceeded|NoNewPrivs|ProcMount|ProviderFailed"
 )
 _REJECTED_MESSAGE = re.compile(r"Pod was rejected|Pod The node had condition")
 _VOLUME_NAME = re.compile(r'for volume "([^"]+)"')
@@ -137,6 +150,13 @@ _PULL = MessageTable(
     (r"deadline ?exceeded|context canceled|no progress|timed out", Image.PullTimedOut),
     (r"unexpected EOF", Image.RegistryUnreachable),
     (r"failed to authorize", Image.RegistryDenied),
+    (
+        r"failed to (extract|register) layer|unexpected commit digest|failed size validation"
+        r"|invalid tar header|wrong diff id|mismatched image rootfs|digest did not match"
+        r"|(unexpected|unsupported|unknown) media ?type"
+        r"|layer verification failed|unsupported image-specific operation on artifact",
+        Image.UnpackFailed,
+    ),
     (
         r"(?<!file )not found|\b404\b|name unknown|not known to registry|does not exist",
         Image.ImageNotFound,

@@ -48,7 +48,8 @@ _PER_NODE = (
     (r"were unschedulable|NodeUnschedulable", Scheduling.NodesCordoned),
     (r"had (untolerated )?taint|PodToleratesNodeTaints", Scheduling.UntoleratedTaint),
     (
-        rf"{HEALTH_TAINT}|were not ready|NodeNotReady|had \w+ pressure|NodeUnder\w+Pressure",
+        rf"{HEALTH_TAINT}|were not ready|NodeNotReady|had \w+ pressure|NodeUnder\w+Pressure"
+        r"|were out of disk space|had unavailable network|had unknown conditions",
         Scheduling.NodesNotReady,
     ),
     (
