@@ -167,6 +167,9 @@ class Api:
     def get_once(self, path: str, query: Query | None = None, accept: str = _JSON) -> bytes:
         return self._exchange("GET", path, query, None, {"Accept": accept})
 
+    def post_once(self, path: str, body: object) -> bytes:
+        return self._exchange("POST", path, None, body, {"Accept": _JSON, "Content-Type": _JSON})
+
     def stream(self, path: str, query: Query) -> Stream:
         response = self._in_time(lambda end: self._open("GET", path, query, None, {"Accept": _JSON}, end))
         return Stream(response, _REPLY_SECONDS)

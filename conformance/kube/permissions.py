@@ -1,4 +1,4 @@
-"""Asks an API server what our credentials may do, as `kubectl auth can-i` does."""
+"""Asks an API server what we or a service account may do, as `kubectl auth can-i` does."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from conformance.kube.client import Api
 
-_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+_API_VERSION = "authorization.k8s.io/v1"
 
 
 class _Decision(Struct):
@@ -24,17 +24,29 @@ class Permission(NamedTuple):
     resource: str
     group: str = ""
     namespace: str = ""
+    name: str = ""
 
     def __str__(self) -> str:
         return f"{self.verb} {self.resource}{'.' if self.group else ''}{self.group}"
 
 
-def is_allowed(api: Api, permission: Permission) -> bool:
+class Account(NamedTuple):
+    namespace: str
+    name: str
+
+
+def is_allowed(api: Api, permission: Permission, account: Account | None = None) -> bool:
     resource, _, subresource = permission.resource.partition("/")
     attributes = permission._asdict() | {"resource": resource, "subresource": subresource}
-    review = {
-        "apiVersion": "authorization.k8s.io/v1",
-        "kind": "SelfSubjectAccessReview",
-        "spec": {"resourceAttributes": attributes},
-    }
-    return api.decode(api.request("POST", _REVIEWS, body=review), _Review).status.allowed
+    spec: dict[str, object] = {"resourceAttributes": attributes}
+    if account:
+        groups = [
+            "system:authenticated",
+            "system:serviceaccounts",
+            f"system:serviceaccounts:{account.namespace}",
+        ]
+        spec |= {"user": f"system:serviceaccount:{account.namespace}:{account.name}", "groups": groups}
+    kind = "SubjectAccessReview" if account else "SelfSubjectAccessReview"
+    review = {"apiVersion": _API_VERSION, "kind": kind, "spec": spec}
+    reply = api.request("POST", f"/apis/{_API_VERSION}/{kind.lower()}s", body=review)
+    return api.decode(reply, _Review).status.allowed

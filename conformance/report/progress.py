@@ -98,6 +98,11 @@ def closing_notes(report: Report) -> Iterator[str]:
     for additions, scenarios in group_by(failed, lambda one: one.additions).items():
         yield f"The suite added to {first_few([one.id for one in scenarios])} (--as-written turns this off):"
         yield from (f"  {line}" for line in additions)
+    for images, scenarios in group_by(
+        (one for one in report.scenarios if one.images), lambda one: one.images
+    ).items():
+        yield f"The images of {first_few([one.id for one in scenarios])}:"
+        yield from (f"  {line}" for line in images)
     for waiver in report.waivers:
         if waiver.state in (WaiverState.CAN_GO, WaiverState.EXPIRED):
             yield f"The waiver of {waiver.scenario}: {waiver.note}"

@@ -98,11 +98,15 @@ class ScenarioResult(msgspec.Struct, frozen=True):
     code: str | None = None
     cause: str | None = None
     summary: str | None = None
+    # The one that made the object at fault, as Helm names it, as in shop/templates/web.yaml.
+    template: str | None = None
     latency: Latency = {}
     # By the kubelet's own clock, without the wait for other pulls.
     pull_seconds: tuple[Seconds, ...] = ()
     # What the suite added to its manifests and its namespace.
     additions: tuple[str, ...] = ()
+    # How its images were changed, as by `--image`.
+    images: tuple[str, ...] = ()
     # What an `expect` of ok that names no workload covered, as in Deployment/web.
     judged: tuple[str, ...] = ()
 

@@ -66,6 +66,8 @@ class Observation:
     judged: tuple[str, ...] = ()
     # Set where all that it lacks is something that runs.
     is_empty: bool = False
+    # Set where nothing in the cluster could fix what is stuck.
+    is_certain: bool = False
     mask: Mask = str
 
     @property

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import tenacity
 
-from conformance.classifier import Snapshot, Until, Verdict
+from conformance.classifier import Code, Snapshot, Until, Verdict
 from conformance.classifier.model.kinds import CLAIM, POD
 from conformance.classifier.model.objects import Pod
 from conformance.classifier.model.workloads import UnknownWorkload
@@ -25,6 +25,7 @@ from conformance.suite.proofs import ClusterObjects
 from conformance.suite.restarts import Restarts, is_between_runs, liveness_time_left
 from conformance.suite.steps.base import StepContext
 from conformance.suite.steps.expect import Expect
+from conformance.suite.steps.outlook import Outlook
 from conformance.suite.steps.registry import repository
 from conformance.suite.steps.script import Run
 from conformance.suite.timeouts import EMPTY_SECONDS, RESTART_SECONDS, RETRY_SECONDS
@@ -58,7 +59,8 @@ class Observer:
         self._context, self._cache, self._location, self._expect = context, cache, location, expect
         self._on_look, self.overtime = on_look, overtime
         self._external = external if external and external.is_asked(expect) else None
-        self._last_read = time.monotonic()
+        self._began = self._last_read = time.monotonic()
+        self._outlook = Outlook(context)
         self._versions_seen: set[str] = set()
         self._stuck_since: float | None = None
         self._empty_since: float | None = None
@@ -81,7 +83,8 @@ class Observer:
             lasted = (
                 f"was stuck for {expect.give_up_after.text}" if expect.give_up_after.length else "is stuck"
             )
-            return replace(seen, ending=f"It {lasted}, so the wait was given up.")
+            certain = " Nothing in the cluster could fix it." if seen.is_certain else ""
+            return replace(seen, ending=f"It {lasted}, so the wait was given up.{certain}")
         if seen.is_empty:
             return replace(seen, ending=_NOTHING_RUNS)
         if not seen.met:
@@ -96,11 +99,32 @@ class Observer:
 
     def _gives_up(self, seen: Observation) -> bool:
         limit, now = self._expect.give_up_after, time.monotonic()
-        if limit is None or seen.diagnosis is None or seen.diagnosis.verdict is not Verdict.STUCK:
+        if limit is None or not self._is_hopeless(seen):
             self._stuck_since = None
             return False
         self._stuck_since = self._stuck_since or now
         return now - self._stuck_since >= limit.length.total_seconds() * self._context.cluster.patience
+
+    def _is_hopeless(self, seen: Observation) -> bool:
+        """The step before may have fixed an old failure, so the grace begins no earlier than this one."""
+        if seen.diagnosis is None or seen.diagnosis.verdict is not Verdict.STUCK:
+            return False
+        is_overdue = time.monotonic() - self._began >= self._expect.grace.length.total_seconds()
+        return seen.is_certain or any(
+            one.code == Code.RUN_FAILED or (is_overdue and not self._outlook.is_being_supplied(one))
+            for one in seen.diagnosis.findings
+            if one.verdict is Verdict.STUCK
+        )
+
+    def _without_grace(self, seen: Observation) -> Observation:
+        """In a wait that may be given up, a failure that is certain is `stuck` at once."""
+        may_give_up = self._expect.give_up_after and self._expect.grace.length
+        if not (
+            may_give_up and seen.diagnosis and (certain := self._outlook.certain(seen.diagnosis.findings))
+        ):
+            return seen
+        rows = (Comparison("verdict", Verdict.OK, Verdict.STUCK, met=False),)
+        return replace(seen.with_findings(certain), comparisons=rows, is_certain=True)
 
     def _stays_empty(self, seen: Observation) -> bool:
         """What an operator makes, perhaps for a script's custom resource, may take all of `within`."""
@@ -232,6 +256,7 @@ class Observer:
         parts = [
             observe(self._location, expect, one.snapshot, one.objects, sent, one.only) for one in readings
         ]
+        parts = list(map(self._without_grace, parts))
         seen = worst_of(parts) if self._coverage else parts[0]
         if expect.wants_ok:
             with_status = self._coverage.with_status if self._coverage else ()

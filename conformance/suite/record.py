@@ -38,6 +38,8 @@ class Record:
     evidence: dict[str, None] = field(default_factory=dict)
     wordings: dict[str, set[str]] = field(default_factory=dict)
     additions: dict[str, None] = field(default_factory=dict)
+    # How its images were changed.
+    images: dict[str, None] = field(default_factory=dict)
     # What an `expect` of `ok` that names no workload has covered.
     judged: dict[str, None] = field(default_factory=dict)
     latency: Sample = field(default_factory=dict)
@@ -45,6 +47,8 @@ class Record:
     # For a failed scenario, as of the step that failed.
     snapshot: str = ""
     finding: Finding | None = None
+    # The one that made the finding's object, as Helm names it, as in shop/templates/web.yaml.
+    template: str = ""
     # To be masked in what the reports say of the whole run.
     secrets: set[str] = field(default_factory=set, repr=False)
 
@@ -55,6 +59,8 @@ class Recorder:
         self._record = Record()
         self._last: Observation | None = None
         self._timer = StageTimer()
+        # By KIND/NAME.
+        self.templates: dict[str, str] = {}
 
     def noticed(self, item: Object) -> None:
         """For each change of an object, as it arrives."""
@@ -63,6 +69,9 @@ class Recorder:
     def added(self, lines: Iterable[str]) -> None:
         """What the suite has added to the scenario's manifests or its namespace."""
         self._record.additions |= dict.fromkeys(lines)
+
+    def changed_images(self, lines: Iterable[str]) -> None:
+        self._record.images |= dict.fromkeys(lines)
 
     def saw(self, line: int, seen: Observation) -> None:
         finding = next(iter(seen.diagnosis.findings), None) if seen.diagnosis else None
@@ -93,6 +102,8 @@ class Recorder:
         if last and not last.met:
             findings = (*(last.diagnosis.findings if last.diagnosis else ()), *last.of_namespace.findings)
             record.finding = next(iter(findings), None)
+        if finding := record.finding:
+            record.template = self.templates.get(f"{finding.kind}/{finding.name}", "")
         return record
 
     def _elapsed(self) -> float:

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import msgspec
 
-from conformance.classifier import Code, Finding, Until, Verdict, diagnose
+from conformance.classifier import Code, Finding, Verdict, diagnose
 from conformance.errors import ClusterError, ConformanceError
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import Api
@@ -23,6 +23,7 @@ from conformance.suite.masking import SecretValues
 from conformance.suite.observation import Comparison, Observation, observe
 from conformance.suite.observer import Observer
 from conformance.suite.providers.base import ClusterInfo
+from conformance.suite.providers.image_swaps import use_loaded_images
 from conformance.suite.providers.namespaces import (
     NAMESPACE_PREFIX,
     POD_SECURITY_LABEL,
@@ -33,6 +34,7 @@ from conformance.suite.providers.namespaces import (
 from conformance.suite.providers.pod_defaults import PodDefaults, additions_to
 from conformance.suite.record import Recorder
 from conformance.suite.registry import Behaviour
+from conformance.suite.rollouts import deadlock_in
 from conformance.suite.scenario.model import Scenario
 from conformance.suite.scenario.placeholders import LARGE_STAND_IN, Placeholders
 from conformance.suite.steps.base import (
@@ -48,6 +50,13 @@ from conformance.suite.steps.namespace import ScenarioNamespace
 from conformance.suite.steps.objects import Apply
 from conformance.suite.steps.registry import Release, Serve
 from conformance.suite.support import Support, takes_room, uses_the_host
+
+
+class _UnmetError(Exception):
+    """An `expect` within another step was not met."""
+
+    def __init__(self, seen: Observation) -> None:
+        self.seen = seen
 
 
 class Runner:
@@ -73,6 +82,7 @@ class Runner:
         )
         cluster_wide = Need.CLUSTER_WIDE in scenario.needs
         namespace = ScenarioNamespace(api, self.namespace, cluster, cluster_wide, control.check_cluster)
+        self.recorder.templates = namespace.templates
         steps, folder = [step for _, step in scenario.steps], scenario.path.parent
         self._context = StepContext(
             cluster,
@@ -84,6 +94,8 @@ class Runner:
             self._admit,
             self._findings,
             self._with_defaults,
+            self._expect_within_step,
+            self.recorder.changed_images,
             self._secrets,
         )
         self._defaults = PodDefaults(cluster, exemptions(scenario))
@@ -94,7 +106,7 @@ class Runner:
         self._cache = InformerCache(api, self.namespace, alone=True, on_object=self.recorder.noticed)
         self._informers = ExitStack()
         self._has_stand_in = Need.LARGE_IMAGE in scenario.needs and not cluster.large_image
-        self._overtime = 0.0
+        self._overtime, self._line = 0.0, 0
         self._pod_security = "privileged" if uses_the_host(scenario) else "restricted"
 
     def play(self) -> Iterator[Observation]:
@@ -135,6 +147,7 @@ class Runner:
             raise
 
     def _perform(self, line: int, step: Step) -> Observation | None:
+        self._line = line
         self._exempt_sizes_of(step)
         if self._rules:
             self._rules.learn(step)
@@ -146,6 +159,8 @@ class Runner:
                 step.run(self._context)
             except StepFailedError as failure:
                 return self._concluded(self._failed(line, step, failure))
+            except _UnmetError as unmet:
+                return self._concluded(replace(unmet.seen, failed_step=step.key))
         except UnsupportedError:
             raise
         except ConformanceError as error:
@@ -175,8 +190,11 @@ class Runner:
 
     def _admit(self, manifests: list[Manifest]) -> None:
         found, namespace = replace(self._scenario, steps=((0, Apply(manifests)),)), self._context.namespace
+        if is_outside := bool(namespace.outside(manifests)):
+            found = replace(found, needs=found.needs | {Need.CLUSTER_WIDE})
         _stop_if_unsupported(Support(self._cluster, namespace.api).why_unsupported(found))
-        self.takes_room |= takes_room(found)
+        namespace.reaches_outside |= is_outside
+        self.takes_room |= is_outside or takes_room(found)
         self._exempt_sizes_of(Apply(manifests))
         if self._cluster.tenancy and uses_the_host(found):
             labels = {POD_SECURITY_LABEL: "privileged"}
@@ -193,11 +211,20 @@ class Runner:
     def _with_defaults(self, manifest: Manifest) -> Manifest:
         sent = self._defaults.apply(manifest)
         self.recorder.added(additions_to(manifest, sent))
+        if self._cluster.loaded_images and not self._cluster.as_written:
+            sent, lines = use_loaded_images(sent, self._cluster.loaded_images)
+            self.recorder.changed_images(lines)
         return sent
 
     def _findings(self, grace: timedelta) -> Sequence[Finding]:
         snapshot = self._cache.snapshot() or read_snapshot(self._context.namespace.api, self.namespace)
-        return diagnose(snapshot, snapshot.newest_time(), policy_with(grace, until=Until.READY)).findings
+        return diagnose(snapshot, snapshot.newest_time(), replace(policy_with(grace), hints=False)).findings
+
+    def _expect_within_step(self, expect: Step, after: str) -> None:
+        assert isinstance(expect, Expect)
+        seen = self._expect(self._line, expect)
+        if seen.false_ok or not seen.met:
+            raise _UnmetError(replace(seen, ending=f"{after} {seen.ending}"))
 
     def _failed(self, line: int, step: Step, failure: StepFailedError) -> Observation:
         """With what the classifier says of the namespace, which is often why."""
@@ -214,6 +241,8 @@ class Runner:
         if hooks := [one for one in failure.hooks if one.finding.name not in known]:
             seen = seen.with_findings([one.finding for one in hooks])
             seen = replace(seen, logs=[log for one in hooks for log in one.logs])
+        if failure.findings:
+            seen = seen.with_findings(failure.findings)
         self.recorder.saw(line, seen)
         comparisons = (Comparison(*failure.comparison, met=False),)
         return replace(
@@ -225,6 +254,8 @@ class Runner:
         self.recorder.concluded(seen)
         if seen.met and not seen.false_ok:
             return seen
+        if deadlock := deadlock_in(seen):
+            seen = replace(seen, ending=f"{seen.ending} {deadlock}")
         if self._rules and not seen.false_ok:
             _stop_if_unsupported(self._rules.explain([*_refusals(seen), *seen.output]))
         # Whatever the step asked for, the log of a pod that is not ready may say why it failed.

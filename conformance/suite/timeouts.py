@@ -29,6 +29,14 @@ RETRY_SECONDS = 20
 EMPTY_SECONDS = 5
 # A container's first restart comes at once, and takes a moment to reach its status.
 RESTART_SECONDS = 5
+# For a failure to pass that is only a race between two controllers, before it can count as certain.
+SETTLE_SECONDS = 1
+# Before a failure that something might fix is looked into again.
+RECHECK_SECONDS = 2
+# For a disruption budget's status to count a pod that has become ready.
+BUDGET_SECONDS = 5
+# For a CronJob's run to end. One that is still going has shown that it can run.
+CRON_JOB_SECONDS = 30
 # Until a silent node counts as lost, where Kubernetes takes 50. Its kubelet has seven tries in that time.
 NODE_SILENCE_SECONDS = 15
 

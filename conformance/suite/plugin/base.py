@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 import pytest
@@ -118,7 +118,8 @@ class Plugin(ABC):
             stack.callback(manager.release_nodes, worker)
             if reason := why_no_device(scenario, self._cluster, api):
                 pytest.skip(reason)
-            control = ClusterControl(self.shared(f"cluster{number}"), manager.check_cluster, manager.show)
+            shared, reserve = self.shared(f"cluster{number}"), partial(manager.reserve, worker)
+            control = ClusterControl(shared, manager.check_cluster, manager.show, reserve)
             cluster = manager.cluster_info(number)
             api = stack.enter_context(closing(cluster.open_api())) if number else api
             runner = Runner(scenario, cluster, api, control, self._external, setup_namespace)

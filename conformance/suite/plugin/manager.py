@@ -1,6 +1,5 @@
 """The run's cluster, as the process that owns it offers it to the tests. xdist's workers get a proxy."""
 
-import threading
 import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -15,37 +14,13 @@ from conformance.suite.plugin.request import ClusterRequest
 from conformance.suite.plugin.setup import SetupResult, play_setup
 from conformance.suite.providers.base import Cluster, ClusterInfo, answers
 from conformance.suite.providers.lifecycle import choose_provider, provide
+from conformance.suite.providers.reservations import Reservation, Reservations
 from conformance.suite.record import Record
 from conformance.suite.scenario.loading import load_setup
 from conformance.suite.settings import Settings
 from conformance.suite.steps.base import ClusterControl, UnsupportedError
 
 _LOCK_POLL_SECONDS = 0.5
-
-
-class ExclusiveLock:
-    """Scenarios share the nodes, unless one needs them to itself. A run has an end, so nobody starves."""
-
-    def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._holders: dict[str, bool] = {}
-
-    def __len__(self) -> int:
-        return len(self._holders)
-
-    def acquire(self, holder: str, exclusive: bool, seconds: float) -> bool:
-        def is_free() -> bool:
-            return not (self._holders if exclusive else any(self._holders.values()))
-
-        with self._changed:
-            if granted := self._changed.wait_for(is_free, seconds):
-                self._holders[holder] = exclusive
-            return granted
-
-    def release(self, holder: str) -> None:
-        with self._changed:
-            self._holders.pop(holder, None)
-            self._changed.notify_all()
 
 
 class ClusterManager:
@@ -61,7 +36,7 @@ class ClusterManager:
         # The second, if there is one, is the spare.
         self.clusters: list[Cluster] = []
         self._infos: list[ClusterInfo] = []
-        self._locks = ExclusiveLock(), ExclusiveLock()
+        self._locks = Reservations(), Reservations()
         self._progress: Progress
         self._pace: Pace
         self._refusal = ""
@@ -129,6 +104,14 @@ class ClusterManager:
             chosen.release(worker)
             raise UnsupportedError(self._refusal)
         return self._locks.index(chosen)
+
+    def reserve(self, worker: str, reservation: Reservation) -> None:
+        """For what a chart turns out to need, once its scenario has begun."""
+        lock = next(one for one in self._locks if worker in one)
+        while not lock.extend(worker, reservation, _LOCK_POLL_SECONDS):
+            self.check_cluster()
+        if self._refusal:
+            raise UnsupportedError(self._refusal)
 
     def refuse_nodes(self, reason: str) -> None:
         self._refusal = reason

@@ -80,6 +80,8 @@ class ClusterInfo:
     lacks: Mapping[Addon, str] = field(default_factory=dict)
     # Whether it outlives the run, as that of `conformance up` does.
     is_reused: bool = False
+    # The full name of each that --load-image has put on its nodes.
+    loaded_images: frozenset[str] = frozenset()
     profile: Profile = field(default_factory=Profile)
     as_written: bool = False
     # The nodes chosen in each of the profile's pools. On a throwaway cluster, all are in `nodes`.
@@ -166,6 +168,7 @@ class Cluster(ABC):
         self.kubeconfig = folder / "kubeconfig"
         # Whatever `start` makes, it first registers here.
         self.cleanup = ExitStack()
+        self.loaded_images: set[str] = set()
 
     @property
     def label(self) -> str:
@@ -232,8 +235,8 @@ class Cluster(ABC):
         """Hides or restores the node's CNI configuration. Without it, its kubelet says it is not ready."""
         raise ClusterError(_NO_NODE_ACCESS)
 
-    def load_image(self, source: str) -> None:
-        """Gives every node an image, from an archive or from the host's Docker or podman."""
+    def load_image(self, source: str) -> list[str]:
+        """Gives every node an image, from an archive or the host's Docker or podman. Returns its names."""
         raise ClusterError(_NO_NODE_ACCESS)
 
     def await_(self, probe: Callable[[], T | None], what: str) -> T:
@@ -278,6 +281,7 @@ def await_ready(cluster: Cluster, login: Login) -> ClusterInfo:
         (),
         busybox=None if cluster.registry.has_busybox else DEFAULT_WORKLOAD_IMAGE,
         login=login,
+        loaded_images=frozenset(cluster.loaded_images),
         patience=cluster.settings.patience,
         profile=cluster.settings.profile,
         as_written=cluster.settings.as_written,

@@ -37,13 +37,20 @@ def registry_of(image: str) -> str:
     return (match["registry"] or "docker.io") if match else ""
 
 
-def full_name(image: str) -> str:
-    """As containerd looks it up."""
+def repository_of(image: str) -> str:
+    """With its registry, and with no tag."""
     match = _REFERENCE.fullmatch(image)
     assert match
     registry = registry_of(image).replace("index.docker.io", "docker.io")
     library = "library/" if registry == "docker.io" and "/" not in match["path"] else ""
-    return f"{registry}/{library}{match['path']}{match['digest'] or match['tag'] or ':latest'}"
+    return f"{registry}/{library}{match['path']}"
+
+
+def full_name(image: str) -> str:
+    """As containerd looks it up."""
+    match = _REFERENCE.fullmatch(image)
+    assert match
+    return f"{repository_of(image)}{match['digest'] or match['tag'] or ':latest'}"
 
 
 class Archive(NamedTuple):
@@ -51,6 +58,8 @@ class Archive(NamedTuple):
     path: Path
     # The arguments of each `ctr images` command that must follow the import.
     then: list[list[str]]
+    # The full name of each image that a node then has.
+    names: list[str]
 
 
 def check_source(source: str) -> None:
@@ -80,8 +89,8 @@ def image_archive(source: str, folder: Path) -> Iterator[Archive]:
         if not names:
             raise InputError(f"--load-image: {source} holds no image with a name. {_MAKE_ONE}")
         # podman calls `app` localhost/app, and a pod that asks for `app` means docker.io/library/app.
-        renames = not is_file and full_name(source) not in names
-        yield Archive(path, [["tag", "--force", names[0], full_name(source)]] if renames else [])
+        aliases = [] if is_file or full_name(source) in names else [full_name(source)]
+        yield Archive(path, [["tag", "--force", names[0], one] for one in aliases], [*names, *aliases])
 
 
 def _engine_with(image: str) -> str:

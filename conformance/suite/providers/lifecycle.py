@@ -72,7 +72,7 @@ def provide(
         cluster.start()
         for source in settings.load_image:
             announce(f"Loading the image {source}")
-            cluster.load_image(source)
+            cluster.loaded_images.update(cluster.load_image(source))
         yield cluster
 
 

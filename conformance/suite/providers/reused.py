@@ -122,7 +122,7 @@ class ReusedCluster(Cluster):
         )
 
     def ready(self) -> ClusterInfo:
-        return self._info
+        return replace(self._info, loaded_images=self._info.loaded_images | self.loaded_images)
 
     def failure(self) -> str | None:
         try:
@@ -131,9 +131,11 @@ class ReusedCluster(Cluster):
             return _GONE
         return failure
 
-    def load_image(self, source: str) -> None:
+    def load_image(self, source: str) -> list[str]:
         # The other process has its own working folder.
-        self._remote.load_image(str(Path(source).resolve()) if Path(source).is_file() else source)
+        return list(
+            self._remote.load_image(str(Path(source).resolve()) if Path(source).is_file() else source)
+        )
 
     def signal_kubelet(self, node: str, running: bool) -> None:
         self._remote.signal_kubelet(node, running)

@@ -10,7 +10,8 @@ from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar, cast
 
 import msgspec
 
-from conformance.classifier import Finding
+from conformance.classifier import Finding, Verdict
+from conformance.classifier.model.causes import Wording
 from conformance.durations import parse_duration
 from conformance.errors import ConformanceError, suggest
 from conformance.kube.hooks import HookFailure
@@ -19,6 +20,7 @@ from conformance.kube.writing import Manifest, Writer
 from conformance.suite.masking import SecretValues
 from conformance.suite.providers.addons import addons_for
 from conformance.suite.providers.base import Cluster, ClusterInfo
+from conformance.suite.providers.reservations import Reservation
 from conformance.suite.settings import Addon
 from conformance.suite.steps.namespace import ScenarioNamespace
 
@@ -40,6 +42,8 @@ class StepFailedError(Exception):
     ) -> None:
         self.comparison, self.output, self.ending = (subject, expected, observed), output, ending
         self.hooks: Sequence[HookFailure] = ()
+        # What the step itself knows of the cause.
+        self.findings: Sequence[Finding] = ()
 
 
 class UnsupportedError(ConformanceError):
@@ -71,6 +75,8 @@ class ClusterControl(NamedTuple):
     check_cluster: Callable[[], None]
     # Shows a scenario's status.
     show: Callable[[str, str], None]
+    # Returns once no other scenario is in the way. A folder's set-up runs before them all.
+    reserve: Callable[[Reservation], None] = lambda _reservation: None
 
 
 @dataclass(frozen=True)
@@ -90,6 +96,10 @@ class StepContext:
     findings: Callable[[timedelta], Sequence[Finding]]
     # A manifest or a merge patch, with the profile's rules and the safeguards.
     with_defaults: Callable[[Manifest], Manifest]
+    # Fails the step unless this `expect` is met. The text says what the step has just done.
+    expect: Callable[["Step", str], None]
+    # Tells the user how images were changed.
+    show_images: Callable[[Iterable[str]], None]
     # A step that makes Secrets which `creates` cannot list adds them here.
     secrets: SecretValues
     _shared: dict[object, object] = field(default_factory=dict)
@@ -172,6 +182,31 @@ class Step(Section):
 
     def run(self, context: StepContext) -> None:
         """Takes effect, and leaves on `context.undo` whatever deleting its objects will not undo."""
+
+
+class Waits(Step, kw_only=True):
+    """A step that waits for workloads: how long that may take, and how long one may be stuck meanwhile."""
+
+    within: Duration = msgspec.field(default_factory=lambda: Duration("5m"))
+    grace: Duration = msgspec.field(default_factory=lambda: Duration("30s"))
+
+
+def own_finding(namespace: str, subject: str, code: str, cause: str, wording: Wording, fact: str) -> Finding:
+    """For a fault that shows in a refusal of the step's request, which no snapshot holds."""
+    kind, _, name = subject.partition("/")
+    return Finding(
+        namespace=namespace,
+        kind=kind,
+        name=name,
+        pods=(),
+        verdict=Verdict.STUCK,
+        code=str(code),
+        cause=cause,
+        summary=wording.summary,
+        remedy=wording.remedy,
+        evidence=(fact,),
+        facts=(fact,),
+    )
 
 
 def created_by(steps: Iterable[Step]) -> list[Manifest]:

@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from conformance.classifier import Target
 from conformance.classifier.model.kinds import KINDS, POD, group_of
 from conformance.errors import InputError
-from conformance.kube.client import Api
+from conformance.kube.client import Api, ApiError
 from conformance.kube.discovery import Discovery
-from conformance.kube.listing import collection_path
+from conformance.kube.listing import collection_path, list_raw
 from conformance.kube.writing import Address, Manifest, NotServedError, Writer
 from conformance.suite.providers.base import ClusterInfo
 from conformance.suite.providers.existing.lease import note_kind
@@ -46,6 +46,10 @@ class ScenarioNamespace:
         self._created: dict[Address, Manifest] = {}
         # By release, each as Helm rendered it.
         self.releases: dict[str, list[Manifest]] = {}
+        # By KIND/NAME, the template that made each object of a release.
+        self.templates: dict[str, str] = {}
+        # Whether it may create objects elsewhere. A chart's call for that shows only once it is rendered.
+        self.reaches_outside = cluster_wide
         self._holds_unknown_objects = False
 
     def open(self, pod_security: str) -> None:
@@ -79,17 +83,25 @@ class ScenarioNamespace:
             self.api.request("DELETE", collection_path("v1", "events", self.name))
         # The next scenario may install the same chart, whose names are not the namespace's own.
         for address in filter(self._is_outside, list(self._created) * self._holds_unknown_objects):
+            if address.plural == "customresourcedefinitions" and not self._cluster.tenancy:
+                self._drop_finalizers(self._created[address]["spec"])
             self.await_deletion(address)
+
+    def _drop_finalizers(self, definition: Manifest) -> None:
+        """The operator that would have removed them from the resources of this kind has gone."""
+        version = next(one["name"] for one in definition["versions"] if one["storage"])
+        api_version, plural = f"{definition['group']}/{version}", definition["names"]["plural"]
+        with suppress(ApiError):
+            for item in list_raw(self.api, collection_path(api_version, plural, None), {}):
+                if (metadata := item["metadata"]).get("finalizers"):
+                    address = Address(api_version, plural, metadata.get("namespace"), metadata["name"])
+                    self.writer.patch(address, {"metadata": {"finalizers": None}})
 
     @contextmanager
     def created_by_another(self, manifests: list[Manifest]) -> Iterator[None]:
         """For Helm or a script. What it makes here goes with the namespace, and the rest is tracked."""
         self._holds_unknown_objects = True
-        outside: list[Address] = []
-        for manifest in manifests:
-            # A hook may be of a kind that its chart has yet to define, and goes with that definition.
-            with suppress(NotServedError):
-                outside += filter(self._is_outside, [self.address_of(manifest)])
+        outside = list(map(self.address_of, self.outside(manifests)))
         for address in (address for address in outside if address not in self._created):
             # Helm would delete an object that has the name of one of its hooks.
             if self.writer.get(address):
@@ -104,6 +116,16 @@ class ScenarioNamespace:
             for address in outside:
                 self.adopt(address)
 
+    def outside(self, manifests: list[Manifest]) -> list[Manifest]:
+        """Those that are cluster-scoped, or in another namespace."""
+        found = []
+        for manifest in manifests:
+            # A hook may be of a kind that its chart has yet to define, and goes with that definition.
+            with suppress(NotServedError):
+                if self._is_outside(self._address(manifest)):
+                    found.append(manifest)
+        return found
+
     def made(self) -> list[Manifest]:
         """What the steps are known to have made, but for Helm's hooks. Some of it may have gone."""
         created = (one for address, one in self._created.items() if address != self._own_address)
@@ -114,11 +136,14 @@ class ScenarioNamespace:
         if found := self.writer.get(address):
             self._created[address] = found
 
-    def address_of(self, manifest: Manifest) -> Address:
+    def _address(self, manifest: Manifest) -> Address:
         metadata = manifest["metadata"]
         namespace = metadata.get("namespace") or self.name
-        address = self.writer.address(manifest["apiVersion"], manifest["kind"], namespace, metadata["name"])
-        if self._is_outside(address) and not self.cluster_wide:
+        return self.writer.address(manifest["apiVersion"], manifest["kind"], namespace, metadata["name"])
+
+    def address_of(self, manifest: Manifest) -> Address:
+        address = self._address(manifest)
+        if self._is_outside(address) and not self.reaches_outside:
             raise InputError(
                 f"{manifest['kind']}/{address.name} is outside the scenario's namespace."
                 " Leave its namespace out, or add 'cluster-wide' to 'requires'."

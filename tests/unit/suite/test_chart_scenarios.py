@@ -11,8 +11,9 @@ import pytest
 from conformance.suite.scenario.loading import load_scenarios
 from conformance.suite.scenario.placeholders import Placeholders
 from conformance.suite.steps.assertion import mismatches
-from conformance.suite.steps.helm import Helm, _write_chart
+from conformance.suite.steps.helm import without_pull_notice
 from conformance.suite.steps.programs import find_program, manifests_in
+from conformance.suite.steps.rendering import write_chart
 from tests import manual
 from tests.checkout import EXAMPLES, ROOT
 
@@ -83,12 +84,12 @@ def test_lint_names_a_variable_that_a_file_with_no_format_keeps_as_text(cli, pro
 @pytest.mark.parametrize("document", ['{"name": "a"}\n', "apiVersion: v1\nkind: A\n", "---\nkind: A\n", ""])
 def test_what_helm_says_of_an_oci_download_is_no_part_of_its_answer(notice, document):
     printed = f"Pulled: r.test/a:1\nDigest: sha256:0\n{notice}{document}".encode()
-    assert Helm("oci://r.test/a")._render(lambda: printed) == document.encode()
+    assert without_pull_notice(printed) == document.encode()
 
 
 def test_helm_reads_our_copy_of_a_chart_whatever_its_characters(tmp_path):
     config = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"a": "\U0001f680 é \x7f \x85 \u2028 \\ud83d"}}
-    copy = _write_chart(
+    copy = write_chart(
         tmp_path / "a", {"name": "a", "version": "1.0.0", "appVersion": "\U0001f680"}, [config]
     )
     rendered = subprocess.check_output([find_program("helm", "kubernetes-helm"), "template", copy])

@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from conformance.suite import CHECKS
-from conformance.suite.plugin.manager import ExclusiveLock
 from tests.checkout import ROOT
 from tests.unit.fake_server import fake_server, kubeconfig
 
@@ -160,18 +159,6 @@ def test_plain_pytest_refuses_a_malformed_scenario_before_any_cluster(tmp_path, 
     assert done.returncode != 0
     assert "mine.yaml:3: 'okay' is not a valid verdict. Did you mean 'ok'?" in done.stdout
     assert "Starting a cluster" not in done.stdout
-
-
-def test_a_scenario_that_needs_the_node_to_itself_gets_it():
-    lock = ExclusiveLock()
-    assert [lock.acquire(name, alone, 0) for name, alone in (("a", False), ("b", False), ("c", True))] == [
-        True,
-        True,
-        False,
-    ]
-    lock.release("a")
-    lock.release("b")
-    assert [lock.acquire("c", True, 0), lock.acquire("a", False, 0)] == [True, False]
 
 
 @pytest.mark.parametrize("workers", ["-n0", "-n2"])

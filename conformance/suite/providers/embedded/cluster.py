@@ -113,13 +113,14 @@ class EmbeddedCluster(Cluster):
         if output := self._run_script("the CNI configuration to move", script, node):
             raise ClusterError(f"Node {node} could not move its CNI configuration:\n{output}")
 
-    def load_image(self, source: str) -> None:
+    def load_image(self, source: str) -> list[str]:
         with image_archive(source, self.folder) as archive:
             inside = f"{WORKSPACE}/{archive.path.relative_to(self.folder)}"
             script = " && ".join(shlex.join([*CTR, *one]) for one in (["import", inside], *archive.then))
             for node in self._nodes:
                 if output := self._run_script(f"{source} to load", script, node.name):
                     raise ClusterError(f"Node {node.name} could not load {source}:\n{output}")
+            return archive.names
 
     def _start(self, component: components.Component) -> None:
         self._call(

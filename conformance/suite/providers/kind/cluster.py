@@ -157,7 +157,7 @@ class KindCluster(Cluster):
                 return {Addon.SERVICES: str(error)}
         return {}
 
-    def load_image(self, source: str) -> None:
+    def load_image(self, source: str) -> list[str]:
         """`kind load` knows only Docker's images, and before 0.32 fails on newer node images."""
         with image_archive(source, self.folder) as archive:
             for node in self.nodes:
@@ -170,6 +170,7 @@ class KindCluster(Cluster):
                 )
                 for arguments in archive.then:
                     run(node.command(*CTR, *arguments))
+            return archive.names
 
     @contextmanager
     def _with_boot_logs(self) -> Iterator[None]:

@@ -1,0 +1,31 @@
+"""Evicts a pod as `kubectl drain` does, so that its disruption budget has a say."""
+
+from http import HTTPStatus
+from typing import NamedTuple
+
+from conformance.kube.client import Api, ApiError
+from conformance.kube.writing import Address
+
+
+class Refusal(NamedTuple):
+    # 429 where a budget allows no disruption now, and 500 where the pod has more than one.
+    status: int
+    message: str
+
+
+def evict(api: Api, namespace: str, name: str, uid: str | None = None) -> Refusal | None:
+    """None if the pod, or the one with `uid`, is going or gone. It asks once."""
+    eviction = {
+        "apiVersion": "policy/v1",
+        "kind": "Eviction",
+        "metadata": {"name": name},
+        "deleteOptions": {"preconditions": {"uid": uid}},
+    }
+    try:
+        api.post_once(f"{Address('v1', 'pods', namespace, name).path}/eviction", eviction)
+    except ApiError as error:
+        if error.status == HTTPStatus.TOO_MANY_REQUESTS or "more than one PodDisruptionBudget" in str(error):
+            return Refusal(error.status, str(error))
+        if error.status not in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT):
+            raise
+    return None

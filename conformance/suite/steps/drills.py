@@ -1,0 +1,217 @@
+"""The steps that put a running workload through what it will meet in production."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from http import HTTPStatus
+
+from conformance.classifier import Finding, Verdict
+from conformance.classifier.model.causes import Wording
+from conformance.classifier.model.index import owner_of
+from conformance.classifier.model.kinds import POD, convert
+from conformance.classifier.model.objects import LabelSelector, Pod
+from conformance.classifier.model.workloads import TEMPLATE_HASH, pod_specs
+from conformance.classifier.scheduling.selectors import selects
+from conformance.errors import ClusterError
+from conformance.kube.eviction import evict
+from conformance.kube.listing import collection_path, list_objects, list_raw
+from conformance.kube.permissions import Permission
+from conformance.kube.writing import Address, Manifest, Writer
+from conformance.suite.steps.base import Duration, Step, StepContext, StepFailedError, Waits, own_finding
+from conformance.suite.steps.expect import Expect
+from conformance.suite.timeouts import BUDGET_SECONDS, CRON_JOB_SECONDS, wait_until
+
+_BARE_POD = Wording(
+    "This pod has no controller, so nothing replaces it once it is deleted.",
+    "Run it under a Deployment or a StatefulSet.",
+)
+_BUDGET = Wording(
+    "A disruption budget lets none of this workload's pods go, so a drain of its node would never end.",
+    "Add a replica, or let the budget spare at least one pod.",
+)
+_OVERLAP = Wording(
+    "More than one disruption budget covers this pod, so it can never be evicted.",
+    "Keep one budget for each pod.",
+)
+
+
+class _Drill(Waits):
+    is_check = True
+
+    def _expect_ok(self, context: StepContext, after: str) -> None:
+        expect = Expect(
+            verdict=Verdict.OK,
+            grace=self.grace,
+            within=self.within,
+            give_up_after=Duration("0s"),
+            allow_empty=True,
+        )
+        context.expect(expect, after)
+
+    def _await_end(self, context: StepContext, pods: list[Pod]) -> None:
+        """An old pod that is still ready would stand in for its replacement."""
+
+        def left() -> list[str]:
+            found = ((pod, context.namespace.writer.get(_address(pod))) for pod in pods)
+            return [pod.name for pod, now in found if now and now["metadata"]["uid"] == pod.metadata.uid]
+
+        seconds = self.within.length.total_seconds() * context.cluster.patience
+        with suppress(ClusterError):
+            wait_until(lambda: not left(), seconds, "pods to go", context.control.check_cluster)
+        context.control.check_cluster()
+        for name in left():
+            raise StepFailedError(f"Pod/{name}", "goes", f"is still there after {self.within.text}")
+
+
+class Restart(_Drill):
+    key = "restart"
+
+    def run(self, context: StepContext) -> None:
+        pods = _service_pods(context)
+        for pod in pods:
+            context.namespace.writer.delete(_address(pod), uid=pod.metadata.uid)
+        self._await_end(context, pods)
+        self._expect_ok(context, "Every pod was deleted.")
+
+
+class Drain(_Drill):
+    key = "drain"
+
+    def permissions(self, earlier: Sequence[Step], writer: Writer) -> Iterator[Permission]:
+        yield Permission("create", "pods/eviction")
+        yield Permission("list", "poddisruptionbudgets", "policy")
+
+    def run(self, context: StepContext) -> None:
+        """As `kubectl drain` does, it leaves a DaemonSet's pods alone."""
+        for pod in (pod for pod in _service_pods(context) if _owner_kind(pod) != "DaemonSet"):
+            self._evict(context, pod)
+            self._await_end(context, [pod])
+            self._expect_ok(context, f"Pod {pod.name} was evicted.")
+
+    def _evict(self, context: StepContext, pod: Pod) -> None:
+        """A budget's status follows its pods a moment late. One that still lacks a pod gets the grace."""
+        api, began, patience = context.namespace.api, time.monotonic(), context.cluster.patience
+        grace = max(self.grace.length.total_seconds(), BUDGET_SECONDS) * patience
+
+        def is_evicted() -> bool:
+            if not (refusal := evict(api, pod.namespace, pod.name, pod.metadata.uid)):
+                return True
+            budgets, waited = _budgets_of(context, pod), time.monotonic() - began
+            overlaps = refusal.status != HTTPStatus.TOO_MANY_REQUESTS
+            limit = BUDGET_SECONDS * patience if all(map(_has_all_its_pods, budgets)) else grace
+            if budgets and (overlaps or waited >= limit):
+                failure = StepFailedError(
+                    f"Pod/{pod.name}", "can be evicted", "is kept by a disruption budget"
+                )
+                failure.findings = [_budget_finding(pod, one, overlaps) for one in budgets]
+                raise failure
+            return False
+
+        wait_until(is_evicted, 2 * grace, f"the eviction of {pod.name}", context.control.check_cluster)
+
+
+class FireCronJobs(_Drill):
+    key = "fireCronJobs"
+
+    def run(self, context: StepContext) -> None:
+        """A run that is still going after a while has shown that it can start, and is ended."""
+        namespace = context.namespace
+        made = {namespace.address_of(one) for one in namespace.made() if one["kind"] == "CronJob"}
+        found = (namespace.writer.get(one) for one in made if one.api_version == "batch/v1")
+        jobs = []
+        for cron_job in (one for one in found if one and not one["spec"].get("suspend")):
+            jobs.append(job := namespace.apply(_job_of(cron_job)))
+            template = namespace.templates.get(f"CronJob/{cron_job['metadata']['name']}", "")
+            namespace.templates[f"Job/{job.name}"] = template
+        if not jobs:
+            return
+
+        def have_ended() -> bool:
+            statuses = ((namespace.writer.get(job) or {}).get("status", {}) for job in jobs)
+            return all(one.get("completionTime") or one.get("failed") for one in statuses)
+
+        self._expect_ok(context, "Each CronJob was fired.")
+        with suppress(ClusterError):
+            wait_until(have_ended, CRON_JOB_SECONDS, "the runs to end", context.control.check_cluster)
+        self._expect_ok(context, "Each CronJob was fired.")
+        for job in jobs:
+            namespace.delete(job)
+            namespace.await_deletion(job)
+
+
+def _job_of(cron_job: Manifest) -> Manifest:
+    """A CronJob's name has at most 52 characters. The Job must stay until it has been judged."""
+    own, template = cron_job["metadata"], cron_job["spec"]["jobTemplate"]
+    metadata = template.get("metadata", {}) | {"name": f"{own['name']}-fired", "namespace": own["namespace"]}
+    spec = {key: value for key, value in template["spec"].items() if key != "ttlSecondsAfterFinished"}
+    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
+
+
+def _service_pods(context: StepContext) -> list[Pod]:
+    """The scenario's live pods, but for those that end by themselves. Raises if one would not come back."""
+    namespace = context.namespace
+    whole = {
+        namespace.name,
+        *(one["metadata"]["name"] for one in namespace.made() if one["kind"] == "Namespace"),
+    }
+    workloads = {
+        (one["metadata"].get("namespace") or namespace.name, one["metadata"]["name"])
+        for one in namespace.made()
+        if any(pod_specs(one))
+    }
+    pods = [
+        pod
+        for name in sorted(whole | {name for name, _ in workloads})
+        for pod in list_objects(namespace.api, POD, name).objects
+        if isinstance(pod, Pod) and pod.live and not pod.spec.ends and not pod.metadata.annotations.helm_hook
+        if name in whole or (name, _workload_name(pod)) in workloads
+    ]
+    for pod in (pod for pod in pods if not owner_of(pod)):
+        failure = StepFailedError(f"Pod/{pod.name}", "comes back", "has no controller")
+        name, fact = f"Pod/{pod.name}", f"Pod {pod.name} has no owner."
+        failure.findings = [
+            own_finding(pod.namespace, name, "WORKLOAD_NOT_RECREATED", "BarePod", _BARE_POD, fact)
+        ]
+        raise failure
+    return pods
+
+
+def _workload_name(pod: Pod) -> str:
+    owner = owner_of(pod)
+    return owner.name.removesuffix(f"-{pod.metadata.labels.get(TEMPLATE_HASH)}") if owner else pod.name
+
+
+def _owner_kind(pod: Pod) -> str:
+    return owner.kind if (owner := owner_of(pod)) else ""
+
+
+def _address(pod: Pod) -> Address:
+    return Address("v1", POD.plural, pod.namespace, pod.name)
+
+
+def _budgets_of(context: StepContext, pod: Pod) -> list[Manifest]:
+    path = collection_path("policy/v1", "poddisruptionbudgets", pod.namespace)
+    return [
+        one
+        for one in list_raw(context.namespace.api, path, {})
+        if (selector := one["spec"].get("selector")) is not None
+        if selects(convert(selector, LabelSelector), pod.metadata.labels)
+    ]
+
+
+def _has_all_its_pods(budget: Manifest) -> bool:
+    status = budget["status"]
+    is_current = status.get("observedGeneration") == budget["metadata"]["generation"]
+    return (
+        is_current and not status.get("disruptedPods") and status["currentHealthy"] >= status["expectedPods"]
+    )
+
+
+def _budget_finding(pod: Pod, budget: Manifest, overlaps: bool) -> Finding:
+    name, status = f"PodDisruptionBudget/{budget['metadata']['name']}", budget["status"]
+    if overlaps:
+        cause, wording, fact = "OverlappingBudgets", _OVERLAP, f"{name} is one of several for pod {pod.name}."
+    else:
+        counts = f"needs {status['desiredHealthy']} healthy pods and has {status['currentHealthy']}"
+        cause, wording, fact = "DisruptionBudget", _BUDGET, f"{name} {counts}, so pod {pod.name} must stay."
+    return own_finding(pod.namespace, name, "WORKLOAD_BLOCKS_DRAIN", cause, wording, fact)

@@ -1,0 +1,110 @@
+"""Runs the real Helm, 3 or 4, and watches beside it while it changes a release."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from conformance.classifier import Code, Verdict
+from conformance.kube.hooks import HookWatcher
+from conformance.kube.writing import Manifest
+from conformance.suite.providers.processes import ProgramError, run
+from conformance.suite.steps.base import StepContext, StepFailedError, Waits
+from conformance.suite.steps.helm_errors import refusals_in, shortened
+from conformance.suite.steps.namespace import is_hook
+from conformance.suite.steps.outlook import Outlook
+from conformance.suite.steps.programs import find_program, without_redirects
+from conformance.suite.timeouts import RENDER_SECONDS
+
+ReleaseName = Annotated[
+    str,
+    Meta(pattern=r"^[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$", description="a lower-case name, as in web"),
+]
+_HOOK_KINDS = ("Job", "Pod")
+# A server may well crash, or lack its Secret, until a hook has run.
+_NO_HOOK_CURES = (Code.QUOTA, Code.UNSCHEDULABLE, Code.IMAGE)
+
+
+def helm_offline(folder: Path, *arguments: str, env: dict[str, str] | None = None, **limits: Any) -> bytes:
+    command = [find_program("helm", "kubernetes-helm"), *arguments]
+    limits = {"seconds": RENDER_SECONDS} | limits
+    return run(command, env=without_redirects(env or {}), cwd=folder, leaves_daemons=False, **limits)
+
+
+def helm(context: StepContext, *arguments: str, **limits: Any) -> bytes:
+    """In the scenario's namespace."""
+    with tempfile.TemporaryDirectory() as scratch:
+        environment = {
+            "KUBECONFIG": str(context.cluster.kubeconfig),
+            "KUBECACHEDIR": scratch,
+            "HELM_KUBECONTEXT": context.cluster.context or "",
+            "HELM_NAMESPACE": context.namespace.name,
+        }
+        return helm_offline(context.folder, *arguments, env=environment, **limits)
+
+
+def change_release(
+    context: StepContext, step: Waits, goal: str, objects: list[Manifest], arguments: Sequence[str]
+) -> bytes:
+    """`goal` is what Helm is expected to do, as in "installs web". `objects` are all that it may create."""
+    seconds = step.within.length.total_seconds() * context.cluster.patience
+    with context.namespace.created_by_another(objects), _following_hooks(context, objects):
+        check = _watch(context, step.grace.length, goal, objects)
+        try:
+            return helm(context, *arguments, f"--timeout={seconds}s", seconds=seconds, check=check)
+        except ProgramError as error:
+            ending = f"exits {error.code}" if error.code else f"did not end within {step.within.text}"
+            # Before a line is cut, since half of a value would not be masked.
+            output = list(map(context.secrets.mask, error.tail))
+            failure = StepFailedError("helm", goal, ending, list(map(shortened, output)))
+            failure.findings = refusals_in(output, context.namespace.name)
+            raise failure from None
+
+
+def _watch(context: StepContext, grace: timedelta, goal: str, objects: list[Manifest]) -> Callable[[], None]:
+    """Helm would sit out a hook that can never end. An upgrade may cure what was stuck before it."""
+    before = {
+        (one.kind, one.name, one.cause) for one in context.findings(grace) if one.verdict is Verdict.STUCK
+    }
+    hooks, outlook = {(one["kind"], one["metadata"]["name"]) for one in _hooks(objects)}, Outlook(context)
+
+    def check() -> None:
+        context.control.check_cluster()
+        new = [one for one in context.findings(grace) if (one.kind, one.name, one.cause) not in before]
+        overdue = (
+            one
+            for one in new
+            if one.verdict is Verdict.STUCK and (one.kind in _HOOK_KINDS or one.code in _NO_HOOK_CURES)
+            if not outlook.is_being_supplied(one)
+        )
+        for one in outlook.certain([one for one in new if (one.kind, one.name) in hooks]) or overdue:
+            stuck = f"waits, and {one.kind}/{one.name} is stuck ({one.code}, {one.cause})"
+            failure = StepFailedError("helm", goal, stuck)
+            failure.findings = [one]
+            raise failure
+
+    return check
+
+
+def _hooks(objects: list[Manifest]) -> list[Manifest]:
+    return [one for one in objects if one["kind"] in _HOOK_KINDS and is_hook(one)]
+
+
+@contextmanager
+def _following_hooks(context: StepContext, objects: list[Manifest]) -> Iterator[None]:
+    """Gives a failure what the hooks said, which Helm may have deleted by then."""
+    namespace = context.namespace
+    with ExitStack() as stack:
+        watchers = [
+            stack.enter_context(HookWatcher(namespace.api, name, context.secrets.mask))
+            for name in {one["metadata"].get("namespace") or namespace.name for one in _hooks(objects)}
+        ]
+        try:
+            yield
+        except StepFailedError as failure:
+            failure.hooks = [one for watcher in watchers for one in watcher.failures()]
+            raise
