@@ -10,8 +10,8 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with: {python-version: "3.11"}
       - run: make test ARGS="-e lint,unit"
 
@@ -24,8 +24,8 @@ jobs:
         kubernetes: ["1.29", "1.34", "1.37"]
         shard: [1, 2]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with: {python-version: "3.11"}
       - name: Run the suite on kind's official node image
         run: >-
@@ -34,5 +34,5 @@ jobs:
       - if: always() && hashFiles('reports/summary.md') != ''
         run: cat reports/summary.md >> "$GITHUB_STEP_SUMMARY"
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with: {name: "reports-${{ matrix.kubernetes }}-${{ matrix.shard }}", path: reports}

@@ -21,13 +21,14 @@ _SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content
 # Each command's module, and its line in --help.
 _COMMANDS = {
     "cache": (".housekeeping", "Show, fill or clear the cache."),
+    "chart": (".chart", "Test Helm charts on a real cluster, with no scenario to write."),
     "completion": (".", "Print the script that completes commands and flags."),
     "diff": (".diff", "Show what changed between two runs."),
     "doctor": (".doctor", "Say why workloads are not ready, and whether to wait."),
     "explain": (".catalogue", "Say what a pending code or a cause means."),
     "fit": (".fit", "Say whether a workload would start, before creating it."),
     "images": (".housekeeping", "List the images to mirror for an existing cluster, one a line."),
-    "init": (".init", "Write a first scenario and a GitHub workflow."),
+    "init": (".init", "Write a GitHub workflow that tests each pull request."),
     "lint": (".catalogue", "Check scenario files, with no cluster."),
     "list": (".catalogue", "List scenarios, with their tags and what they need."),
     "profile": (".profile", "Print a draft of a cluster's profile, for `run --profile`."),

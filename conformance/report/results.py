@@ -98,6 +98,8 @@ class ScenarioResult(msgspec.Struct, frozen=True):
     code: str | None = None
     cause: str | None = None
     summary: str | None = None
+    # The object at fault, as in Deployment/web.
+    workload: str | None = None
     # The one that made the object at fault, as Helm names it, as in shop/templates/web.yaml.
     template: str | None = None
     latency: Latency = {}
@@ -119,7 +121,7 @@ class ScenarioResult(msgspec.Struct, frozen=True):
     @property
     def complaint(self) -> str:
         """Without the file and line, which tell a reviewer nothing."""
-        return re.sub(r"^.*?\.ya?ml:\d+: ", "", self.first_line)
+        return re.sub(r"^.*?\.ya?ml:\d+: ", "", self.first_line).removeprefix(f"{self.id}, ")
 
     @property
     def first_line(self) -> str:

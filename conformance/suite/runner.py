@@ -154,7 +154,7 @@ class Runner:
         try:
             if isinstance(step, Expect):
                 return self._concluded(self._expect(line, step))
-            self._show(f"line {line}: {step.key}")
+            self._show(f"{self._scenario.label(line)}: {step.key}")
             try:
                 step.run(self._context)
             except StepFailedError as failure:
@@ -272,7 +272,7 @@ class Runner:
     def _expect(self, line: int, expect: Expect) -> Observation:
         def on_look(seen: Observation) -> None:
             self.recorder.saw(line, seen)
-            self._show(f"line {line}: {seen.status}")
+            self._show(f"{self._scenario.label(line)}: {seen.status}")
 
         location = self._scenario.location(line)
         observer = Observer(

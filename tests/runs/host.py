@@ -56,9 +56,9 @@ def is_alive(process):
 
 
 class Run(Background):
-    def __init__(self, host, arguments, environment, piped_to):
+    def __init__(self, host, arguments, environment, piped_to, name):
         self.reports = host.folder / f"reports-{len(host.runs)}"
-        command = [sys.executable, "-m", "conformance", "run", *CLUSTER, f"--report-dir={self.reports}"]
+        command = [sys.executable, "-m", "conformance", name, *CLUSTER, f"--report-dir={self.reports}"]
         if piped_to:
             command = ["bash", "-o", "pipefail", "-c", f'"$@" | {piped_to}', "-", *command]
         log = host.folder / f"run-{len(host.runs)}.log"
@@ -100,8 +100,8 @@ class Host:
         self.environment = {"TMPDIR": str(folder / "tmp"), "KUBECONFIG": str(folder / "kubeconfig")}
         self._before = host_state()
 
-    def start(self, *arguments, piped_to=None, **environment):
-        self.runs.append(Run(self, [str(argument) for argument in arguments], environment, piped_to))
+    def start(self, *arguments, piped_to=None, command="run", **environment):
+        self.runs.append(Run(self, [str(argument) for argument in arguments], environment, piped_to, command))
         return self.runs[-1]
 
     def start_lingering(self, workers):

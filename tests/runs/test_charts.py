@@ -2,18 +2,26 @@
 
 import os
 import re
+import shutil
 
 from tests.checkout import EXAMPLES
+from tests.tooling.charts import commit, write
 from tests.tooling.kubectl import kubectl_path
 
-CAUSES = {
-    "bad-tag": "ImageNotFound",
-    "missing-key": "MissingKey",
-    "wrong-port": "ProbeFailing",
-    "failing-hook": "CrashLoop",
-    "oversized": "RequestsExceedEveryNode",
-    "crash": "CrashLoop",
+# By the test that each must fail: the workload, the cause and the template.
+FAULTS = {
+    "install[bad-tag]": ("Deployment", "ImageNotFound", "web.yaml"),
+    "install[missing-key]": ("Deployment", "MissingKey", "web.yaml"),
+    "install[wrong-port]": ("Deployment", "ProbeFailing", "web.yaml"),
+    "install[failing-hook]": ("Job", "CrashLoop", "migration.yaml"),
+    "install[oversized]": ("Deployment", "RequestsExceedEveryNode", "web.yaml"),
+    "install[crash]": ("Deployment", "CrashLoop", "web.yaml"),
+    "install[failing-test]": ("Pod", "PodFailed", "tests/answers.yaml"),
+    "upgrade[changing-selector]": ("Deployment", "ImmutableField", "web.yaml"),
+    "restart[first-start-only]": ("StatefulSet", "CrashLoop", "database.yaml"),
+    "drain[strict-budget]": ("PodDisruptionBudget", "DisruptionBudget", "web.yaml"),
 }
+PASSES = [f"{test}[default]" for test in ("install", "upgrade", "restart", "drain")]
 FILES = {
     "operator/Chart.yaml": "{apiVersion: v2, name: operator, version: 1.0.0}",
     "operator/crds/labs.yaml": """\
@@ -71,42 +79,67 @@ steps:
 
 
 def test_the_example_chart_passes_and_each_planted_fault_fails_with_its_cause(host):
-    for name, text in FILES.items():
-        (host.folder / "own" / name).parent.mkdir(parents=True, exist_ok=True)
-        (host.folder / "own" / name).write_text(text)
+    repo, summary = host.folder / "repo", host.folder / "summary.md"
+    shutil.copytree(EXAMPLES / "chart/shop", repo / "shop")
+    faults = {file.stem: file.read_text() for file in (EXAMPLES / "chart/faults/values").iterdir()}
+    commit(repo, {f"shop/ci/{name}-values.yaml": text for name, text in (faults | {"default": ""}).items()})
+    flags = [
+        "--upgrade-from=HEAD",
+        "--drill=restart",
+        "--drill=drain",
+        "--hold=1s",
+        "--set=image=${suite.busybox}",
+    ]
+    github = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(summary)}
+    run = host.start(repo, *flags, "--", "-k", " or ".join([*PASSES, *FAULTS]), command="chart", **github)
+
+    assert run.wait() == 1
+    results = {one["id"].removeprefix("shop/"): one for one in run.report["scenarios"]}
+    outcomes = dict.fromkeys(PASSES, "passed") | dict.fromkeys(FAULTS, "failed")
+    assert {name: one["outcome"] for name, one in results.items()} == outcomes, run.output
+    assert len(FAULTS) == len(faults)
+    annotated = re.findall(
+        r"(?m)^::error file=shop/templates/(\S+),line=(\d+),title=shop/(\S+)%3A (\w+)::", run.output
+    )
+    lines = {file: (repo / "shop/templates" / file).read_text().splitlines() for file, *_ in annotated}
+    assert {
+        name: (lines[file][int(line) - 1].removeprefix("kind: "), cause, file)
+        for file, line, name, cause in annotated
+    } == FAULTS, run.output
+    for name, text in {
+        "install[crash]": r"\| cat: .*settings.toml.?: No such file",
+        "install[failing-hook]": r"installing: .*\| Migrating to schema not-a-number",
+        "install[wrong-port]": "Latest events:.*Unhealthy: Readiness probe failed",
+        "install[failing-test]": r"running its tests: .*\| wget: .*404",
+        "restart[first-start-only]": r"in the restart drill: .*\| mkdir: .*File exists",
+    }.items():
+        assert re.search(text, results[name]["message"], re.DOTALL), results[name]["message"]
+        assert results[name]["message"] in summary.read_text()
+    assert "settings.toml" not in (run.reports / results["install[crash]"]["snapshot"]).read_text()
+    assert host.leftovers() == []
+
+
+def test_a_teams_own_scenarios_install_build_and_run_scripts(host):
+    write(host.folder / "own", FILES)
     environment = {
         "PATH": f"{kubectl_path().parent}{os.pathsep}{os.environ['PATH']}",
         # What a user has set for their own cluster must not aim Helm there.
         "HELM_KUBECONTEXT": "production",
         "HELM_KUBETOKEN": "theirs",
     }
-    run = host.start(
-        EXAMPLES / "chart/scenarios", EXAMPLES / "chart/faults", host.folder / "own", **environment
-    )
+    run = host.start(EXAMPLES / "chart/scenarios", host.folder / "own", **environment)
 
     assert run.wait() == 1
     results = {scenario["id"]: scenario for scenario in run.report["scenarios"]}
     assert {name: result["outcome"] for name, result in results.items()} == {
         **dict.fromkeys(("shop", "labs[name=a]", "labs[name=b]"), "passed"),
-        **dict.fromkeys(
-            ("mismatch", "hangs", "trespasses", *(f"planted[fault={f}]" for f in CAUSES)), "failed"
-        ),
+        **dict.fromkeys(("mismatch", "hangs", "trespasses"), "failed"),
     }
-    for fault, cause in CAUSES.items():
-        workload = "Job/shop-migration" if fault == "failing-hook" else "Deployment/shop-web"
-        findings = re.findall(
-            r"(?m)^  (\S+): stuck, \w+, (\w+)$", results[f"planted[fault={fault}]"]["message"]
-        )
-        assert findings == [(workload, cause)], fault
     for name, text in {
-        "planted[fault=crash]": r"\| cat: .*settings.toml.?: No such file",
-        "planted[fault=failing-hook]": r"planted.yaml:6: .*\| Migrating to schema not-a-number",
-        "planted[fault=wrong-port]": "Latest events:.*Unhealthy: Readiness probe failed",
         "mismatch": r'mismatch.yaml:4: .*Lab/mine .metadata.labels.team +"theirs" +"ours"',
         "hangs": r"hangs.yaml:3: .*did not end within 1s.*\| begun",
         "trespasses": "trespasses.yaml:3: .*exits 1.*forbidden",
     }.items():
         assert re.search(text, results[name]["message"], re.DOTALL), results[name]["message"]
     assert len((host.folder / "own/setups").read_text().split()) == 1
-    assert "settings.toml" not in (run.reports / results["planted[fault=crash]"]["snapshot"]).read_text()
     assert host.leftovers() == []

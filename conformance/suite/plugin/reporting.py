@@ -107,6 +107,7 @@ class Reporting:
             code=finding.code if finding else None,
             cause=finding.cause if finding else None,
             summary=finding.summary if finding else None,
+            workload=f"{finding.kind}/{finding.name}" if finding else None,
             template=record.template or None,
             additions=tuple(record.additions),
             images=tuple(record.images),

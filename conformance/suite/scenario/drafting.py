@@ -1,10 +1,10 @@
-"""Drafts a first scenario for each chart or overlay of a project, or for its manifests, and a workflow."""
+"""Drafts a first scenario for each overlay of a project, or for its manifests, and a workflow."""
 
 import json
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,7 @@ import jinja2
 from conformance.classifier.model.workloads import pod_specs
 from conformance.errors import InputError
 from conformance.files.documents import files_in, load_manifests
+from conformance.suite.git import top_of
 
 _FOLDER = "pending-scenarios"
 _WORKFLOW = Path(".github/workflows/pending-conformance.yaml")
@@ -32,46 +33,43 @@ class Subject(NamedTuple):
     files: list[Path]
 
 
-def draft(project: Path) -> dict[Path, str]:
-    """The text of each file. Charts are preferred to overlays, and those to plain manifests."""
+def draft_workflow(project: Path, requirement: str, has_charts: bool) -> dict[Path, str]:
+    # GitHub looks for workflows at the top of a repository alone.
+    top = top_of(project) or project
+    place = shlex.quote(_relative(project if has_charts else project / _FOLDER, top))
+    fields = {"folder": place, "has_charts": has_charts, "install": f"pip install {shlex.quote(requirement)}"}
+    return {top / _WORKFLOW: _render("workflow.yaml.jinja", fields)}
+
+
+def draft_scenarios(project: Path) -> dict[Path, str]:
+    """The text of each file. Overlays are preferred to plain manifests."""
     folder = project / _FOLDER
     files = [file for file in files_in(project, (".yaml", ".yml")) if "node_modules" not in file.parts]
-    finders = (_charts, _overlays, _manifests)
+    finders = (_overlays, _manifests)
     subjects = next(filter(None, (list(find(files, folder)) for find in finders)), None)
     if not subjects:
         raise InputError(
             f"{project} holds no Chart.yaml, no kustomization.yaml and no manifest of a workload."
             " Name the folder that does."
         )
+    drafts: dict[Path, str] = {}
+    for subject in subjects:
+        stem = plain_name(subject.name)
+        names = (folder / f"{stem}{f'-{n}' * (n > 1)}.yaml" for n in range(1, len(subjects) + 1))
+        cluster_wide = any(_CLUSTER_SCOPED.search(file.read_bytes()) for file in subject.files)
+        text = _render("scenario.yaml.jinja", subject._asdict() | {"cluster_wide": cluster_wide})
+        drafts[next(name for name in names if name not in drafts)] = text
+    return drafts
+
+
+def _render(template: str, fields: Mapping[str, object]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("conformance.suite.scenario"),
         trim_blocks=True,
         keep_trailing_newline=True,
     )
     templates.filters["tojson"] = lambda value: json.dumps(value, ensure_ascii=False)
-    drafts: dict[Path, str] = {}
-    for subject in subjects:
-        stem = _plain(subject.name)
-        names = (folder / f"{stem}{f'-{n}' * (n > 1)}.yaml" for n in range(1, len(subjects) + 1))
-        cluster_wide = any(_CLUSTER_SCOPED.search(file.read_bytes()) for file in subject.files)
-        text = templates.get_template("scenario.yaml.jinja").render(
-            subject._asdict(), cluster_wide=cluster_wide
-        )
-        drafts[next(name for name in names if name not in drafts)] = text
-    # GitHub looks for workflows at the top of a repository alone.
-    top = next((one for one in (project, *project.parents) if (one / ".git").exists()), project)
-    place = shlex.quote(_relative(folder, top))
-    return drafts | {top / _WORKFLOW: templates.get_template("workflow.yaml.jinja").render(folder=place)}
-
-
-def _charts(files: list[Path], folder: Path) -> Iterator[Subject]:
-    """Neither a subchart nor a library can be installed by itself."""
-    charts = [file.parent for file in files if file.name == "Chart.yaml"]
-    for chart in charts:
-        is_library = re.search(rb"(?m)^type: *\W?library", (chart / "Chart.yaml").read_bytes())
-        if not is_library and not any(other in chart.parents for other in charts):
-            value = {"chart": _relative(chart, folder), "release": _plain(chart.name)}
-            yield Subject(chart.name, "helm", value, _under([chart], files))
+    return templates.get_template(template).render(fields)
 
 
 def _overlays(files: list[Path], folder: Path) -> Iterator[Subject]:
@@ -110,6 +108,6 @@ def _relative(path: Path, start: Path) -> str:
     return Path(os.path.relpath(path, start)).as_posix()
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     """It suits both a file and a release."""
     return re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-") or "app"

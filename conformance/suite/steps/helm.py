@@ -4,11 +4,12 @@ import json
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec import field
+from msgspec.structs import replace
 
 from conformance.errors import InputError
 from conformance.kube.permissions import Permission
@@ -27,6 +28,7 @@ from conformance.suite.steps.base import (
     Waits,
     name_of,
 )
+from conformance.suite.steps.chart_files import ChartBuilder
 from conformance.suite.steps.footprint import footprint
 from conformance.suite.steps.helm_client import ReleaseName, change_release, helm, helm_offline
 from conformance.suite.steps.objects import apply_manifest
@@ -68,6 +70,8 @@ class Helm(Waits):
     images: dict[str, str] = {}
     repo: str = ""
     version: str = ""
+    # A local chart, and the values files in its folder, are taken as they were at this commit.
+    git_ref: str = ""
 
     @property
     def _is_local(self) -> bool:
@@ -80,6 +84,8 @@ class Helm(Waits):
             yield ["values", index], path
 
     def lint(self) -> Iterator[Problem]:
+        if self.git_ref and not self._is_local:
+            yield ["gitRef"], "This is for a chart in a folder. Give 'version' in its place."
         for old, new in self.images.items():
             for name in (new,) if old == ANY_IMAGE else (old, new):
                 if not registry_of(name) and "${suite." not in name:
@@ -94,15 +100,39 @@ class Helm(Waits):
 
     def rehearse(self, folder: Path) -> None:
         """A chart that asks the cluster something may render there and not here, if it parses at all."""
-        try:
-            if self._is_local:
-                helm_offline(folder, "template", *self._arguments(folder))
-        except ProgramError as error:
-            is_certain = any(map(_ON_ANY_CLUSTER.search, error.tail))
-            if error.code and (is_certain or not _may_ask_the_cluster(folder / self.chart)):
-                raise as_input_error(error, f"Helm cannot render {self.chart}") from None
+        if not self._is_local:
+            return
+        with self._built(folder) as step:
+            try:
+                step.template(folder)
+            except ProgramError as error:
+                is_certain = any(map(_ON_ANY_CLUSTER.search, error.tail))
+                if error.code and (is_certain or not _may_ask_the_cluster(folder / step.chart)):
+                    raise as_input_error(error, f"Helm cannot render {self.chart}") from None
+
+    def template(self, folder: Path) -> bytes:
+        return helm_offline(folder, "template", *self._arguments(folder))
 
     def run(self, context: StepContext) -> None:
+        with self._built(context.folder) as step:
+            step._run(context, self.chart)
+
+    @contextmanager
+    def _built(self, folder: Path) -> Iterator["Helm"]:
+        """This step for a folder that has the chart's dependencies, and is of the wanted commit."""
+        chart = (folder / self.chart).resolve()
+        if not (self._is_local and chart.is_dir()):
+            yield self
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            built = ChartBuilder(Path(scratch).resolve()).build(chart, self.git_ref)
+            files = ((folder / name).resolve() for name in self.values)
+            values = [
+                built / file.relative_to(chart) if file.is_relative_to(chart) else file for file in files
+            ]
+            yield replace(self, chart=str(built), values=list(map(str, values)))
+
+    def _run(self, context: StepContext, shown_as: str) -> None:
         try:
             self._install_definitions(context)
             plan = self._plan(context)
@@ -111,7 +141,7 @@ class Helm(Waits):
                 raise InputError(
                     "The `helm` on PATH is older than 3.13. Upgrade it, or remove it to have one downloaded."
                 ) from None
-            raise as_input_error(error, f"Helm cannot render {self.chart}") from None
+            raise as_input_error(error, f"Helm cannot render {shown_as}") from None
         rendered = objects_of(plan)
         written = [one.manifest for one in rendered]
         context.secrets.learn(written)

@@ -3,6 +3,9 @@ password: not-a-real-one
 
 web:
   replicas: 1
+  maxUnavailable: 1
+  # A label by which the Deployment selects its pods.
+  track: stable
   # In place of the image's own tag.
   tag: ""
   passwordKey: password
@@ -15,6 +18,10 @@ web:
 
 database:
   size: 16Mi
+  prepare: mkdir -p /data/tables
 
 migration:
   schema: 1
+
+test:
+  path: /cgi-bin/ready

@@ -11,8 +11,10 @@ from tests import manual
 @pytest.mark.parametrize("words", [one for one in manual.commands() if "--version" not in one], ids=" ".join)
 def test_a_command_has_only_flags_and_values_that_exist(words, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("my-scenarios", "pending-scenarios", "examples/chart/faults"):
+    for name in ("my-scenarios", "pending-scenarios", "examples/chart/faults/values"):
         (tmp_path / name).mkdir(parents=True)
+    for name in ("charts.yaml", "examples/chart/faults/values/missing-key.yaml"):
+        (tmp_path / name).touch()
     command, arguments = conformance, words[1:]
     while arguments and arguments[0] in getattr(command, "commands", ()):
         command = command.commands[arguments.pop(0)]

@@ -197,12 +197,10 @@ def test_assert_takes_a_subset(wanted, found, paths):
     assert [path for path, *_ in mismatches(wanted, found)] == paths
 
 
-@pytest.mark.parametrize("step", ["helm", "kustomize", "apply"])
+@pytest.mark.parametrize("step", ["kustomize", "apply"])
 def test_init_writes_a_scenario_that_lints_and_overwrites_nothing(cli, project, tmp_path, step):
     project({"k8s/web.yaml": DEPLOYMENT % (1, 1), "mkdocs.yaml": "site_name: a"})
-    if step == "helm":
-        shutil.copytree(EXAMPLES / "chart/shop", tmp_path / "charts/My Shop")
-    elif step == "kustomize":
+    if step == "kustomize":
         project(
             {
                 "k8s/kustomization.yaml": "resources: [web.yaml]",

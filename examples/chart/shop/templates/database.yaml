@@ -18,7 +18,7 @@ spec:
       containers:
         - name: database
           image: {{ .Values.image | quote }}
-          command: [/bin/busybox, httpd, -f, -p, "5432", -h, /srv]
+          command: [/bin/sh, -c, {{ print .Values.database.prepare " && exec busybox httpd -f -p 5432 -h /srv" | quote }}]
           readinessProbe: {tcpSocket: {port: 5432}, periodSeconds: 1}
           volumeMounts: [{name: programs, mountPath: /srv/cgi-bin}, {name: data, mountPath: /data}]
       volumes: [{name: programs, configMap: {name: {{ .Release.Name }}-database, defaultMode: 0755}}]

@@ -10,9 +10,10 @@ kind: Deployment
 metadata: {name: {{ .Release.Name }}-web}
 spec:
   replicas: {{ .Values.web.replicas }}
-  selector: {matchLabels: {app: {{ .Release.Name }}-web}}
+  {{- $labels := dict "app" (print .Release.Name "-web") "track" (tpl .Values.web.track .) }}
+  selector: {matchLabels: {{ toJson $labels }}}
   template:
-    metadata: {labels: {app: {{ .Release.Name }}-web}}
+    metadata: {labels: {{ toJson $labels }}}
     spec:
       terminationGracePeriodSeconds: 1
       containers:
@@ -37,3 +38,10 @@ spec:
           resources: {requests: {{ toJson .Values.web.requests }}}
           volumeMounts: [{name: programs, mountPath: /srv/cgi-bin}]
       volumes: [{name: programs, configMap: {name: {{ .Release.Name }}-web, defaultMode: 0755}}]
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: {{ .Release.Name }}-web}
+spec:
+  selector: {matchLabels: {app: {{ .Release.Name }}-web}}
+  maxUnavailable: {{ .Values.web.maxUnavailable }}

@@ -1,0 +1,1 @@
+"""Makes scenarios of Helm charts, for `conformance chart`."""

@@ -1,0 +1,97 @@
+"""What a chart holds, as far as that shows with no cluster."""
+
+import math
+import re
+import tarfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from conformance.classifier.model.workloads import pod_specs
+from conformance.kube.writing import Manifest
+
+_HOOK = "helm.sh/hook"
+_WORKLOAD = re.compile(
+    rb"(?m)^kind: *\W?(Deployment|StatefulSet|DaemonSet|ReplicaSet|ReplicationController|Job|CronJob|Pod)\b"
+)
+# Helm renders no file whose name begins with an underscore.
+_TEMPLATE = re.compile(r"(^|/)templates/(.*/)?[^_/][^/]*$")
+_ENDING_KINDS = ("Job", "CronJob")
+# For the kubelet's event about a failed probe to arrive.
+_PROBE_SLACK_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What `helm template` gave for one set of values."""
+
+    objects: list[Manifest]
+
+    @property
+    def images(self) -> set[str]:
+        return {str(one["image"]) for one in _containers(self.objects) if one.get("image")}
+
+    @property
+    def workloads(self) -> list[Manifest]:
+        """Hooks and tests come and go."""
+        lasting = (one for one in self.objects if _HOOK not in _get(one, "metadata", "annotations"))
+        return [one for one in lasting if any(pod_specs(one))]
+
+    @property
+    def can_complete(self) -> bool:
+        """Whether there is a Job to wait for, and no bare pod, which may be meant to run for ever."""
+        kinds = {one.get("kind") for one in self.workloads}
+        return "Job" in kinds and "Pod" not in kinds
+
+    @property
+    def only_runs_jobs(self) -> bool:
+        return bool(self.workloads) and all(one.get("kind") in _ENDING_KINDS for one in self.workloads)
+
+    @property
+    def first_liveness_check(self) -> timedelta:
+        """How long after its container's start the latest of the liveness probes has had its first try."""
+        probes = filter(None, (_get(one, "livenessProbe") for one in _containers(self.workloads)))
+        return timedelta(seconds=max(map(_first_try, probes), default=0))
+
+
+def _first_try(probe: dict[str, Any]) -> int:
+    """The kubelet probes once a period, and lets those pass that fall within the delay."""
+    try:
+        period = int(probe.get("periodSeconds") or 10)
+        delay = math.ceil(int(probe.get("initialDelaySeconds") or 0) / period) * period
+        return max(delay, 0) + period + int(probe.get("timeoutSeconds") or 1) + _PROBE_SLACK_SECONDS
+    except (ValueError, TypeError, ZeroDivisionError):
+        # The API server will refuse it.
+        return 0
+
+
+def _get(fields: Any, *keys: str) -> dict[str, Any]:
+    for key in keys:
+        fields = fields.get(key) if isinstance(fields, dict) else None
+    return fields if isinstance(fields, dict) else {}
+
+
+def _containers(objects: list[Manifest]) -> Iterator[dict[str, Any]]:
+    for spec in pod_specs(objects):
+        for listed in (spec.get("initContainers"), spec["containers"]):
+            yield from (one for one in listed if isinstance(one, dict)) if isinstance(listed, list) else ()
+
+
+def has_workload_template(chart: Path) -> bool:
+    """Whatever the values say, so that a chart whose workload is switched off does not pass as empty."""
+    return any(_WORKLOAD.search(text) and _HOOK.encode() not in text for text in _templates(chart))
+
+
+def _templates(chart: Path) -> Iterator[bytes]:
+    """Its subcharts' too."""
+    for file in (file for part in ("templates", "charts") for file in (chart / part).rglob("*")):
+        if file.suffix == ".tgz":
+            # Helm says what is wrong with an archive.
+            with suppress(tarfile.TarError, OSError, EOFError), tarfile.open(file) as archive:
+                members = (archive.extractfile(one) for one in archive if _TEMPLATE.search(one.name))
+                yield from (member.read() for member in members if member)
+        elif file.is_file() and _TEMPLATE.search(file.relative_to(chart).as_posix()):
+            yield file.read_bytes()

@@ -1,0 +1,2 @@
+# Needs --upgrade-from.
+web: {track: "revision-{{ .Release.Revision }}"}

@@ -1,0 +1,1 @@
+test: {path: /cgi-bin/basket}

@@ -1,0 +1,2 @@
+# Needs --drill restart.
+database: {prepare: mkdir /data/tables}

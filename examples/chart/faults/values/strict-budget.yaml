@@ -1,0 +1,2 @@
+# Needs --drill drain.
+web: {maxUnavailable: 0}
