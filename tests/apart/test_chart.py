@@ -12,8 +12,7 @@ def test_where_the_fence_is_refused_nothing_is_granted(sh, ns):
     sh(f"kubectl create clusterrolebinding {ns} --clusterrole {ns} --user {ns}")
     may = f"kubectl auth can-i create clusterrolebindings --as {ns}"
     wait_until(lambda: sh(may, codes=(0, 1)).returncode == 0, 60, "the role to take effect")
-    if sh(chart.helm("status", chart.NAME), codes=(0, 1)).returncode == 0:
-        sh(chart.installing())
+    sh(chart.helm("uninstall", chart.NAME, "--ignore-not-found"))
 
     said = sh(f"{chart.installing(chart.SUITE)} --kube-as-user {ns}", codes=[1]).stderr
     assert "validatingadmissionpolicies" in said

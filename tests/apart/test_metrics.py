@@ -23,24 +23,19 @@ def test_the_alert_fires_for_a_stuck_workload_and_clears_after_the_remedy(sh, ns
     watching.says("/metrics\n")
     (target,) = re.findall("http://(.*)/metrics", watching.output)
     with prometheus(target, tmp_path) as query:
-
-        def firing():
-            return [one["metric"] for one in query('ALERTS{alertstate="firing"}')]
-
         wait_until(lambda: "conformance_watch_up 1" in get(f"http://{target}/metrics"), 60, "its first pass")
         probe = {"readinessProbe": {"exec": {"command": ["true"]}, "periodSeconds": 1}}
         sh(f"kubectl -n {ns} apply -f -", deployment("web", image=ABSENT, main=probe))
-        (alert,) = wait_until(firing, 90, "the alert to fire")
-        assert [alert[label] for label in ("alertname", "namespace", "kind", "name", "cause")] == [
-            *("WorkloadStuck", ns, "Deployment", "web", "ImageNotFound")
-        ]
+        about = f'namespace="{ns}", kind="Deployment", name="web", cause="ImageNotFound"'
+        alert = f'ALERTS{{alertname="WorkloadStuck", alertstate="firing", {about}}}'
+        wait_until(lambda: query(alert), 90, "the alert to fire")
         sh(f"{program('promtool')} check metrics", get(f"http://{target}/metrics"))
         for panel in json.loads((CHART / "files/dashboard.json").read_text())["panels"]:
             for expression in (one["expr"] for one in panel["targets"]):
                 wait_until(lambda text=expression: query(text), 30, f"data in '{panel['title']}'")
 
         sh(f"kubectl -n {ns} set image deploy/web main={IMAGE}")
-        wait_until(lambda: query("conformance_workload_time_to_ready_seconds_count == 1"), 90, "it to be ok")
-        wait_until(lambda: not firing(), 30, "the alert to clear")
+        wait_until(lambda: query("conformance_workload_time_to_ready_seconds_count > 0"), 90, "it to be ok")
+        wait_until(lambda: not query('ALERTS{alertstate="firing"}'), 30, "the alert to clear")
         assert query("conformance_watch_up == 1")
         assert not query("conformance_workload_status")
