@@ -16,8 +16,8 @@ from conformance.errors import InputError
 from conformance.files.archives import archive_members, folder_members
 from conformance.files.bundles import read_bundle
 from conformance.files.collector import FORMAT_VERSION, Collector, Header, SavedSnapshot
-from conformance.files.describe import read_described
-from conformance.files.documents import blaming, is_folder, read_texts
+from conformance.files.documents import blaming, is_folder, read_texts, unwrapped
+from conformance.files.pastes import MOST_BYTES, read_messages, read_paste
 from conformance.files.reading import check_size, inflated, modification_time, opened, size_of, text_of
 
 __all__ = ["dump_snapshot", "load_snapshot"]
@@ -33,7 +33,7 @@ _RIGHT_FILE = (
 def load_snapshot(source: str | Path, *, pasted_at: datetime | None = None) -> Snapshot:
     """`source` is a file, a folder, an archive, or "-" for standard input.
 
-    `pasted_at` dates a text of `kubectl describe` that shows only ages. It is the present unless given.
+    `pasted_at` dates a paste that shows only ages. It is the present unless given.
     """
     with blaming(source, _RIGHT_FILE):
         if not is_folder(source):
@@ -68,14 +68,20 @@ def _read_file(source: str | Path, pasted_at: datetime) -> SavedSnapshot:
 
 def _read_text(text: bytes, pasted_at: datetime) -> SavedSnapshot:
     """A ticket can open with anything, even the pod's manifest, so it is known by not being objects."""
-    collector = Collector()
     try:
-        collector.read(text)
-        return collector.saved_snapshot()
+        return _read_objects(text)
     except (InputError, msgspec.DecodeError):
-        if described := read_described(text, pasted_at):
-            return described
+        if paste := read_paste(text, pasted_at) or read_messages(text, pasted_at):
+            return paste
+        if len(text) <= MOST_BYTES and (inside := unwrapped(text)):
+            return _read_objects(inside)
         raise
+
+
+def _read_objects(text: bytes) -> SavedSnapshot:
+    collector = Collector()
+    collector.read(text)
+    return collector.saved_snapshot()
 
 
 def snapshot_of(documents: Iterable[bytes]) -> Snapshot:

@@ -12,14 +12,16 @@ from conformance.errors import InputError
 from conformance.files.reading import is_json, load_json, not_json, plain_causes, read_text
 from conformance.files.yaml_loader import yaml_documents
 
-DESCRIBES_NO_POD = "it is the text of `kubectl describe`, which only --from reads, and only of pods"
-
 _SUFFIXES = (".json", ".yaml", ".yml", ".jsonl", ".ndjson")
 # `kubectl cluster-info dump` prints every container's log between the lists.
 _LOG_START, _LOG_END = b"\n==== START logs for ", b"==== END logs for "
 _DESCRIBE = re.compile(rb"\s*Name: {2,}\S")
 _TABLE = re.compile(rb"\s*(NAMESPACE|NAME|LAST SEEN) {2,}[A-Z]")
 _PASTED_WITH = re.compile(rb"\s*+(?:(```)|(?:(?!: )[^\r\n\"#]){0,80}[$>] (?:kubectl|oc) get )")
+_FENCE = re.compile(rb"(?m)^```\w*+[ \r]*+$")
+_PROMPT = re.compile(
+    rb"(?m)^(?! )(?:(?!: )[^\r\n\"]){0,80}?(?:(?:kubectl(?:\.exe)?|oc|\bk) [^\r\n]*?\bget .*|[$#%] *+\r?$)"
+)
 _KUBECTL_ERROR = re.compile(
     rb"\s*((No resources found|Error from server|error: |The connection to)[^\r\n]{0,500})"
 )
@@ -73,7 +75,7 @@ def split_documents(data: bytes) -> Iterable[bytes]:
     if not data or data.isspace():
         raise InputError("it is empty")
     if _DESCRIBE.match(data):
-        raise InputError(DESCRIBES_NO_POD)
+        raise InputError("it is the text of `kubectl describe`, which only --from reads")
     if _TABLE.match(data):
         raise InputError("it is a table from `kubectl get`, which leaves out fields that are needed")
     if failure := _KUBECTL_ERROR.match(data):
@@ -86,6 +88,13 @@ def split_documents(data: bytes) -> Iterable[bytes]:
     if _LOG_START in data:
         data = b"".join(_between_logs(data))
     return _json_documents(data.replace(b"\n---", b"\n")) if is_json(data) else yaml_documents(data)
+
+
+def unwrapped(data: bytes) -> bytes:
+    """What stands in Markdown's fences, or else under a shell's prompts. Empty if it has neither."""
+    inside = b"\n---\n".join(_FENCE.split(data)[1::2])
+    bare, prompts = _PROMPT.subn(b"---", inside or data)
+    return bare.strip().removeprefix(b"---").removesuffix(b"---") if inside or prompts else b""
 
 
 def _between_logs(data: bytes) -> Iterator[bytes]:

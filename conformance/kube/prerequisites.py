@@ -1,7 +1,7 @@
 """Looks up what failing workloads are said to lack, since a message can be older than the object.
 
-Only the names in those messages are asked for. Of a Secret, not even the metadata is: an annotation that
-kubectl writes repeats its data.
+Only the names in those messages and in those pods are asked for. Of a Secret, not even the metadata is: an
+annotation that kubectl writes repeats its data.
 """
 
 import re
@@ -16,17 +16,18 @@ import durationpy
 import msgspec
 from msgspec.structs import replace
 
-from conformance.classifier.model.index import ClusterIndex, subject_key
+from conformance.classifier.model.index import ClusterIndex, key_of, owner_key, subject_key
 from conformance.classifier.model.objects import Event, Named, Object, Pod, Time, View
 from conformance.classifier.model.policy import Policy
 from conformance.classifier.model.prerequisites import KINDS, Lookup, Prerequisite
 from conformance.classifier.model.snapshot import Snapshot
-from conformance.classifier.model.workloads import Controller, CustomWorkload
+from conformance.classifier.model.workloads import Controller, CustomWorkload, Key
 from conformance.classifier.model.workloads.custom import reports_a_refusal
 from conformance.classifier.stages.admission import standing_refusals
 from conformance.classifier.stages.messages.prerequisites import NO_PULL_SECRET, missing_for, named_as_missing
 from conformance.kube.client import Api, ApiError
 from conformance.kube.listing import path_of
+from conformance.kube.references import needed_by
 from conformance.kube.threads import map_at_once
 
 # With no second choice, a server that cannot leave the data out sends nothing.
@@ -34,7 +35,7 @@ _METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 _TABLE_ONLY = "application/json;as=Table;g=meta.k8s.io;v=v1"
 # Any more count as unread.
 _MOST_LOOKUPS = 200
-_AT_ONCE = 8
+_MOST_PODS = _AT_ONCE = 8
 _WARNINGS = ("FailedMount", NO_PULL_SECRET)
 # A cache asks again after this long, and after longer where that would be over five requests a second.
 _POLL_SECONDS, _SECONDS_A_LOOKUP = 1, 0.2
@@ -84,19 +85,20 @@ def _in_status(item: Object) -> list[Prerequisite]:
     return [one for text in messages if text for one in named_as_missing(text, item.namespace)]
 
 
-def _said_to_be_missing(snapshot: Snapshot, now: datetime) -> Iterator[Prerequisite]:
+def _said_to_be_missing(snapshot: Snapshot, now: datetime) -> Iterator[tuple[Prerequisite, Object | None]]:
+    """Each with the object that lacks it, where that was read."""
     cluster = ClusterIndex(snapshot, now, Policy())
     for item in (*snapshot.all(Pod), *cluster.controllers):
-        yield from _in_status(item)
+        yield from ((one, item) for one in _in_status(item))
     events = snapshot.all(Event)
     for key in {subject_key(event) for event in events if event.reason in _WARNINGS}:
         pod = cluster.get(Pod, key.namespace, key.name)
         if pod and pod.live and not pod.ready:
             for event in cluster.events(pod, *_WARNINGS):
-                yield from missing_for(pod, event.text)
+                yield from ((one, pod) for one in missing_for(pod, event.text))
     for key in {subject_key(event) for event in events if reports_a_refusal(event)}:
         for event in standing_refusals(cluster.events_about(key), cluster.children(key, Pod))[-1:]:
-            yield from named_as_missing(event.text, key.namespace)
+            yield from ((one, None) for one in named_as_missing(event.text, key.namespace))
 
 
 def _look_up(api: Api, wanted: Prerequisite) -> Lookup | None:
@@ -139,11 +141,18 @@ class Lookups:
         self._api = api
         # Each with the time at which it is asked for again.
         self._found: dict[Prerequisite, tuple[Lookup | None, float]] = {}
+        # By the uid of a failing pod.
+        self._needs: dict[str, list[Prerequisite]] = {}
 
     def add_to(self, snapshot: Snapshot) -> None:
-        named, namespace = set(_said_to_be_missing(snapshot, self._api.now())), snapshot.scope.namespace
-        wanted = sorted(one for one in named if namespace in ("", one.namespace))
-        asked, now = wanted[:_MOST_LOOKUPS], time.monotonic()
+        scope, said = snapshot.scope, _said_to_be_missing(snapshot, self._api.now())
+        here = [(one, item) for one, item in said if scope.namespace in ("", one.namespace)]
+        wanted = sorted({one for one, _ in here})
+        needs = self._needs_of(
+            {owner_key(item) or key_of(item): item for _, item in here if isinstance(item, Pod)}
+        )
+        named = dict.fromkeys([*wanted, *(one for _, one in needs)])
+        asked, now = list(named)[:_MOST_LOOKUPS], time.monotonic()
         self._found = {one: entry for one, entry in self._found.items() if one in named and entry[1] > now}
         due = [one for one in asked if one not in self._found]
         pause = max(_POLL_SECONDS, _SECONDS_A_LOOKUP * len(asked))
@@ -152,4 +161,13 @@ class Lookups:
                 is_refused = lookup and not lookup.exists_since
                 self._found[one] = lookup, time.monotonic() + (_REFUSED_SECONDS if is_refused else pause)
         lookups = (self._found[one][0] if one in self._found else Lookup(*one) for one in wanted)
-        snapshot.scope = replace(snapshot.scope, lookups=tuple(filter(None, lookups)))
+        missing = ((key, one) for key, one in needs if one in self._found and not self._found[one][0])
+        snapshot.scope = replace(scope, lookups=tuple(filter(None, lookups)), also_missing=tuple(missing))
+
+    def _needs_of(self, failing: dict[Key, Pod]) -> list[tuple[Key, Prerequisite]]:
+        pods = {key: failing[key] for key in sorted(failing)[:_MOST_PODS]}
+        new = [pod for pod in pods.values() if pod.metadata.uid not in self._needs]
+        for pod, needs in zip(new, map_at_once(partial(needed_by, self._api), new), strict=True):
+            self._needs[pod.metadata.uid] = needs
+        self._needs = {pod.metadata.uid: self._needs[pod.metadata.uid] for pod in pods.values()}
+        return [(key, one) for key, pod in pods.items() for one in self._needs[pod.metadata.uid]]

@@ -22,8 +22,9 @@ from conformance.classifier.model.objects import (
     Time,
     View,
 )
-from conformance.classifier.model.prerequisites import Lookup
-from conformance.classifier.model.workloads import BUILT_IN, CUSTOM, OTHER, Controller
+from conformance.classifier.model.prerequisites import Lookup, Prerequisite
+from conformance.classifier.model.statements import Statement
+from conformance.classifier.model.workloads import BUILT_IN, CUSTOM, OTHER, Controller, Key
 from conformance.classifier.model.workloads.custom import reports_a_refusal
 
 O = TypeVar("O", bound=Object)  # noqa: E741
@@ -50,6 +51,10 @@ class Scope(View):
     gaps: Labels = field(default_factory=dict)
     # Of the objects that messages call missing.
     lookups: tuple[Lookup, ...] = ()
+    # What else is missing, for a failing pod's owner or for a bare pod.
+    also_missing: tuple[tuple[Key, Prerequisite], ...] = ()
+    # All that a paste shows of some objects.
+    statements: tuple[Statement, ...] = ()
     # Whether cluster-autoscaler reports its status there. None if that was not read.
     has_autoscaler: bool | None = None
 

@@ -35,6 +35,7 @@ from conformance.classifier.stages.holders import DiagnosedCluster
 from conformance.classifier.stages.kubelet import has_started, lost_node
 from conformance.classifier.stages.queues import unread_owner_problems
 from conformance.classifier.stages.scheduling import claim_problem
+from conformance.classifier.stages.statements import stated_problems
 from conformance.classifier.status import status_of
 from conformance.errors import InputError, TargetNotFoundError, did_you_mean
 from conformance.formatting import first_few
@@ -229,6 +230,7 @@ class Analysis:
         refusals = [
             *unread_controller_refusals(self.cluster, self._namespace),
             *unread_owner_problems(self.cluster, self._namespace),
+            *stated_problems(self.cluster, self._namespace),
         ]
         return grouped((key, problem) for problem in refusals for key in problem.owner_chain)
 

@@ -21,6 +21,7 @@ from conformance.classifier.model.index import belongs_to_job, group_by
 from conformance.classifier.model.objects import Pod
 from conformance.classifier.model.policy import Policy
 from conformance.classifier.model.problem import Problem
+from conformance.classifier.model.statements import UNNAMED
 from conformance.classifier.model.workloads import Key, qualified_kind
 from conformance.classifier.stages.verdicts import judge
 
@@ -56,10 +57,11 @@ def _merge(workload: Key, problems: list[Problem], now: datetime, policy: Policy
     worst, judgement = min(judged, key=lambda pair: (pair[1].verdict.rank, pair[0].since))
     told = _unlike(worst, problems)
     evidence = _lines(*(one.evidence for one in told), worst.chain)
-    if policy.hints:
-        source = worst.owner_chain[0]
+    source = worst.owner_chain[0]
+    if policy.hints and not source.name.startswith(UNNAMED):
         name = f"{qualified_kind(source.kind, source.group).lower()}/{source.name}"
-        evidence += (f"To see more: kubectl describe {shlex.quote(name)} -n {shlex.quote(source.namespace)}",)
+        place = ["-n", source.namespace] if source.namespace else []
+        evidence += (f"To see more: {shlex.join(['kubectl', 'describe', name, *place])}",)
     finding = Finding(
         namespace=workload.namespace,
         kind=workload.kind,

@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from conformance.classifier.model.causes import Admission, Config, Image, Starting, Volumes
-from conformance.classifier.model.index import ClusterIndex
+from conformance.classifier.model.index import ClusterIndex, key_of, owner_key
 from conformance.classifier.model.objects import LONG_AGO, Event, Pod
 from conformance.classifier.model.policy import CACHE_LAG, CONFIG_RETRY, MOUNT_RETRY
 from conformance.classifier.model.prerequisites import Prerequisite
@@ -35,8 +35,12 @@ def recheck_pod(cluster: ClusterIndex, pod: Pod, problem: Problem) -> Problem:
         return problem
     if problem.cause is Image.RegistryDenied:
         return _recheck_pull(cluster, pod, problem)
-    message = problem.message
-    return _recheck(cluster, problem, missing_for(pod, message), _last_said(message, cluster.events(pod)))
+    message, owner = problem.message, owner_key(pod) or key_of(pod)
+    named = missing_for(pod, message)
+    others = (one for key, one in cluster.snapshot.scope.also_missing if key == owner)
+    if more := [str(one) for one in others if one not in named and one._replace(key="") not in named]:
+        problem = problem.followed_by(f"It also lacks {', '.join(more)}.")
+    return _recheck(cluster, problem, named, _last_said(message, cluster.events(pod)))
 
 
 def recheck_refusal(

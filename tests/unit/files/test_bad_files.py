@@ -68,8 +68,7 @@ def test_a_file_past_the_limit_is_refused(cli, tmp_path, monkeypatch, pack):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("```yaml\nkind: List\n```", "begins with a Markdown fence"),
-        ("me@box:~$ kubectl get pods -o yaml\nkind: List", "begins with a shell's prompt"),
+        ("```yaml\nkind: [List\n```", "not valid JSON or YAML"),
         ('{"kind": "List",}', "not valid JSON"),
         ('{"kind": "List", "note": "a}', "cut short"),
         ("It does not start.", "plain text"),

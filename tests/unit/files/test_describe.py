@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from conformance.files.describe.fields import Field, parse
+from conformance.files.pastes.fields import Field, parse
 from tests.objects import IMAGE, NO_CPU
 from tests.unit.pastes import (
     BACKS_OFF,
@@ -159,7 +159,7 @@ STATES = {
     ),
     "a node's events": (
         events("Normal|NodeHasSufficientPID|9m|kubelet|Node n1 status is now: ..."),
-        "refused",
+        "unknown",
     ),
 }
 
@@ -231,15 +231,8 @@ def test_a_containers_last_words_are_not_taken_for_its_state(doctor):
     assert answer(doctor(described(restarted, status="Running", ready=True))) == "ok"
 
 
-def test_another_kind_is_refused_and_keeps_a_healthy_pod_from_speaking_for_it(doctor):
-    assert "only of pods" in doctor(DEPLOYMENT)["error"]
-    found = doctor(f"{WELL}\n\n{DEPLOYMENT}")
-    assert (found["verdict"], found["unread"][-1]) == ("unknown", "the full state of web")
-
-
-def test_the_events_of_another_kind_are_refused_as_such(doctor):
-    refusal = "Warning|FailedCreate|20m|replicaset-controller|Error creating: exceeded quota: cpu"
-    assert "only of pods" in doctor(events(refusal))["error"]
+def test_another_kind_keeps_a_healthy_pod_from_speaking_for_it(doctor):
+    assert answer(doctor(f"{WELL}\n\n{DEPLOYMENT}")) == "unknown TooLittleShown"
 
 
 @pytest.mark.parametrize(
@@ -258,4 +251,7 @@ def test_a_text_of_too_many_lines_is_refused_even_with_no_line_ends(doctor, unit
 
 def test_yaml_that_quotes_such_a_text_is_still_yaml(doctor):
     note = "".join(f"    {line}\n" for line in STUCK["CrashLoop"].splitlines())
-    assert answer(doctor(f"kind: ConfigMap\napiVersion: v1\ndata:\n  note: |\n{note}")) == "unknown"
+    assert (
+        answer(doctor(f"kind: ConfigMap\napiVersion: v1\nmetadata: {{name: a}}\ndata:\n  note: |\n{note}"))
+        == "unknown"
+    )

@@ -70,7 +70,6 @@ BAD = {
     "cut yaml pod": (yaml.safe_dump(POD).partition("status:")[0], "cut short"),
     "cut gzip": (gzip.compress(JSON.encode())[:200], "cut short"),
     "describe": ("Name:             work\nNamespace:        team\n", "kubectl describe"),
-    "table": ("NAME   READY   STATUS\nwork   0/1     Pending\n", "a table"),
     "kubectl error": ("Error from server (Forbidden): pods is forbidden\n", "pods is forbidden"),
     "binary": (b"\x89PNG\r\n\x1a\n\xff\xfe", "not UTF-8"),
     "prose": ("it does not start", "does not hold Kubernetes objects"),

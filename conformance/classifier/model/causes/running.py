@@ -223,6 +223,11 @@ class Starting(Stage, code=Code.STARTING, summary="This workload has not started
         "Wait for its time, or start a run by hand.",
         Escalation.HOLD,
     )
+    TooLittleShown = Cause(
+        "The text shows that this workload is not ready, but not why.",
+        "Give a fuller description of it.",
+        Escalation.UNKNOWN,
+    )
     RollingOut = Cause(
         "The new version of this workload is still replacing the old one.",
         NOTHING,

@@ -10,11 +10,12 @@ from conformance.classifier.model.kinds import convert
 from conformance.classifier.model.objects import Event, Object, Pod
 from conformance.classifier.model.policy import STABLE_RUN
 from conformance.classifier.model.quantity import parse_quantity
+from conformance.classifier.model.statements import UNNAMED
 from conformance.classifier.stages.messages import kubelet
-from conformance.files.describe.descriptions import Described
-from conformance.files.describe.events import DescribedEvent
-from conformance.files.describe.fields import Field, parse_line
-from conformance.files.describe.layout import CONTAINER_SECTIONS, CUT, UNNAMED
+from conformance.files.pastes.descriptions import Described
+from conformance.files.pastes.events import DescribedEvent
+from conformance.files.pastes.fields import Field, parse_line
+from conformance.files.pastes.layout import CONTAINER_SECTIONS, CUT
 
 Json = dict[str, Any]
 
@@ -26,7 +27,7 @@ _CONDITION = re.compile(r"(?!Type\b)(\w[\w./-]*+)(?:\s++(True|False|Unknown|<non
 _NUMBER = re.compile(r"-?[0-9]{1,9}")
 # A threshold is written `#success=1` or, by newer versions, `successThreshold=1`.
 _PROBE_SETTING = re.compile(r"\b(delay|timeout|period|success|failure)(?:Threshold)?=([0-9]{1,9})")
-_PROBE_PORT = re.compile(r"(?:http-get \w++://[^:/\s]*+|tcp-socket [^:\s]*+|grpc \S{0,5}):([\w-]++)")
+_PROBE_PORT = re.compile(r"(?:http-get \w++://[^:/\s]*+|tcp-socket [^:\s]*+|grpc \S{0,5}):([\w-]++)(/\S*+)?")
 _PROBE_FIELDS = {
     "delay": "initialDelaySeconds",
     "timeout": "timeoutSeconds",
@@ -99,8 +100,9 @@ def objects_of(pod: Described, now: datetime, printed: datetime | None) -> tuple
     trouble is left out, since any finding about it would be made up.
     """
     maker = _Maker(pod, now, now - printed if printed else timedelta())
-    made = [convert(maker.pod(), Pod)] if maker.has_something_to_judge() else []
-    return [*made, *(convert(event, Event) for event in maker.events())], bool(made) and _is_whole(pod)
+    if not maker.has_something_to_judge():
+        return [], False
+    return [convert(maker.pod(), Pod), *(convert(event, Event) for event in maker.events())], _is_whole(pod)
 
 
 def _conditions_in(pod: Described, section: str = "Conditions") -> dict[str, str]:
@@ -192,6 +194,7 @@ class _Maker:
         inits, own = pod.containers("Init Containers"), pod.containers("Containers")
         claims = [one.value for one in pod.under("Volumes") if one.key == "ClaimName"]
         labels = [fields.get("Labels"), *(row.value for row in pod.under("Labels"))]
+        selectors = [fields.get("Node-Selectors"), *(row.value for row in pod.under("Node-Selectors"))]
         annotations = [parse_line(fields.get("Annotations")), *pod.under("Annotations")]
         gang, group = fields.find("WorkloadRef"), fields.get("PodGroupName", "SchedulingGroup")
         sidecars = self._sidecars()
@@ -202,6 +205,7 @@ class _Maker:
             "restartPolicy": "Always"
             if kind in _OWNERS_OF_SERVICES or self._restarts_always()
             else "OnFailure",
+            "nodeSelector": dict(one.split("=", 1) for one in selectors if "=" in one),
             "readinessGates": [{"conditionType": gate} for gate in _conditions_in(pod, "Readiness Gates")],
             "workloadRef": {"name": gang.get("Name"), "podGroup": gang.get("PodGroup")} if gang.key else None,
             "schedulingGroup": {"podGroupName": group} if group else None,
@@ -306,6 +310,7 @@ class _Maker:
         name = container.get(part)
         details = {
             "reason": container.get("Reason", part),
+            "message": container.get("Message", part),
             "exitCode": _number(container.get("Exit Code", part)),
             "startedAt": self._date(container.get("Started", part)),
             "finishedAt": self._date(container.get("Finished", part)),
@@ -382,4 +387,4 @@ def _spec(container: Field, is_sidecar: bool) -> Json:
 def _probe(text: str) -> Json | None:
     settings = {_PROBE_FIELDS[name]: int(value) for name, value in _PROBE_SETTING.findall(text)}
     port = _PROBE_PORT.match(text)
-    return settings | {"tcpSocket": {"port": port and port[1]}} if text else None
+    return settings | {"httpGet": {"port": port and port[1], "path": port and port[2]}} if text else None

@@ -4,6 +4,8 @@ import html
 import re
 from itertools import pairwise
 
+from conformance.classifier.model.objects.pods import LAUNCH_FAILURES
+
 # Colours, and the bold and line breaks of Markdown and HTML.
 _MARKUP = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]|(?<!\*)\*\*(?!\*)|<br/?>")
 _ENTITY = re.compile(r"&#?\w{2,4};")
@@ -13,7 +15,7 @@ _MARGIN = re.compile(r"(?:> ?)++|\u2502 ?|\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[.
 # kubectl indents none of these, so what stands before one is a margin.
 _HEADING = re.compile(r"(.{0,200}?)(?:Namespace:\s++\S++|Events:(?:\s++<none>)?|Conditions:)\s*+$")
 _LEAST_LINES_WITH_A_MARGIN = 3
-_TABLE_ROW = re.compile(r"\s*+\|\s*+(?:Type|Normal|Warning|:?-{3})")
+_TABLE_ROW = re.compile(r"\s*+\|\s*+(?:Type|Normal|Warning|:?-{3}|(?:[^|]*+\|){3})")
 _EVENT_ROW = r"(?:Normal|Warning)\s++[A-Z]\w++\s++(?:\d++[ydhms]|<unknown>)"
 _IS_RUN_TOGETHER = re.compile(
     rf"Name:\s++\S++\s++Namespace:|Events:\s++Type\s|State:\s++\w++\s++Reason:|\S\s++{_EVENT_ROW}"
@@ -33,7 +35,7 @@ _DEEPEST_INDENT = 20
 # What a user wrote, and a container's last words, can look like any field or event.
 _FREE_TEXT = re.compile(r"(?m)^( *+)(?:Command|Args|Environment[\w ]{0,20}|Mounts):.*+\n(?:\1 .*+\n|\n)*+")
 _LAST_WORDS = re.compile(
-    r"(State:.{0,99}\n *+(?:Reason:.{0,99}\n *+)?)Message:.*+\n"
+    r"(State:.{0,99}\n *+(?:Reason:.{0,99}\n *+)?)(Message:.*+\n)"
     r"(?:(?! *+(?:Exit Code|Restart Count|Conditions|Events):).*+\n)*+"
 )
 
@@ -52,7 +54,12 @@ def clean_lines(text: str) -> list[str]:
     if len(lines) > 2 and not any(one.strip() and other.strip() for one, other in pairwise(lines)):
         lines = [line for line in lines if line.strip()]
     text = "".join(_FENCE.sub("", line.rstrip()).rstrip("`") + "\n" for line in lines)
-    return _LAST_WORDS.sub(r"\1", _FREE_TEXT.sub("", text)).split("\n")
+    return _LAST_WORDS.sub(_launch_error, _FREE_TEXT.sub("", text)).split("\n")
+
+
+def _launch_error(words: re.Match[str]) -> str:
+    """The message of a container that never ran is the runtime's."""
+    return words[1] + words[2] if any(reason in words[1] for reason in LAUNCH_FAILURES) else words[1]
 
 
 def _without_own_margin(lines: list[str]) -> list[str]:

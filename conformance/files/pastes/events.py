@@ -1,4 +1,4 @@
-"""A row of the table of events that ends a description."""
+"""A row of events: at the end of a description, or from `kubectl get events` or `kubectl events`."""
 
 import re
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from datetime import timedelta
 
 import durationpy
 
-_AGE = r"(?:\d{1,5}[ydhms]){1,3}"
-_SHOWN_AGE = rf"(?:{_AGE}|<unknown>|<invalid>)"
+AGE = r"(?:\d{1,5}[ydhms]){1,3}"
+_SHOWN_AGE = rf"(?:{AGE}|<unknown>|<invalid>)"
 _OLDEST = timedelta(days=365 * 50)
 # Markdown takes <unknown> for a tag and hides it, so the age may be missing.
 _EVENT = re.compile(
@@ -20,6 +20,19 @@ _SOURCE = r"\s*+(?P<source>[a-z][\w./-]*+|(?=, ))(?:,\s++(?P<host>[\w.-]++))?"
 _SOURCE_IN_COLUMNS = re.compile(rf"{_SOURCE}(?:\s\s|$)")
 _SOURCE_IN_WORDS = re.compile(rf"{_SOURCE}(?:\s|$)")
 _FIELD_PATH = re.compile(r"(spec\.\w++\{[\w-]++\}): ")
+
+_LISTED = re.compile(
+    rf"(?:(?P<namespace>[a-z0-9-]++)\s++)??(?P<last>{_SHOWN_AGE})"
+    rf"(?:\s++\(x(?P<count>\d{{1,9}})\s++over\s++(?P<first>{_SHOWN_AGE})\))?"
+    r"\s++(?P<type>Normal|Warning)\s++(?P<reason>[A-Za-z][\w./-]*+)"
+    r"\s++(?P<subject>[A-Za-z][\w.]*+/[\w.:-]++)(?P<rest>.*)"
+)
+# The columns that `-o wide` has on either side of the message.
+_WIDE = re.compile(
+    rf"\s*+(?:(?P<path>spec\.\w++\{{[\w-]++\}})\s++)?[a-z][\w./-]*+(?:,\s++[\w.-]++)?\s++(?P<message>.*\S)"
+    rf"\s++(?P<first>{_SHOWN_AGE})\s++(?P<count>\d{{1,9}})\s++\S++$"
+)
+_BEFORE_A_NODE = re.compile(r"Schedul|ScaleUp|Nominated|Preempt|Unschedulable")
 
 
 @dataclass
@@ -34,6 +47,7 @@ class DescribedEvent:
     host: str
     field_path: str
     lines: list[str]
+    shows_first: bool = True
 
     @property
     def message(self) -> str:
@@ -44,7 +58,7 @@ def parse_age(text: str | None) -> timedelta | None:
     """kubectl prints <invalid> for a time that its own clock has yet to reach."""
     if not text or text == "<unknown>":
         return None
-    age = re.search(_AGE, text)
+    age = re.search(AGE, text)
     return min(durationpy.from_str(age[0] if age else "0"), _OLDEST)
 
 
@@ -68,3 +82,26 @@ def parse_event(text: str) -> DescribedEvent | None:
         field_path=path[1] if path else "",
         lines=[rest[path.end() if path else 0 :]],
     )
+
+
+def parse_listed_event(text: str) -> tuple[str, str, DescribedEvent] | None:
+    """With its namespace, if that is shown, and the KIND/NAME that it is about."""
+    if not (row := _LISTED.match(text)):
+        return None
+    wide, last = _WIDE.match(row["rest"]), parse_age(row["last"])
+    counted = wide or row
+    event = DescribedEvent(
+        is_warning=row["type"] == "Warning",
+        reason=row["reason"],
+        first=parse_age(counted["first"]) or last,
+        last=last,
+        count=int(counted["count"] or 1),
+        is_to_the_second=row["last"].endswith("s"),
+        source="" if _BEFORE_A_NODE.search(row["reason"]) else "kubelet",
+        host="",
+        field_path=(wide and wide["path"]) or "",
+        lines=[wide["message"] if wide else row["rest"].strip()],
+        # `kubectl events`, which alone writes a kind with capitals, counts every repeat.
+        shows_first=bool(wide) or row["subject"][0].isupper(),
+    )
+    return row["namespace"] or "", row["subject"], event

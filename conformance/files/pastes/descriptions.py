@@ -6,30 +6,35 @@ from datetime import timedelta
 from functools import cached_property
 from itertools import pairwise
 
-from conformance.files.describe.events import DescribedEvent, parse_age, parse_event
-from conformance.files.describe.fields import Field, parse, parse_line
-from conformance.files.describe.layout import (
+from conformance.classifier.model.statements import UNNAMED
+from conformance.files.pastes.commands import command_in, name_in, namespace_in, resource_in
+from conformance.files.pastes.events import DescribedEvent, parse_age, parse_event
+from conformance.files.pastes.fields import Field, parse, parse_line
+from conformance.files.pastes.layout import (
     ELLIPSIS,
     NAME,
     TAIL,
-    UNNAMED,
     heading_of,
     indented,
 )
 
 _EVENTS_HEAD = re.compile(r"Type\s++Reason\s++Age\b")
-_COMMAND = re.compile(
-    r"(?:^|[$#%>\u279c\u276f~]\s*+(?:sudo )?)(?:\w{1,10}[ .])?(?:kubectl|oc|k)\s++(?=[a-z-])"
-)
-_DESCRIBED_POD = re.compile(r"\bdescribe\s++(?:po|pods?)(?:/|\s++)([a-z0-9][a-z0-9.-]*+)")
-_DESCRIBED_OTHER = re.compile(r"\bdescribe\s++(?!(?:po|pods?|all)\b)[a-z]")
-_NAMESPACE_FLAG = re.compile(r"\s(?:-n|--namespace)[=\s]\s*+([a-z0-9][a-z0-9-]*+)")
 _ASSIGNED = re.compile(r"Successfully assigned (?:([a-z0-9-]++)/)?([a-z0-9.-]++) to ([\w.-]++)")
 _IN_POD = re.compile(r' (?:in|for) pod "?([a-z0-9.-]{1,253})_([a-z0-9-]{1,63})\(')
 
 _OF_A_POD = {"Node", "Start Time", "Controlled By", "IP", "Priority"}
-_OF_A_WORKLOAD = {"Pod Template", "Replicas", "Parallelism", "Schedule", "API Version"}
-_OF_OTHER_KINDS = {*_OF_A_WORKLOAD, "Selector", "Roles", "StorageClass", "CreationTimestamp", "Endpoints"}
+# The first that a description has tells its kind, if anything does.
+_OF_OTHER_KINDS = {
+    "StrategyType": "Deployment",
+    "Desired Number of Nodes Scheduled": "DaemonSet",
+    "Update Strategy": "StatefulSet",
+    "Schedule": "CronJob",
+    "Parallelism": "Job",
+    "Pods Status": "ReplicaSet",
+    "Roles": "Node",
+    "StorageClass": "PersistentVolumeClaim",
+    "Endpoints": "Service",
+} | dict.fromkeys(("Pod Template", "Replicas", "API Version", "Selector", "CreationTimestamp"), "")
 _PHASES = ("Pending", "Running", "Succeeded", "Failed", "Unknown", "Terminating")
 _SPEAKS_OF_PODS = re.compile(r"kubelet|schedul|autoscaler|karpenter|attachdetach|multus|volcano|yunikorn|^$")
 _OF_A_NODE = re.compile(r"Node(?:Has|Ready|Allocatable|Schedulable)|(?:RegisteredNode|Starting|Rebooted)$")
@@ -45,12 +50,15 @@ class Described:
     last_heading: str = ""
     events: list[DescribedEvent] = field(default_factory=list)
     name: str = UNNAMED
-    namespace: str = UNNAMED
+    namespace: str = ""
+    # Where the text around it says.
+    kind: str = ""
     node: str = ""
 
     @cached_property
     def fields(self) -> Field:
-        return parse(indented(self.lines))
+        as_pasted = parse(self.lines)
+        return as_pasted if as_pasted.has(*_OF_OTHER_KINDS) else parse(indented(self.lines))
 
     def under(self, *keys: str) -> list[Field]:
         return [one for section in self.fields.children if section.key in keys for one in section.children]
@@ -74,16 +82,22 @@ class Described:
         return parse_age(self.fields.get("Status")) if self.phase == "Terminating" else None
 
     @property
-    def is_workload(self) -> bool:
-        return self.fields.has(*_OF_A_WORKLOAD)
+    def resource(self) -> str:
+        if self.is_pod:
+            return "Pod"
+        if kind := self.fields.get("Kind"):
+            return f"{kind}.{self.fields.get('API Version').rpartition('/')[0]}"
+        shown = (kind for key, kind in _OF_OTHER_KINDS.items() if self.fields.has(key))
+        of_a_node = any(_OF_A_NODE.match(event.reason) for event in self.events)
+        return self.kind or next(shown, "") or resource_in(self.command) or ("Node" if of_a_node else "")
 
     @property
     def is_pod(self) -> bool:
-        if self.fields.has(*_OF_OTHER_KINDS):
-            return False
+        if self.kind or self.fields.has(*_OF_OTHER_KINDS):
+            return self.kind == "Pod"
         if (self.phase and self.fields.has("Namespace")) or self.fields.has(*_OF_A_POD) or self.has_states:
             return True
-        if _DESCRIBED_OTHER.search(self.command) or any(
+        if resource_in(self.command) not in ("", "po", "pod", "pods") or any(
             _OF_A_NODE.match(event.reason) for event in self.events
         ):
             return False
@@ -95,8 +109,7 @@ class Described:
 
     def identify(self, number: int) -> None:
         """A text that has lost its head may name the pod in an event, or in its command."""
-        name, namespace = _DESCRIBED_POD.search(self.command), _NAMESPACE_FLAG.search(self.command)
-        said = {"Name": name[1] if name else "", "Namespace": namespace[1] if namespace else "", "Node": ""}
+        said = {"Name": name_in(self.command), "Namespace": namespace_in(self.command), "Node": ""}
         for event in self.events:
             if found := _ASSIGNED.match(event.message):
                 said = {
@@ -109,12 +122,13 @@ class Described:
             if event.host and event.source == "kubelet":
                 said["Node"] = event.host
         said = {key: self.fields.get(key) or value for key, value in said.items()}
-        self.name, self.namespace = said["Name"] or f"{UNNAMED}-{number}", said["Namespace"] or UNNAMED
+        self.name, self.namespace = said["Name"] or f"{UNNAMED}-{number}", said["Namespace"]
         self.node = "" if said["Node"] == "<none>" else said["Node"].partition("/")[0]
 
 
 def descriptions(lines: list[str]) -> list[Described]:
     found, event_goes_on = [one := Described()], False
+    is_custom, margin = False, ""
     for line, after in pairwise([*lines, ""]):
         text, pair = line.strip(), parse_line(line)
         heading = "Events" if _EVENTS_HEAD.match(text) and one.events else heading_of(line)
@@ -122,7 +136,13 @@ def descriptions(lines: list[str]) -> list[Described]:
         # A volume's ConfigMap and a gang have a Name too.
         may_open = not is_in_a_section or parse_line(after).key in ("Namespace", "Roles")
         is_name = may_open and pair.key == "Name" and NAME.fullmatch(pair.value)
-        is_command = not is_in_a_section and not pair.key and _COMMAND.search(text[:200])
+        # A custom resource may have any field, at any depth.
+        is_name = is_name and not (is_custom and line.startswith(f"{margin} "))
+        is_command = not is_in_a_section and not pair.key and command_in(text)
+        if is_name or is_command:
+            is_custom = False
+        elif pair.key == "API Version" and not is_custom:
+            is_custom, margin = True, line[: line.index("API")]
         if event := parse_event(text):
             one.events.append(event)
             if one.last_heading != "Events":
@@ -138,7 +158,11 @@ def descriptions(lines: list[str]) -> list[Described]:
         if text:
             one.lines.append(line)
         one.last_heading = heading or one.last_heading
-    found = [one for one in found if one.is_pod or one.is_workload or one.events]
+    found = [
+        one
+        for one in found
+        if one.is_pod or one.events or (one.fields.has(*_OF_OTHER_KINDS) and one.fields.has("Name"))
+    ]
     for number, one in enumerate(found, 1):
         one.identify(number)
     return found

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import count, pairwise
 
-from conformance.files.describe.fields import parse_line
+from conformance.classifier.model.statements import UNNAMED
+from conformance.files.pastes.fields import parse_line
 
-UNNAMED = "unnamed"
 NAME = re.compile(r"[a-z0-9][a-z0-9.-]{0,252}")
 ELLIPSIS = re.compile(r"(?i)[\[(<#\s-]*+(?:\.{2,}+|…|snip|truncated|omitted|redacted|skipped)")
 CONTAINER_SECTIONS = ("Init Containers", "Containers", "Ephemeral Containers")
@@ -25,7 +25,7 @@ TAIL = ("QoS Class", "QoS Tier", "Node-Selectors", "Tolerations")
 CUT = "Cut out"
 
 _OPENS_A_CONTAINER = ("Container ID", "Image", "State")
-_OF_A_STATE = ("Reason", "Exit Code", "Signal", "Started", "Finished")
+_OF_A_STATE = ("Reason", "Exit Code", "Signal", "Message", "Started", "Finished")
 _STATES = ("Waiting", "Running", "Terminated")
 
 

@@ -1,0 +1,38 @@
+"""The problems that a paste states in so many words."""
+
+from collections.abc import Iterator
+
+from conformance.classifier.model.causes import (
+    Crashing,
+    Escalation,
+    NodeFailure,
+    NotReady,
+    Quota,
+    RunFailed,
+    Starting,
+)
+from conformance.classifier.model.evidence import Quote
+from conformance.classifier.model.index import ClusterIndex
+from conformance.classifier.model.objects import LONG_AGO
+from conformance.classifier.model.problem import Problem
+from conformance.classifier.stages.messages.statements import stated_cause
+
+# Healthy workloads meet these too, and only objects show whether one has lasted, was replaced or will clear.
+_INCONCLUSIVE = (
+    NotReady.ProbeFailing,
+    RunFailed.PodFailed,
+    NodeFailure.Evicted,
+    NodeFailure.RejectedByNode,
+    Crashing.StorageLimitExceeded,
+    Quota.QuotaFull,
+)
+
+
+def stated_problems(cluster: ClusterIndex, namespace: str | None) -> Iterator[Problem]:
+    for one in cluster.snapshot.scope.statements:
+        if namespace in (None, one.about[0].namespace):
+            cause = stated_cause(one.lines) or Starting.TooLittleShown
+            since = one.since or (cluster.now if cause.escalation.clears else LONG_AGO)
+            is_doubtful = cause in _INCONCLUSIVE or (one.is_stale and not cause.escalation.clears)
+            escalation = Escalation.UNKNOWN if is_doubtful else None
+            yield Problem(cause, since, tuple(map(Quote, one.lines)), escalation, owner_chain=one.about)

@@ -1,0 +1,175 @@
+"""What people paste: the text of `kubectl describe`, the tables of `kubectl get`, and bare messages."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from conformance.classifier.model.index import group_by
+from conformance.classifier.model.kinds import EVENT, POD
+from conformance.classifier.model.objects import Object
+from conformance.classifier.model.policy import LONGEST_RETRY
+from conformance.classifier.model.snapshot import Scope
+from conformance.classifier.model.statements import UNNAMED, Statement
+from conformance.classifier.model.workloads import Key, is_pod, qualified_kind
+from conformance.errors import InputError
+from conformance.files.collector import SavedSnapshot
+from conformance.files.pastes import pods, statements
+from conformance.files.pastes.descriptions import Described, descriptions
+from conformance.files.pastes.events import DescribedEvent
+from conformance.files.pastes.statements import key_for
+from conformance.files.pastes.tables import Row, Tables, read_tables
+from conformance.files.pastes.text import clean_lines
+from conformance.files.reading import check_size
+from conformance.formatting import first_few
+
+# Some thousands of pods.
+MOST_BYTES, MOST_LINES = 16 << 20, 250_000
+_LONGEST_MESSAGES = 16 << 10
+# Where the line ends were lost, each field, condition and event becomes a line again.
+_ONE_TO_A_LINE = (b"\n", b"\r", b"\\n", b": ", b"True", b"False", b"Normal", b"Warning")
+# A field, an event, a header or a pod's row. In JSON and YAML, a quote or the line's end follows these.
+_SIGNS = re.compile(
+    rb"\b(?:Namespace:|State:|Roles:|Normal|Warning|NAME|\d/\d{1,3})(?:[ \t]|\xc2\xa0|&nbsp;)"
+)
+# A dump that is damaged must be refused, whatever text its objects quote.
+_DUMP = re.compile(rb'\s*+(?:\{\s*+"|apiVersion: \S++\s++items:)')
+_OBJECTS = re.compile(rb'\b(?:apiVersion|kind)"?:')
+_SIGNS_WITHIN = 1 << 20
+_POD_MADE = re.compile(r"(Created|Deleted) pod: (\S++)")
+
+
+class Paste(SavedSnapshot):
+    # The command that would show more, if it shows too little.
+    next_command: str = ""
+
+
+def read_paste(text: bytes, present: datetime) -> Paste | None:
+    """None if it has no description and no table."""
+    if not _SIGNS.search(text, 0, _SIGNS_WITHIN) or _DUMP.match(text):
+        return None
+    check_size(len(text), MOST_BYTES)
+    if max(map(text.count, _ONE_TO_A_LINE)) > MOST_LINES:
+        raise InputError(f"it is a text of over {MOST_LINES:,} lines")
+    tables = read_tables(clean_lines(text.decode()))
+    described = _each_once(descriptions(tables.other_lines))
+    if not (described or tables.rows or tables.events):
+        return None
+    now = max(filter(None, map(pods.moment_of, described)), default=present).replace(microsecond=0)
+    return _Reader(now).read(described, tables)
+
+
+def read_messages(text: bytes, present: datetime) -> Paste | None:
+    """None if it holds no message that we know, or is a part of some objects."""
+    if len(text) > _LONGEST_MESSAGES or _OBJECTS.search(text):
+        return None
+    if not (said := statements.of_messages(clean_lines(text.decode()))):
+        return None
+    return _paste([], Scope(taken_at=present, all_pods=False, statements=tuple(said)), [said[0].about[0]])
+
+
+def _each_once(described: list[Described]) -> list[Described]:
+    """Of an object that was described twice, the later text counts. People also put its events first."""
+    found: dict[Key, Described] = {}
+    for one in described:
+        earlier = found.get(key := key_for(one.namespace, one.resource, one.name))
+        if earlier and not earlier.has_states and not one.fields.has("Events"):
+            one.events = earlier.events
+        found[key] = one
+    return list(found.values())
+
+
+class _Reader:
+    """Each object is told by the fullest of its description, its last row and its events."""
+
+    def __init__(self, now: datetime) -> None:
+        self._now = now
+        self._objects: list[Object] = []
+        self._statements: list[Statement | None] = []
+        self._lacking: list[Key] = []
+
+    def read(self, described: list[Described], tables: Tables) -> Paste:
+        events = dict(_listed_events(tables))
+        rows: dict[Key, Row] = {key_for(row.namespace, row.resource, row.name): row for row in tables.rows}
+        for one in described:
+            key = key_for(one.namespace, one.resource, one.name)
+            for alias in (key, key._replace(namespace="")):
+                rows.pop(alias, None)
+                listed = events.pop(alias, [])
+                one.events = one.events or listed
+            self._add(one)
+        for key, row in rows.items():
+            self._add_row(row, events.pop(key, []))
+        for key, some in events.items():
+            one = Described(
+                lines=[f"Name: {key.name}", f"Namespace: {key.namespace}"], events=some, kind=key.kind
+            )
+            one.identify(0)
+            self._add(one, is_current=any(not e.last or e.last <= LONGEST_RETRY for e in some))
+
+        found = [one for one in described if one.is_pod]
+        has_events = all(one.events or one.fields.get("Events") for one in found)
+        is_timed = any(one.ages for one in found) or not any(map(pods.moment_of, found))
+        read = [POD.resource, EVENT.resource] if has_events else [POD.resource]
+        scope = Scope(
+            taken_at=self._now if is_timed else None,
+            read=frozenset(read if found or self._objects else ()),
+            all_pods=False,
+            statements=tuple(filter(None, self._statements)),
+        )
+        return _paste(self._objects, scope, self._lacking)
+
+    def _add_row(self, row: Row, events: list[DescribedEvent]) -> None:
+        self._lacking.append(key_for(row.namespace, row.resource, row.name))
+        if not row.is_well:
+            self._statements.append(statements.of_row(row, events, self._now))
+
+    def _add(self, one: Described, is_current: bool = True) -> None:
+        made: list[Object] = []
+        is_whole = False
+        if one.is_pod and is_current:
+            # Texts from different moments are brought to one, so that each keeps its ages.
+            made, is_whole = pods.objects_of(one, self._now, pods.moment_of(one) if one.ages else None)
+        self._objects += made
+        if not made:
+            self._statements.append(statements.of_described(one, self._now))
+        if not is_whole:
+            self._lacking.append(key_for(one.namespace, one.resource, one.name))
+
+
+def _listed_events(tables: Tables) -> Iterator[tuple[Key, list[DescribedEvent]]]:
+    """Oldest first, and not of pods that are gone."""
+    of_owners = (event for some in tables.events.values() for event in some)
+    made = {(found[1], found[2]): e.first for e in of_owners if (found := _POD_MADE.match(e.message))}
+    for (namespace, subject), events in tables.events.items():
+        resource, _, name = subject.partition("/")
+        for event in (e for e in events if e.reason == "FailedScheduling" and not e.shows_first):
+            # The table shows only the last try, and a scheduler tries again every few minutes.
+            event.first = made.get(("Created", name)) or max(event.last or LONGEST_RETRY, LONGEST_RETRY)
+        if ("Deleted", name) not in made:
+            yield key_for(namespace, resource, name), sorted(events, key=lambda e: -(e.last or timedelta()))
+
+
+def _paste(objects: list[Object], scope: Scope, lacking: list[Key]) -> Paste:
+    gaps = {
+        namespace: f"the full state of {first_few([f'{key.kind.lower()} {key.name}' for key in keys])}"
+        for namespace, keys in group_by(lacking, lambda key: key.namespace).items()
+    }
+    paste = Paste(objects, replace(scope, gaps=gaps))
+    paste.declared = False
+    if lacking:
+        paste.next_command = _next_command([one.about[0] for one in scope.statements] or lacking)
+    return paste
+
+
+def _next_command(troubled: list[Key]) -> str:
+    """A pod tells more than its owner does."""
+    key = max(troubled, key=is_pod)
+    if is_pod(key) and not key.name.startswith(UNNAMED):
+        words = ["describe", f"pod/{key.name}"]
+    else:
+        own = [] if key.kind in ("Resource", "Pod") else [qualified_kind(key.kind, key.group).lower()]
+        words = ["get", ",".join([*own, "pods", "events"]), "-o", "yaml"]
+    return shlex.join(["kubectl", *words, *(["-n", key.namespace] if key.namespace else [])])

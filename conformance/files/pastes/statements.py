@@ -1,0 +1,104 @@
+"""What rows, events, other kinds' descriptions and bare messages say is wrong."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from conformance.classifier.model.objects import Reference
+from conformance.classifier.model.policy import LONGEST_RETRY
+from conformance.classifier.model.probes import redacted
+from conformance.classifier.model.statements import UNNAMED, Statement
+from conformance.classifier.model.workloads import Key, Target, key_to
+from conformance.classifier.stages.messages.kubelet import PROBE_KILL
+from conformance.classifier.stages.messages.statements import stated_cause
+from conformance.files.pastes.descriptions import Described
+from conformance.files.pastes.events import DescribedEvent
+from conformance.files.pastes.fields import parse_line
+from conformance.files.pastes.tables import Row
+
+_PROGRESS = re.compile(r"Succe|Complete|Ensured|Scheduled|Started")
+_MOST_WARNINGS = 4
+_BAD_IF_TRUE = r"\w*(?:Fail|Degraded|Stalled|Error|Pressure|Unavailable)\w*"
+_BAD_CONDITION = re.compile(
+    rf"(?:{_BAD_IF_TRUE}\s++True|(?!{_BAD_IF_TRUE})\w*?(?:Ready|Available|Progressing|Synced|Active)\s++(?:False|Unknown))\b"
+)
+_BAD_FIELD = re.compile(
+    r"Replicas: (?:.* [1-9]\d* unavailable|(\d+) current / (?!\1 )|(\d+) desired \| (?!\2 total)\d+ total)"
+    r"|Pods Status: .*\b[1-9]\d* Waiting|(?:Status|Phase|State): (?:Pending|Lost|Failed|Error|Degraded)"
+    r"|Endpoints: <none>|Unschedulable: true"
+)
+
+
+def key_for(namespace: str, resource: str, name: str) -> Key:
+    target = Target.parse(f"{resource.replace('/', '.').strip('.') or 'Resource'}/{name or UNNAMED}")
+    kind = (
+        target.kind if target.kind != resource.partition(".")[0] else target.kind[0].upper() + target.kind[1:]
+    )
+    return key_to(Reference(api_version=f"{target.group or ''}/", kind=kind, name=target.name), namespace)
+
+
+def warnings_in(events: Sequence[DescribedEvent]) -> list[DescribedEvent]:
+    """Those that no later success has disproved."""
+    last = max((n for n, event in enumerate(events) if _PROGRESS.match(event.reason)), default=-1)
+    return [
+        event
+        for event in events[last + 1 :]
+        if event.is_warning
+        or "Failed" in event.reason
+        or event.reason == "BackOff"
+        or PROBE_KILL.search(event.message)
+    ]
+
+
+def _told(events: Sequence[DescribedEvent]) -> list[str]:
+    texts = dict.fromkeys(f"{event.reason}: {redacted(event.message) or event.message}" for event in events)
+    return list(texts)[-_MOST_WARNINGS:]
+
+
+def of_row(row: Row, events: Sequence[DescribedEvent], now: datetime) -> Statement:
+    lines = (f"The table shows {row}.", *_told(warnings_in(events)))
+    since = None if row.age is None else now - row.age
+    return Statement((key_for(row.namespace, row.resource, row.name),), lines, since)
+
+
+def of_described(one: Described, now: datetime) -> Statement | None:
+    key = key_for(one.namespace, one.resource, one.name)
+    # A healthy node has warnings too.
+    warnings = [] if key.kind == "Node" else warnings_in(one.events)
+    state = [] if one.is_pod else [*_bad_state(one.lines)]
+    if not (state or any(event.is_warning or "Failed" in event.reason for event in warnings)):
+        return None
+    kind, _, owner = one.fields.get("Controlled By").partition("/")
+    owners = [key_for(one.namespace, kind, owner.partition("/")[0])] if owner else []
+    age = max(filter(None, (event.first for event in warnings)), default=None)
+    is_stale = bool(warnings) and all(event.last and event.last > LONGEST_RETRY for event in warnings)
+    lines = (*state, *_told(warnings or one.events[-1:]))
+    return Statement((key, *owners), lines, now - age if age else None, is_stale)
+
+
+def _bad_state(lines: Sequence[str]) -> Iterator[str]:
+    """Line by line, since a paste may have lost its indentation."""
+    said: dict[str, str] = {}
+    for line in (" ".join(line.split()) for line in lines):
+        one = parse_line(line)
+        said[one.key] = one.value
+        # A custom resource's conditions are fields in the order of the alphabet, so each ends with its type.
+        if one.key == "Type" and "Status" in said:
+            state = " ".join(said.get(key, "") for key in ("Type", "Status", "Reason", "Message")).strip()
+            yield from filter(_BAD_CONDITION.match, [state])
+            said = {}
+        elif _BAD_FIELD.match(line) or _BAD_CONDITION.match(line):
+            yield line
+
+
+def of_messages(lines: Sequence[str]) -> list[Statement]:
+    """Paragraphs, since a message may have been wrapped. They are taken to be about one pod."""
+    paragraphs = (" ".join(one.split()) for one in re.split(r"\n\s*\n", "\n".join(lines)))
+    known = (_without_probe_output(text) for text in paragraphs if stated_cause([text]))
+    said = tuple(dict.fromkeys(known))[-_MOST_WARNINGS:]
+    return [Statement((key_for("", "Pod", UNNAMED),), said)] if said else []
+
+
+def _without_probe_output(text: str) -> str:
+    probe = re.search(r"(?:Liveness|Readiness|Startup) probe (?:failed|errored)", text)
+    return text[: probe.start()] + redacted(text[probe.start() :]) if probe else text

@@ -1,0 +1,120 @@
+"""The tables of `kubectl get` and `kubectl events`, with or without their headers."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from conformance.files.pastes.commands import command_in, namespace_in, resource_in
+from conformance.files.pastes.events import AGE, DescribedEvent, parse_age, parse_listed_event
+
+_HEADER = re.compile(r"(?:NAMESPACE\s++)?NAME(?:\s++[A-Z(][A-Z()/ -]*+)++$")
+_COLUMN = re.compile(r"\S++(?: \S++)*+")
+_NAME = r"[a-z0-9][\w./:-]*+"
+# `get --watch --output-watch-events` has a first column of its own.
+_POD = re.compile(
+    rf"(?:(?:ADDED|MODIFIED)\s++)?(?:(?P<NAMESPACE>[a-z0-9-]++)\s++)?(?P<NAME>{_NAME})"
+    r"\s++(?P<READY>\d{1,3}/\d{1,3})\s++(?P<STATUS>[A-Z]\S*+)"
+    rf"\s++(?P<RESTARTS>\d{{1,9}}(?: \(\S++ ago\))?)(?:\s++(?P<AGE>{AGE}|<\w++>))?(?!\S)"
+)
+# The first that a table has tells its kind.
+_KINDS = {
+    "RESTARTS": "Pod",
+    "NODE SELECTOR": "DaemonSet",
+    "UP-TO-DATE": "Deployment",
+    "DESIRED": "ReplicaSet",
+    "COMPLETIONS": "Job",
+    "CLUSTER-IP": "Service",
+    "VOLUME": "PersistentVolumeClaim",
+    "ROLES": "Node",
+}
+_ABOUT_STATE = re.compile(
+    r"READY|STATUS|RESTARTS|DESIRED|COMPLETIONS|EXTERNAL-IP|ENDPOINTS|STORAGECLASS|STATE|PHASE|REASON|MESSAGE"
+    r"|SYNCED|HEALTH.*"
+)
+_WELL = re.compile(r"(?i)running|ready|bound|active|completed?|succeeded|available|deployed|healthy|true|$")
+_SHORT_COUNT = re.compile(r"(\d++)/(?!\1$)\d++")
+_FLAPPING = re.compile(r"(?:[3-9]|\d\d++) \((?:\d++s|\dm\S*+) ago")
+
+
+@dataclass
+class Row:
+    command: str
+    cells: dict[str, str]
+
+    @property
+    def namespace(self) -> str:
+        return self.cells.get("NAMESPACE") or namespace_in(self.command)
+
+    @property
+    def name(self) -> str:
+        return self.cells["NAME"].rpartition("/")[2]
+
+    @property
+    def resource(self) -> str:
+        shown = (kind for column, kind in _KINDS.items() if column in self.cells)
+        return self.cells["NAME"].rpartition("/")[0] or next(shown, "") or resource_in(self.command)
+
+    @property
+    def age(self) -> timedelta | None:
+        return parse_age(self.cells.get("AGE"))
+
+    @property
+    def is_well(self) -> bool:
+        cell = self.cells.get
+        state, restarts = cell("STATUS") or cell("STATE") or cell("PHASE", ""), cell("RESTARTS", "")
+        if _FLAPPING.match(restarts) or not _WELL.fullmatch(state):
+            return False
+        ready = cell("READY", "")
+        return state == "Completed" or not (
+            _SHORT_COUNT.match(ready or cell("COMPLETIONS", ""))
+            or ready in ("False", "Unknown")
+            or (ready and cell("DESIRED", ready) != ready)
+            or cell("EXTERNAL-IP") == "<pending>"
+            or cell("ENDPOINTS") == "<none>"
+        )
+
+    def __str__(self) -> str:
+        return ", ".join(
+            f"{key} {text}" for key, text in self.cells.items() if text and _ABOUT_STATE.fullmatch(key)
+        )
+
+
+@dataclass
+class Tables:
+    rows: list[Row] = field(default_factory=list)
+    # By namespace and KIND/NAME.
+    events: dict[tuple[str, str], list[DescribedEvent]] = field(default_factory=dict)
+    other_lines: list[str] = field(default_factory=list)
+
+
+def read_tables(lines: list[str]) -> Tables:
+    found, command, header = Tables(), "", ""
+    for line in lines:
+        text = line.strip()
+        if pod := _POD.match(text):
+            found.rows.append(Row(command, pod.groupdict("")))
+        elif listed := parse_listed_event(text):
+            namespace, subject, event = listed
+            found.events.setdefault((namespace or namespace_in(command), subject), []).append(event)
+        elif _HEADER.match(text):
+            header = text
+        elif header and not command_in(text) and (cells := _cells(header, text)):
+            found.rows.append(Row(command, cells))
+        else:
+            command, header = command_in(text) or command, ""
+            found.other_lines.append(line)
+    return found
+
+
+def _cells(header: str, text: str) -> dict[str, str]:
+    """A cell may be empty or hold spaces, so the header's positions count while they have survived."""
+    columns = {one[0]: one.start() for one in _COLUMN.finditer(header)}
+    starts = list(columns.values())
+    if len(starts) > 1 and not any(text[start - 1 : start].strip() for start in starts[1:]):
+        cells = [text[start:end].strip() for start, end in zip(starts, [*starts[1:], None], strict=True)]
+        found = dict(zip(columns, cells, strict=True))
+    else:
+        found = dict(zip(header.split(), text.split(), strict=False))
+    # A line of prose after the table has no age.
+    is_row = re.fullmatch(_NAME, found.get("NAME", "")) and ("AGE" not in header or re.search(AGE, text))
+    return found if is_row and len(text.split()) > 1 else {}
