@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from conformance.classifier import Diagnosis, Snapshot, Target
+from conformance.classifier import Diagnosis, Snapshot, Target, Verdict
 from conformance.cli import options
 from conformance.files import load_snapshot
 from conformance.files.pastes import Paste
@@ -78,7 +78,7 @@ def doctor(
         warn_of_age(read, now, diagnosis, judge)
         for log in cluster.read_logs(diagnosis, read, **login) if source is None and not no_logs else ():
             click.echo("\n".join(map(printable, log.describe())))
-    if isinstance(read, Paste) and read.next_command:
+    if isinstance(read, Paste) and (read.scope.gaps or diagnosis.verdict is Verdict.UNKNOWN):
         hint = printable(f"To show more, give the output of: {read.next_command}")
         click.echo(hint, err=output != "text")
     return diagnosis.exit_code

@@ -94,7 +94,7 @@ source = click.option(
     "--from",
     "source",
     metavar="FILE|DIR|-",
-    help="Read saved objects, a support bundle, or `kubectl describe pod`.",
+    help="Read saved objects, a support bundle, or pasted kubectl output.",
 )
 now = click.option(
     "--now",

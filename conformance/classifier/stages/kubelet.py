@@ -131,7 +131,7 @@ def _container_problem(
         if cause is Starting.RuntimeBusy:
             since = max([since, *(e.first_seen for e in events if e.text.startswith("Successfully pulled"))])
         if cause.code is Code.IMAGE and container.image not in message:
-            return Problem(cause, since, (*evidence, f"Its image is {container.image}."))
+            evidence = (Quote(message, f"Container {status.name}, image {container.image}"),)
         return Problem(cause, since, evidence)
     if waiting.reason in kubelet.PULL_REASONS:
         return pull_problem(container, waiting, events, since)

@@ -42,8 +42,8 @@ _POD_MADE = re.compile(r"(Created|Deleted) pod: (\S++)")
 
 
 class Paste(SavedSnapshot):
-    # The command that would show more, if it shows too little.
-    next_command: str = ""
+    # What would show more.
+    next_command = "kubectl get nodes,pods,events -A -o yaml"
 
 
 def read_paste(text: bytes, present: datetime) -> Paste | None:

@@ -137,7 +137,8 @@ def descriptions(lines: list[str]) -> list[Described]:
         may_open = not is_in_a_section or parse_line(after).key in ("Namespace", "Roles")
         is_name = may_open and pair.key == "Name" and NAME.fullmatch(pair.value)
         # A custom resource may have any field, at any depth.
-        is_name = is_name and not (is_custom and line.startswith(f"{margin} "))
+        if is_name and is_custom:
+            is_name = not line.startswith(f"{margin} ") and parse_line(after).key in ("Namespace", "Labels")
         is_command = not is_in_a_section and not pair.key and command_in(text)
         if is_name or is_command:
             is_custom = False

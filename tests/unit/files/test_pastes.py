@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.objects import IMAGE, NO_CPU, NOT_FOUND, wedged
-from tests.unit.pastes import MISHAPS, STUCK, events
+from tests.unit.pastes import MISHAPS, STUCK, events, refused
 
 
 def table(*rows):
@@ -100,7 +100,7 @@ PASTES = {
     "wide events": (
         table(
             "NAMESPACE|LAST SEEN|TYPE|REASON|OBJECT|SUBOBJECT|SOURCE|MESSAGE|FIRST SEEN|COUNT|NAME",
-            'team|5s|Warning|Failed|pod/web|spec.containers{app}|kubelet, n1|'
+            "team|5s|Warning|Failed|pod/web|spec.containers{app}|kubelet, n1|"
             'Error: secret "login" not found|9m|40|web.1',
         ),
         "stuck MissingSecret",
@@ -157,7 +157,7 @@ PASTES = {
         '"fast"',
     ),
     "a node": (
-        "Name: n1\nRoles: <none>\nConditions:\n  DiskPressure  True  KubeletHasDiskPressure\nEvents: <none>\n",
+        "Name: n1\nRoles: <none>\nConditions:\n  DiskPressure  True  KubeletHasDiskPressure\n",
         "unknown TooLittleShown",
         "DiskPressure",
     ),
@@ -232,7 +232,8 @@ def test_a_table_of_markdown(doctor):
     assert answer(doctor(text, "-o", "json")) == "stuck CrashLoop"
 
 
-def test_a_whole_description_needs_no_more(doctor):
+def test_a_whole_description_needs_no_more_unless_the_nodes_decide(doctor):
+    assert "kubectl get nodes,pods,events -A" in doctor(refused(NO_CPU)).out
     assert "kubectl" not in doctor(STUCK["CrashLoop"]).out
 
 
