@@ -7,11 +7,13 @@ if TYPE_CHECKING:
     from conformance.classifier import Code, Diagnosis, Finding, Headline, Rule, Until, Verdict, Workload
     from conformance.classifier.model.diagnosis import WorkloadCondition
     from conformance.classifier.model.objects import Event, Pod
+    from conformance.classifier.simulate.rehearsal.plan import Rehearsal
     from conformance.errors import ClusterError, ConformanceError, InputError, TargetNotFoundError
     from conformance.kube.logs import ContainerLog
-    from conformance.library.cluster import diagnose_cluster
+    from conformance.library.cluster import diagnose_cluster, rehearse_cluster
     from conformance.library.conditions import conditions_of, merge_conditions
     from conformance.library.objects import diagnose
+    from conformance.library.rehearsal import rehearse
     from conformance.library.waiting import wait
     from conformance.watch.changes import Change
 
@@ -27,6 +29,7 @@ __all__ = [
     "Headline",
     "InputError",
     "Pod",
+    "Rehearsal",
     "Rule",
     "TargetNotFoundError",
     "Until",
@@ -37,6 +40,8 @@ __all__ = [
     "diagnose",
     "diagnose_cluster",
     "merge_conditions",
+    "rehearse",
+    "rehearse_cluster",
     "wait",
 ]
 # The first that has the name is its home, so the client is imported only for the names that need it.
@@ -46,6 +51,7 @@ _HOMES = (
     "library.conditions",
     "classifier",
     "classifier.model.objects",
+    "library.rehearsal",
     "watch.changes",
     "library.cluster",
     "library.waiting",

@@ -15,7 +15,7 @@ from conformance.library.cluster import read_cluster
 @options.cluster
 @click.option("-o", "--output", metavar="FILE", default="-", help="In place of standard output.")
 def snapshot(namespace: str | None, all_namespaces: bool, output: str, **cluster: Any) -> None:
-    """Save what doctor and fit read, for --from or a bug report.
+    """Save what doctor, fit and rehearse read, for --from or a bug report.
 
     It holds no Secrets, env values, commands or unused annotations.
     """

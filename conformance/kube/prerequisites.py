@@ -28,14 +28,14 @@ from conformance.classifier.stages.messages.prerequisites import NO_PULL_SECRET,
 from conformance.kube.client import Api, ApiError
 from conformance.kube.listing import path_of
 from conformance.kube.references import needed_by
-from conformance.kube.threads import map_at_once
+from conformance.kube.threads import map_at_once, map_in_turns
 
 # With no second choice, a server that cannot leave the data out sends nothing.
 _METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 _TABLE_ONLY = "application/json;as=Table;g=meta.k8s.io;v=v1"
 # Any more count as unread.
 _MOST_LOOKUPS = 200
-_MOST_PODS = _AT_ONCE = 8
+_MOST_PODS = 8
 _WARNINGS = ("FailedMount", NO_PULL_SECRET)
 # A cache asks again after this long, and after longer where that would be over five requests a second.
 _POLL_SECONDS, _SECONDS_A_LOOKUP = 1, 0.2
@@ -101,8 +101,23 @@ def _said_to_be_missing(snapshot: Snapshot, now: datetime) -> Iterator[tuple[Pre
             yield from ((one, None) for one in named_as_missing(event.text, key.namespace))
 
 
+def _path(api: Api, wanted: Prerequisite) -> str:
+    return f"{path_of(api, KINDS[wanted.kind], wanted.namespace)}/{quote(wanted.name, safe='')}"
+
+
+def exists(api: Api, wanted: Prerequisite) -> bool | None:
+    """By the row that `kubectl get` prints. None if we may not get it."""
+    try:
+        api.request("GET", _path(api, wanted), {"includeObject": "None"}, accept=_TABLE_ONLY)
+    except ApiError as error:
+        if error.may_pass:
+            raise
+        return False if error.status == HTTPStatus.NOT_FOUND else None
+    return True
+
+
 def _look_up(api: Api, wanted: Prerequisite) -> Lookup | None:
-    path = f"{path_of(api, KINDS[wanted.kind], wanted.namespace)}/{quote(wanted.name, safe='')}"
+    path = _path(api, wanted)
     read = _from_table if wanted.kind == "Secret" else _from_metadata
     try:
         return read(api, path, wanted)
@@ -156,10 +171,9 @@ class Lookups:
         self._found = {one: entry for one, entry in self._found.items() if one in named and entry[1] > now}
         due = [one for one in asked if one not in self._found]
         pause = max(_POLL_SECONDS, _SECONDS_A_LOOKUP * len(asked))
-        for some in (due[at : at + _AT_ONCE] for at in range(0, len(due), _AT_ONCE)):
-            for one, lookup in zip(some, map_at_once(partial(_look_up, self._api), some), strict=True):
-                is_refused = lookup and not lookup.exists_since
-                self._found[one] = lookup, time.monotonic() + (_REFUSED_SECONDS if is_refused else pause)
+        for one, lookup in zip(due, map_in_turns(partial(_look_up, self._api), due), strict=True):
+            is_refused = lookup and not lookup.exists_since
+            self._found[one] = lookup, time.monotonic() + (_REFUSED_SECONDS if is_refused else pause)
         lookups = (self._found[one][0] if one in self._found else Lookup(*one) for one in wanted)
         missing = ((key, one) for key, one in needs if one in self._found and not self._found[one][0])
         snapshot.scope = replace(scope, lookups=tuple(filter(None, lookups)), also_missing=tuple(missing))

@@ -6,14 +6,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from conformance.classifier import Diagnosis, Rule, Snapshot, Target, Until
-from conformance.classifier.simulate.manifests import KINDS_TO_SAVE, Manifests, parse_manifests
+from conformance.classifier.simulate.manifests import Manifests, parse_manifests
+from conformance.classifier.simulate.rehearsal.plan import Rehearsal
+from conformance.classifier.simulate.rehearsal.question import Question
+from conformance.classifier.simulate.rehearsal.rehearse import rehearse
 from conformance.durations import GRACE
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import Api
 from conformance.kube.kubeconfig import connected
 from conformance.kube.logs import ContainerLog, failing_containers, read_log
+from conformance.kube.rehearsal import dry_run, read_for_rehearsal
 from conformance.kube.snapshots import read_for_fit, read_snapshot
 from conformance.kube.targets import resolve_target, unknown_kinds
+from conformance.library.clock import Now, moment_for
 from conformance.library.objects import diagnose
 from conformance.library.rules import policy_with
 from conformance.watch.changes import Change, ChangeTracker
@@ -69,9 +74,29 @@ def read_logs(
 def read_cluster(
     namespace: str | None, all_namespaces: bool, kubeconfig: str | Path | None, context: str | None
 ) -> Snapshot:
-    """What doctor reads, and what fit may need besides."""
+    """What doctor reads, and what fit and rehearse may need besides."""
     with connected(kubeconfig, context) as api:
-        return read_for_fit(api, _scope(api, namespace, all_namespaces), KINDS_TO_SAVE)
+        return read_for_rehearsal(api, _scope(api, namespace, all_namespaces))
+
+
+def rehearse_cluster(
+    *,
+    drain: str | Sequence[str] = (),
+    drain_selector: str | None = None,
+    rolling: bool = False,
+    surge: int = 0,
+    namespace: str | None = None,
+    grace: timedelta = GRACE,
+    now: Now = None,
+    kubeconfig: str | Path | None = None,
+    context: str | None = None,
+) -> Rehearsal:
+    """As `conformance rehearse`. Its only writes are dry runs."""
+    question = Question(drain, drain_selector, rolling, surge, namespace)
+    with connected(kubeconfig, context) as api:
+        snapshot = read_for_rehearsal(api)
+        dry_runs = dry_run(api, snapshot, question)
+    return rehearse(snapshot, moment_for(snapshot, now), question, policy_with(grace), dry_runs)
 
 
 def read_for_manifests(

@@ -33,11 +33,15 @@ def diagnose(
 
     `now` is the present unless it is a time or "newest". A kind with no object and no typed list is unread.
     """
-    snapshot = objects if isinstance(objects, Snapshot) else snapshot_of(map(_as_json, _each(objects)))
+    snapshot = as_snapshot(objects)
     target = Target.parse(workload) if workload else None
     moment, policy = moment_for(snapshot, now or "now"), policy_with(grace, rules, until)
     diagnosis = classifier.diagnose(snapshot, moment, policy, namespace=namespace, target=target)
     return replace(diagnosis, now=moment)
+
+
+def as_snapshot(objects: object) -> Snapshot:
+    return objects if isinstance(objects, Snapshot) else snapshot_of(map(_as_json, _each(objects)))
 
 
 def as_dict(item: Any) -> dict[str, Any]:

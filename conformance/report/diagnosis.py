@@ -44,7 +44,7 @@ def print_diagnosis(diagnosis: Diagnosis, form: str, verbose: bool, planned: boo
 def _as_text(diagnosis: Diagnosis, verbose: bool, planned: bool) -> str:
     # The headline of `ok` is "Ready", which a caveat contradicts.
     headline = "" if diagnosis.caveats and diagnosis.verdict is Verdict.OK else f" ({diagnosis.headline})"
-    lines = [f"{_verdict(diagnosis.verdict)}{headline}: {_rollup(diagnosis, planned)}"]
+    lines = [f"{styled_verdict(diagnosis.verdict)}{headline}: {_rollup(diagnosis, planned)}"]
     # A cause's other wordings have remedies of their own.
     alike = group_by(
         diagnosis.findings, lambda f: id(f) if verbose else (f.verdict, f.code, f.cause, f.remedy)
@@ -78,15 +78,15 @@ def _rollup(diagnosis: Diagnosis, planned: bool) -> str:
     return f"{head}: {tally}." if len(counts) > 1 else f"{head}."
 
 
-def _verdict(verdict: Verdict, width: int = 0) -> str:
+def styled_verdict(verdict: Verdict, width: int = 0) -> str:
     return click.style(verdict.ljust(width), fg=_COLOURS[verdict], bold=True)
 
 
 def _heading(group: list[Finding], explained: bool) -> list[str]:
     first = group[0]
-    lines = [_verdict(first.verdict, _INDENT) + click.style(printable(_names(group)), bold=True)]
-    lines += _indented(f"{first.code}: {first.cause}", dim=True)
-    return lines + _indented(first.summary) + _indented(first.remedy) if explained else lines
+    lines = [styled_verdict(first.verdict, _INDENT) + click.style(printable(_names(group)), bold=True)]
+    lines += indented(f"{first.code}: {first.cause}", dim=True)
+    return lines + indented(first.summary) + indented(first.remedy) if explained else lines
 
 
 def _evidence(finding: Finding) -> list[str]:
@@ -95,7 +95,7 @@ def _evidence(finding: Finding) -> list[str]:
     return [
         line
         for text in (*pods, *finding.evidence)
-        for line in _indented(f"- {text}", dim=text not in decisive)
+        for line in indented(f"- {text}", dim=text not in decisive)
     ]
 
 
@@ -107,10 +107,10 @@ def _facts(group: list[Finding], most: int) -> list[str]:
         texts = [f"{_names(part)}: {' | '.join(facts_of(part[0]))}" for part in parts[:most]]
     if left := [finding for part in parts[most:] for finding in part]:
         texts.append(f"{_names(left)}: other facts, which --verbose shows.")
-    return [line for text in texts for line in _indented(f"- {text}")]
+    return [line for text in texts for line in indented(f"- {text}")]
 
 
-def _indented(text: str, dim: bool = False) -> list[str]:
+def indented(text: str, dim: bool = False) -> list[str]:
     """In a pipe a line stays whole, so that it can be searched for."""
     width = max(shutil.get_terminal_size().columns - _INDENT, _INDENT)
     text = printable(text)

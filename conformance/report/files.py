@@ -39,6 +39,10 @@ def write_reports(report: Report, snapshots: Mapping[str, str], folder: Path) ->
         "report.html": _render("report.html", report),
         **snapshots,
     }
+    write_files(texts, folder)
+
+
+def write_files(texts: Mapping[str, str], folder: Path) -> None:
     try:
         for name, text in texts.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -128,6 +132,10 @@ def markdown_block(text: str) -> str:
 
 
 def _render(template: str, report: Report) -> str:
+    return render(template, report=report, page=Page(report), outcomes=list(Outcome))
+
+
+def render(template: str, **values: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("conformance.report"),
         autoescape=jinja2.select_autoescape(["html"]),
@@ -139,4 +147,4 @@ def _render(template: str, report: Report) -> str:
     environment.filters.update(
         inline=_inline_markdown, block=markdown_block, printable=printable_lines, few=first_few
     )
-    return environment.get_template(template).render(report=report, page=Page(report), outcomes=list(Outcome))
+    return environment.get_template(template).render(values)

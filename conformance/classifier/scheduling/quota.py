@@ -1,6 +1,5 @@
 """What pods cost a ResourceQuota."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -26,6 +25,7 @@ from conformance.classifier.scheduling.selectors import meets
 
 # What a request for all devices is charged.
 _MOST_DEVICES = 32
+_ONE_POD = Amounts({"count/pods": ONE})
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def _charge_for_claim(claim: DeviceClaim) -> Amounts:
 def charge_for_new(cluster: ClusterState, pod: Pod) -> Amounts:
     names = (entry.resource_claim_template_name for entry in pod.spec.resource_claims)
     templates = filter(None, (cluster.get(ResourceClaimTemplate, pod.namespace, name) for name in names))
-    return sum((_charge_for_claim(one.spec.spec.devices) for one in templates), _charge(pod))
+    return sum((_charge_for_claim(one.spec.spec.devices) for one in templates), _charge(pod) + _ONE_POD)
 
 
 def quota_account(cluster: ClusterState, namespace: str, name: str) -> Account:
@@ -151,7 +151,8 @@ def request_ceilings(cluster: ClusterState, pod: Pod, replicas: int) -> dict[str
 def charge_quotas(cluster: ClusterState, pod_set: PodSet, placed: int) -> None:
     """For `fit`: these pods now exist, and so many of them have a node."""
     cluster.plan(pod_set.pod)
-    share = {name: amount * placed for name, amount in charge_for_new(cluster, pod_set.pod).items()}
+    each = charge_for_new(cluster, pod_set.pod) - _ONE_POD
+    share = {name: amount * placed for name, amount in each.items()}
     for _, account in accounts_of(cluster, pod_set.pod):
         account.used.update(cost(cluster, pod_set, pod_set.replicas))
         account.add(Hold((pod_set.pod,), share))
@@ -163,7 +164,7 @@ def refund_quotas(cluster: ClusterState, pods: Iterable[Pod]) -> None:
     """For pods that were taken out of the snapshot, and that its quotas' status still counts."""
     for pod in pods:
         for _, account in accounts_of(cluster, pod):
-            account.used -= charge_for_new(cluster, pod) + Amounts({"count/pods": ONE})
+            account.used -= charge_for_new(cluster, pod)
 
 
 def count_existing_use(cluster: ClusterState, quotas: Iterable[ResourceQuota]) -> None:
@@ -171,11 +172,11 @@ def count_existing_use(cluster: ClusterState, quotas: Iterable[ResourceQuota]) -
     for quota in quotas:
         account = cluster.cached(quota_account, quota.namespace, quota.name)
         for pod in _users(cluster, quota.namespace, quota):
-            account.used.update(_charge(pod) + Counter({"count/pods": ONE}))
+            account.used.update(_charge(pod) + _ONE_POD)
 
 
 def cost(cluster: ClusterState, pod_set: PodSet, replicas: int) -> Amounts:
-    each = charge_for_new(cluster, pod_set.pod) + Amounts({"count/pods": ONE})
+    each = charge_for_new(cluster, pod_set.pod)
     total = Amounts({name: amount * replicas for name, amount in each.items()})
     kind = WORKLOADS[pod_set.key.group, pod_set.key.kind]
     return total + Amounts(

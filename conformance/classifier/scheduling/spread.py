@@ -77,9 +77,7 @@ class Spread:
             if counted >> info.number & 1:
                 by_value[info.node.metadata.labels[self.key]] += copies
         has_empty = counted & ~sum(map(self.domains.__getitem__, by_value))
-        least = (
-            0 if has_empty or len(by_value) < self._rule.min_domains else min(by_value.values(), default=0)
-        )
+        least = 0 if has_empty or not self.has_enough(len(by_value)) else min(by_value.values(), default=0)
         return Counts(by_value, least, counted)
 
     def within(self, by_value: Counter[str], least: int) -> NodeSet:
@@ -91,8 +89,8 @@ class Spread:
         by_value, least, _ = self.counts(gone, removed, placed, view)
         return self.within(by_value, least)
 
-    def has_enough_domains(self, counted: NodeSet) -> bool:
-        return sum(bool(nodes & counted) for nodes in self.domains.values()) >= self._rule.min_domains
+    def has_enough(self, domains: int) -> bool:
+        return domains >= self._rule.min_domains
 
 
 def spreads_of(cluster: ClusterState, pod: Pod, index: Callable[[], PodIndex]) -> tuple[Spread, ...]:

@@ -51,6 +51,14 @@ def _deadline(cluster: ClusterState, namespace: str) -> datetime:
     return max((one for one in deadlines if one and one <= cluster.now), default=LONG_AGO)
 
 
+def unstated_problem(cluster: ClusterState, quota: ResourceQuota, pod: Pod) -> Problem | None:
+    required = (name for name in _MUST_BE_STATED if name in quota.spec.hard)
+    if unstated := [name for name in required if not _states(pod, name)]:
+        evidence = f"Quota {quota.name} requires every container to state {', '.join(unstated)}."
+        return Problem(Admission.QuotaNeedsLimits, cluster.now, (evidence,))
+    return None
+
+
 def new_pod_problems(cluster: ClusterState, pod_set: PodSet) -> Iterator[Problem]:
     pod = pod_set.pod
 
@@ -59,10 +67,8 @@ def new_pod_problems(cluster: ClusterState, pod_set: PodSet) -> Iterator[Problem
         return quota_problem(cluster, quota.namespace, asked, cluster.now)
 
     for quota, account in accounts_of(cluster, pod):
-        required = (name for name in _MUST_BE_STATED if name in quota.spec.hard)
-        if unstated := [name for name in required if not _states(pod, name)]:
-            evidence = f"Quota {quota.name} requires every container to state {', '.join(unstated)}."
-            yield Problem(Admission.QuotaNeedsLimits, cluster.now, (evidence,))
+        if unstated := unstated_problem(cluster, quota, pod):
+            yield unstated
         elif problem := refusal(quota, pod_set.replicas):
             # `count/pods` goes on counting a pod that has ended.
             count = account.used["count/pods"] + pod_set.replicas * ONE

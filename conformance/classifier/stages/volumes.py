@@ -64,13 +64,19 @@ def attached_elsewhere(cluster: ClusterState, pod: Pod, problem: Problem) -> Pro
     return _behind(cluster, "the disk", users, problem)
 
 
+def single_node_claims(cluster: ClusterState, pod: Pod) -> Iterator[PersistentVolumeClaim]:
+    for claim in cluster.claims_of(pod):
+        volume = cluster.get(PersistentVolume, "", claim.spec.volume_name) or PersistentVolume()
+        if set(claim.spec.access_modes) == {"ReadWriteOnce"} and not (
+            volume.spec.host_path or volume.spec.nfs
+        ):
+            yield claim
+
+
 def single_node_conflict(search: RoomSearch, replicas: int) -> Problem | None:
     """For pods yet to be placed. The scheduler ignores where a ReadWriteOnce disk is attached."""
     cluster = search.cluster
-    for claim in cluster.claims_of(search.pod):
-        volume = cluster.get(PersistentVolume, "", claim.spec.volume_name) or PersistentVolume()
-        if set(claim.spec.access_modes) != {"ReadWriteOnce"} or volume.spec.host_path or volume.spec.nfs:
-            continue
+    for claim in single_node_claims(cluster, search.pod):
         users = cluster.cached(Residents).using(claim.namespace, claim.name)
         attached = search.nodes.named(pod.spec.node_name for pod in users)
         roomy = search.fitting(search.eligible.usable, NOBODY, search.request)

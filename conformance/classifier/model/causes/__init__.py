@@ -11,6 +11,7 @@ from conformance.classifier.model.causes.base import Cause as Cause
 from conformance.classifier.model.causes.base import Escalation as Escalation
 from conformance.classifier.model.causes.base import Stage as Stage
 from conformance.classifier.model.causes.base import Wording as Wording
+from conformance.classifier.model.causes.draining import DOWN_MEANWHILE as DOWN_MEANWHILE
 from conformance.classifier.model.causes.draining import BlocksDrain as BlocksDrain
 from conformance.classifier.model.causes.draining import NotRecreated as NotRecreated
 from conformance.classifier.model.causes.placement import UNNAMED_TAINT as UNNAMED_TAINT
@@ -34,7 +35,7 @@ from conformance.classifier.model.causes.running import Starting as Starting
 from conformance.classifier.model.causes.running import Volumes as Volumes
 from conformance.classifier.model.diagnosis import ALL_STARTED as ALL_STARTED
 
-WORDINGS = (*placement.WORDINGS, *running.WORDINGS)
+WORDINGS = (*placement.WORDINGS, *running.WORDINGS, DOWN_MEANWHILE)
 
 # Sentences that stand beside or in place of a cause's own.
 ONLY_STARTED = "Everything has started, but some of it is not ready or has failed."

@@ -1,6 +1,6 @@
 """Causes that only a rehearsal finds: a drain that would hang, and work that nothing would start again."""
 
-from conformance.classifier.model.causes.base import Cause, Stage
+from conformance.classifier.model.causes.base import Cause, Stage, Wording
 from conformance.classifier.model.diagnosis import Code
 
 
@@ -29,3 +29,9 @@ class NotRecreated(Stage, code=Code.NOT_RECREATED, summary="This workload may no
         "Stopping this job counts as a failure, and it has no retries left.",
         "Let it finish first, or allow it more retries.",
     )
+
+
+DOWN_MEANWHILE = Wording(
+    "This workload cannot start elsewhere, and would be down until its machine is back.",
+    "Accept the gap, or make a place for it on another machine first.",
+)

@@ -1,0 +1,86 @@
+"""PodDisruptionBudgets, as the disruption controller counts them and the eviction API applies them."""
+
+from collections.abc import Sequence
+
+from conformance.classifier.model.causes import BlocksDrain
+from conformance.classifier.model.drains import PodDisruptionBudget
+from conformance.classifier.model.index import ClusterIndex, grouped, owner_key
+from conformance.classifier.model.objects import Pod
+from conformance.classifier.model.problem import Problem
+from conformance.classifier.model.workloads.built_in import Replicated
+from conformance.classifier.scheduling.pod_index import PodIndex
+from conformance.classifier.scheduling.selectors import selects
+
+
+def is_healthy(pod: Pod) -> bool:
+    return pod.live and pod.ready
+
+
+def is_bare(pod: Pod) -> bool:
+    return not any(owner.controller for owner in pod.metadata.owner_references)
+
+
+class Budget:
+    """Its status is a moment old and knows nothing of the drain, so the counts are made afresh."""
+
+    def __init__(self, cluster: ClusterIndex, budget: PodDisruptionBudget, pods: Sequence[Pod]) -> None:
+        self._cluster, self._spec, self.name, self.pods = cluster, budget.spec, budget.name, pods
+        self.healthy = sum(map(is_healthy, pods))
+        least, most = budget.spec.min_available, budget.spec.max_unavailable
+        if most is not None:
+            self.expected = self._scale(budget)
+            self.desired = max(self.expected - _rounded_up(most, self.expected), 0)
+        elif least is not None:
+            self.expected = len(pods) if isinstance(least, int) else self._scale(budget)
+            self.desired = _rounded_up(least, self.expected)
+        else:
+            self.expected = self.desired = 0
+
+    def _scale(self, budget: PodDisruptionBudget) -> int:
+        """Zero where an owner has no scale, as a Job has not: the controller then allows nothing."""
+        scales = {}
+        for key, pod in {owner_key(pod): pod for pod in self.pods if not is_bare(pod)}.items():
+            owner = self._cluster.owner(pod)
+            if key and key.kind in ("Job", "DaemonSet") and "." not in key.group:
+                return 0
+            if not isinstance(owner, Replicated):
+                return budget.status.expected_pods
+            above = self._cluster.owner(owner)
+            scaled = above if isinstance(above, Replicated) else owner
+            if above is None and owner_key(owner) and budget.status.expected_pods:
+                return budget.status.expected_pods
+            scales[scaled] = scaled.spec.replicas
+        return sum(scales.values())
+
+    def covers(self, pod: Pod) -> bool:
+        return selects(self._spec.selector, pod.metadata.labels)
+
+    def allowed(self, healthy: int) -> int:
+        return max(healthy - self.desired, 0) if self.expected > 0 else 0
+
+    def lets_go(self, is_ready: bool, healthy: int) -> bool:
+        if not is_ready and self._spec.unhealthy_pod_eviction_policy == "AlwaysAllow":
+            return True
+        return (not is_ready and healthy >= self.desired > 0) or self.allowed(healthy) > 0
+
+    def problem(self, is_ready: bool, healthy: int) -> Problem:
+        evidence = [f"Budget {self.name} needs {self.desired} healthy, and has {healthy}."]
+        if not self.expected:
+            evidence = [
+                f"Budget {self.name} allows no eviction, since it finds no replica count for its pods."
+            ]
+        if not is_ready:
+            evidence.append("Its pod is not ready: unhealthyPodEvictionPolicy: AlwaysAllow would let it go.")
+        return Problem(BlocksDrain.DisruptionBudget, self._cluster.now, tuple(evidence))
+
+
+def _rounded_up(value: int | str, total: int) -> int:
+    return value if isinstance(value, int) else -(-int(value.removesuffix("%")) * total // 100)
+
+
+def budgets_by_pod(cluster: ClusterIndex) -> dict[Pod, list[Budget]]:
+    found = cluster.snapshot.all(PodDisruptionBudget)
+    namespaces = dict.fromkeys(one.namespace for one in found)
+    index = PodIndex(cluster, (pod for name in namespaces for pod in cluster.pods_in(name)))
+    budgets = (Budget(cluster, one, index.selected(one.spec.selector, one.namespace)) for one in found)
+    return grouped((pod, budget) for budget in budgets for pod in budget.pods)

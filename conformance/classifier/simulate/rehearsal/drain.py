@@ -1,0 +1,241 @@
+"""A drain under way: which evictions and bindings could happen next, and why the rest cannot."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from conformance.classifier.model.causes import Quota
+from conformance.classifier.model.evidence import Shortage
+from conformance.classifier.model.objects import LONG_AGO, Pod, ResourceQuota
+from conformance.classifier.model.problem import Problem
+from conformance.classifier.scheduling.account import shortages
+from conformance.classifier.scheduling.holders import EVENTUALLY, NOBODY, SOON, Gone
+from conformance.classifier.scheduling.nodes import NodeInfo, NodeSet, NodeView
+from conformance.classifier.scheduling.placement import Placement, share_of
+from conformance.classifier.scheduling.quota import hard_limits, quota_account
+from conformance.classifier.scheduling.requests import effective_requests
+from conformance.classifier.simulate.rehearsal.budgets import Budget, is_healthy
+from conformance.classifier.simulate.rehearsal.moves import Move, Moves
+from conformance.classifier.simulate.rehearsal.no_room import no_room
+from conformance.classifier.simulate.rehearsal.replacements import Replacement
+
+# Who has left of their own accord, as time goes by.
+_LATER: dict[Gone, Gone] = {NOBODY: SOON, SOON: EVENTUALLY}
+Steps = Iterator[None]
+
+
+class Drain:
+    """Each step is taken before it is yielded, and taken back when the next is asked for."""
+
+    def __init__(self, world: Moves, moves: Sequence[Move], view: NodeView, returns: bool) -> None:
+        self.world, self.moves, self.returns = world, list(moves), returns
+        self.trial = Placement(view)
+        self.gone = NOBODY
+        # Of the pods that have been evicted: where each one's replacement is, or None while it has no node.
+        self.where: dict[Move, NodeInfo | None] = {}
+        self._evicted: dict[Pod, Move] = {}
+        # Pods that have left and been replaced elsewhere, with no bearing on these.
+        self._cleared: list[Move] = []
+        # Whether the replacement of a pod that is not ready now would be.
+        self.is_hopeful = False
+        # How many placements have been worked out.
+        self.work = 0
+        self.choose: Callable[[Move, NodeSet], Iterator[NodeInfo]] = lambda _, nodes: world.nodes.each(nodes)
+
+    def clear(self, moves: Sequence[Move]) -> None:
+        self._cleared += moves
+        for move in moves:
+            self._stand(move, move.origin, -1, is_old=True)
+
+    def put(self, move: Move, info: NodeInfo | None) -> None:
+        """Takes its pod, old or new, off its node, and puts its replacement on this one."""
+        if move not in self.where:
+            self._evicted[move.pod] = move
+            self._stand(move, move.origin, -1, is_old=True)
+        elif before := self.where[move]:
+            self._stand(move, before, -1)
+        self.where[move] = info
+        if info:
+            self._stand(move, info, 1)
+
+    @contextmanager
+    def moved(self, move: Move, info: NodeInfo | None) -> Iterator[None]:
+        is_first, before = move not in self.where, self.where.get(move)
+        self.put(move, info)
+        yield
+        self.put(move, before)
+        if is_first:
+            del self.where[move], self._evicted[move.pod]
+            self._stand(move, move.origin, 1, is_old=True)
+
+    def _stand(self, move: Move, info: NodeInfo, sign: int, is_old: bool = False) -> None:
+        cluster, trial, new = self.world.cluster, self.trial, move.replacement
+        if is_old and move.pod.spec.node_name:
+            (trial.removed.add if sign < 0 else trial.removed.discard)(move.pod)
+            if not self.gone or cluster.holder(move.pod).state not in self.gone:
+                devices = new.search.devices.share(NOBODY) if new else {}
+                trial.use(info, {**dict(effective_requests(move.pod).items()), **devices}, sign)
+        elif not is_old and new and not (self.gone and cluster.ends_by_itself(new.pod)):
+            trial.use(info, share_of(new.search, NOBODY, new.search.request), sign)
+            (trial.placed.append if sign > 0 else trial.placed.remove)((new.pod, info))
+
+    def must_leave(self, move: Move) -> bool:
+        info = self.where.get(move, move.origin)
+        return info is not None and bool(info.as_set & self.trial.view.cordoned)
+
+    def unfinished(self) -> list[Move]:
+        return [one for one in self.moves if self.must_leave(one) or self.where.get(one, one) is None]
+
+    def steps(self, order: Sequence[Move]) -> Steps:
+        for move in order:
+            if self.must_leave(move):
+                if not self._budget_problem(move):
+                    with self.moved(move, None):
+                        yield
+            elif (
+                self.where.get(move, move) is None
+                and (new := move.replacement)
+                and self._is_created(move, new)
+            ):
+                nodes = self._fitting(new, new.usable)
+                for info in self.choose(move, nodes):
+                    with self.moved(move, info):
+                        yield
+                if not nodes and new.may_preempt:
+                    yield from self._preemptions(move, new)
+
+    @property
+    def may_reopen(self) -> bool:
+        return self.returns and bool(self.trial.view.cordoned) and not any(map(self.must_leave, self.moves))
+
+    def time_passing(self) -> Steps:
+        """Once nothing else can happen: the drained node comes back, or else running jobs end."""
+        trial, gone = self.trial, self.gone
+        if self.may_reopen:
+            view, trial.view = trial.view, trial.view._replace(cordoned=0)
+            yield
+            trial.view = view
+        elif gone in _LATER:
+            self.trial, self.gone = Placement(trial.view), _LATER[gone]
+            for move in (*self._cleared, *self.where):
+                self._stand(move, move.origin, -1, is_old=True)
+                if info := self.where.get(move):
+                    self._stand(move, info, 1)
+            yield
+            self.trial, self.gone = trial, gone
+
+    def obstacle(self, move: Move) -> Problem | None:
+        """For one that is unfinished. None if it is only that it has no replacement that could be bound."""
+        if self.must_leave(move):
+            return self._budget_problem(move)
+        if not (new := move.replacement) or not new.is_bound:
+            return None
+        if gate := next((one for one in move.gates if not any(map(self._is_ready, one.pods))), None):
+            return gate.problem
+        if short := self._quota_shortages(new):
+            is_too_large = any(one.needed > one.limit for one in short)
+            return Problem(Quota.RequestExceedsQuota if is_too_large else Quota.QuotaFull, LONG_AGO, short)
+        return no_room(new, self.trial, self.gone)
+
+    def _is_created(self, move: Move, new: Replacement) -> bool:
+        are_open = all(any(map(self._is_ready, gate.pods)) for gate in move.gates)
+        return new.is_bound and are_open and not (move.pod.spec.node_name and self._quota_shortages(new))
+
+    def _fitting(self, new: Replacement, among: NodeSet) -> NodeSet:
+        self.work += 1
+        trial, search = self.trial, new.search
+        roomy = trial.with_room(search, among & ~sum(trial.view), self.gone, search.request)
+        return roomy and trial.allowed(search, roomy, self.gone)
+
+    def _is_ready(self, pod: Pod) -> bool:
+        if not (move := self._evicted.get(pod)):
+            return is_healthy(pod) or (bool(self.gone) and self.world.recovers(pod))
+        runs = self.where[move] and move.replacement and move.replacement.starts
+        return bool(runs) and (move.is_ready or self.is_hopeful or self.world.recovers(pod))
+
+    def _healthy(self, budget: Budget) -> int:
+        def counts(pod: Pod) -> bool:
+            new = self._evicted[pod].replacement if pod in self._evicted else None
+            return self._is_ready(pod) and (not new or budget.covers(new.pod))
+
+        return sum(map(counts, budget.pods))
+
+    def _budget_problem(self, move: Move) -> Problem | None:
+        if not move.budgets:
+            return None
+        budget, is_ready = move.budgets[0], self._is_ready(move.pod)
+        healthy = self._healthy(budget)
+        return None if budget.lets_go(is_ready, healthy) else budget.problem(is_ready, healthy)
+
+    def _quota_shortages(self, new: Replacement) -> tuple[Shortage, ...]:
+        found: list[Shortage] = []
+        for quota, charge in self.world.charges(new.pod).items():
+            found += shortages(f"Quota {quota.name}", charge, hard_limits(quota), self._used(quota))
+        return tuple(found)
+
+    def _used(self, quota: ResourceQuota) -> Counter[str]:
+        cluster, charges = self.world.cluster, self.world.charges
+        account = cluster.cached(quota_account, quota.namespace, quota.name)
+        used = Counter(
+            {
+                name: amount - account.freed(self.gone, name) if self.gone else amount
+                for name, amount in account.used.items()
+            }
+        )
+        for move, info in self.where.items():
+            if move.pod.spec.node_name and not (self.gone and cluster.ends_by_itself(move.pod)):
+                used.subtract(charges(move.pod).get(quota, {}))
+                if info and move.replacement:
+                    used.update(charges(move.replacement.pod).get(quota, {}))
+        return used
+
+    def _preemptions(self, move: Move, new: Replacement) -> Steps:
+        """The scheduler takes every lesser pod off a node, and then spares all that it can."""
+        priority, world = new.pod.spec.priority, self.world
+        arrivals = {one: info for one, info in self.where.items() if info and _priority(one) < priority}
+        among = world.with_lesser_pods(priority) | sum({info.as_set for info in arrivals.values()})
+        if not (among := among & new.usable & ~sum(self.trial.view)):
+            return
+        for info in self.choose(move, among & new.search.large_enough()):
+            pods = (
+                p for p in info.pods if p.live and p.spec.priority < priority and p not in self.trial.removed
+            )
+            lesser = [world.of(p, info) for p in pods if not p.metadata.annotations.static_pod_uid]
+            lesser += (one for one, place in arrivals.items() if place is info)
+            for victims in dict.fromkeys(
+                self._victims(new, info, order) for order in _reprieve_orders(lesser)
+            ):
+                count = len(self.moves)
+                self.moves += (one for one in victims if one not in self.moves)
+                if victims:
+                    with self._without(victims), self.moved(move, info):
+                        yield
+                del self.moves[count:]
+
+    def _victims(self, new: Replacement, info: NodeInfo, lesser: Sequence[Move]) -> tuple[Move, ...]:
+        def fits_without(some: Collection[Move]) -> bool:
+            with self._without(some):
+                return bool(self._fitting(new, info.as_set))
+
+        victims = list(lesser) if fits_without(lesser) else []
+        for one in tuple(victims):
+            if fits_without(others := [other for other in victims if other is not one]):
+                victims = others
+        return tuple(victims)
+
+    @contextmanager
+    def _without(self, moves: Collection[Move]) -> Iterator[None]:
+        with ExitStack() as stack:
+            for move in moves:
+                stack.enter_context(self.moved(move, None))
+            yield
+
+
+def _priority(move: Move) -> int:
+    return (move.replacement or move).pod.spec.priority
+
+
+def _reprieve_orders(lesser: Sequence[Move]) -> list[list[Move]]:
+    """The more important first, unless a budget shields one. Among equals, either may have started first."""
+    orders = [sorted(some, key=lambda one: -_priority(one)) for some in (lesser, lesser[::-1])]
+    return [*orders, *(sorted(order, key=lambda one: not one.budgets) for order in orders)]

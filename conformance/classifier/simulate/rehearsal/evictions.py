@@ -1,0 +1,242 @@
+"""One drain's problems. Most pods are settled by their margins, and the rest by trying each order."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from conformance.classifier.model.causes import Admission, BlocksDrain, Escalation
+from conformance.classifier.model.index import group_by, grouped
+from conformance.classifier.model.objects import ResourceQuota
+from conformance.classifier.model.problem import Problem
+from conformance.classifier.scheduling.holders import NOBODY
+from conformance.classifier.scheduling.nodes import NodeInfo, NodeSet, NodeView
+from conformance.classifier.scheduling.quota import hard_limits
+from conformance.classifier.scheduling.requests import Amounts, amounts
+from conformance.classifier.simulate.rehearsal.budgets import Budget, is_healthy
+from conformance.classifier.simulate.rehearsal.drain import Drain
+from conformance.classifier.simulate.rehearsal.margins import Margins, Ties, is_per_node
+from conformance.classifier.simulate.rehearsal.moves import Move, Moves
+from conformance.classifier.simulate.rehearsal.orders import Outcomes, try_every_order
+from conformance.classifier.simulate.rehearsal.replacements import Replacement
+
+Found = Iterator[tuple[Move, Problem]]
+# The placements that a search may work out for each pod, once the shared allowance is spent.
+_WORK_A_POD = 4
+
+
+class Effort:
+    """The placements that a whole rehearsal may work out, which take a few seconds."""
+
+    left = 30_000
+
+
+class Evictions:
+    """With nothing cordoned, its one pod is deleted, and no budget has a say."""
+
+    def __init__(
+        self, world: Moves, ties: Ties, moves: Sequence[Move], view: NodeView, returns: bool, effort: Effort
+    ) -> None:
+        self._world, self._ties, self._moves, self._view = world, ties, moves, view
+        self._returns, self._effort = returns, effort
+        self._margins = Margins(world, ties, moves, view)
+        self.preempted: list[Move] = []
+
+    def problems(self) -> Found:
+        moves, world = self._moves, self._world
+        leaving = Counter(move.owner for move in moves)
+        for move in moves:
+            yield from ((move, fault) for fault in world.faults(move, leaving[move.owner]))
+        self._unplaced = {
+            move: new
+            for move in moves
+            if (new := move.replacement) and new.is_bound and not self._margins.is_sure(move, new)
+        }
+        self._quotas = self._tight_quotas()
+        unsure = dict.fromkeys(self._unplaced)
+        if self._quotas:
+            unsure |= dict.fromkeys(move for move in moves if self._charged(move))
+        waits = [*self._gated(unsure)]
+        waits += self._budgeted(unsure)
+        found = [one for group in self._groups(unsure) for one in self._search(group)]
+        settled = {move.workload for move, _ in found}
+        yield from found
+        yield from (
+            (move, problem) for move, problem in waits if not problem.clears or move.workload not in settled
+        )
+
+    def _gated(self, unsure: dict[Move, None]) -> Found:
+        gated = [move for move in self._moves if move.gates]
+        leaving = {move.pod: move for move in self._moves} if gated else {}
+        for move in gated:
+            for gate in move.gates:
+                if any(is_healthy(pod) and pod not in leaving for pod in gate.pods):
+                    continue
+                unsure[move] = None
+                budgets = (budget for pod in gate.pods if pod in leaving for budget in leaving[pod].budgets)
+                is_kept_up = self._view.cordoned and any(budget.desired for budget in budgets)
+                if gate.problem.cause is Admission.WebhookUnreachable and not is_kept_up:
+                    until = "It would be created once the webhook's own pod is back."
+                    yield move, replace(gate.problem.followed_by(until), override=Escalation.HOLD)
+
+    def _budgeted(self, unsure: dict[Move, None]) -> Found:
+        covered = [move for move in self._moves if move.budgets] if self._view.cordoned else []
+        for budget, moves in group_by(covered, lambda move: move.budgets[0]).items():
+            allowed = budget.allowed(budget.healthy)
+            for move in (one for one in moves if len(one.budgets) > 1):
+                names = " and ".join(one.name for one in move.budgets)
+                evidence = f"Pod {move.pod.name} is covered by the budgets {names}."
+                yield move, Problem(BlocksDrain.OverlappingBudgets, self._world.cluster.now, (evidence,))
+            moves = [one for one in moves if len(one.budgets) == 1]
+            ready = [one for one in moves if one.is_ready]
+            are_alike = len(ready) == len(moves)
+            if len(ready) <= allowed and (are_alike or budget.lets_go(False, budget.healthy - len(ready))):
+                continue
+            if not (allowed and are_alike and all(self._comes_back(one, budget, unsure) for one in moves)):
+                unsure |= dict.fromkeys(moves)
+            if len(ready) > allowed > 0:
+                evidence = f"Budget {budget.name} lets {allowed} of these {len(ready)} pods go at a time."
+                now = self._world.cluster.now
+                yield from (
+                    (m, Problem(BlocksDrain.DisruptionBudget, now, (evidence,), Escalation.HOLD))
+                    for m in ready
+                )
+
+    @staticmethod
+    def _comes_back(move: Move, budget: Budget, unsure: dict[Move, None]) -> bool:
+        new = move.replacement
+        return new is not None and new.starts and budget.covers(new.pod) and move not in unsure
+
+    def _tight_quotas(self) -> set[ResourceQuota]:
+        """Those that could refuse a replacement, if the pods that grow were replaced first."""
+        world, growth = self._world, dict[ResourceQuota, Amounts]()
+        for move in self._moves:
+            if move.replacement and world.has_quotas(move.pod):
+                for quota, charge in world.charges(move.replacement.pod).items():
+                    more = charge - world.charges(move.pod).get(quota, Amounts())
+                    growth.setdefault(quota, Amounts()).update(more)
+        return {
+            quota
+            for quota, more in growth.items()
+            if any(
+                (more + amounts(quota.status.used))[name] > most for name, most in hard_limits(quota).items()
+            )
+        }
+
+    def _charged(self, move: Move) -> set[ResourceQuota]:
+        pods = (move.pod, (move.replacement or move).pod) if self._quotas else ()
+        return {quota for pod in pods for quota in self._world.charges(pod) if quota in self._quotas}
+
+    def _groups(self, unsure: dict[Move, None]) -> Iterator[list[Move]]:
+        """Each of these pods with all that bear on it. Groups have no bearing on each other."""
+        if not unsure:
+            return
+        closed = sum(self._view)
+        if (
+            any(
+                new.may_preempt and new.usable & ~closed & self._world.with_lesser_pods(new.pod.spec.priority)
+                for new in self._unplaced.values()
+            )
+            or len({new.pod.spec.priority for new in self._unplaced.values()}) > 1
+        ):
+            yield list(self._moves)
+            return
+        contested = 0
+        for new in self._unplaced.values():
+            contested |= self._margins.contested(new)
+        links = {move: set(self._links(move, contested)) for move in self._moves}
+        linked = grouped((link, move) for move, some in links.items() for link in some)
+        done: set[Move] = set()
+        for first in (move for move in unsure if move not in done):
+            group = {first: None}
+            queue = [first]
+            for move in queue:
+                others = [o for link in links[move] for o in linked.pop(link, ()) if o not in group]
+                group |= dict.fromkeys(others)
+                queue += others
+            done.update(group)
+            yield [move for move in self._moves if move in group]
+
+    def _links(self, move: Move, contested: NodeSet) -> Iterator[Hashable]:
+        """Two pods bear on each other if they share one of these."""
+        yield from (move.pod, *move.budgets, *self._charged(move))
+        leaving = self._margins.pods
+        for gate in move.gates:
+            if not any(is_healthy(pod) and pod not in leaving for pod in gate.pods):
+                yield from gate.pods
+        if not (new := move.replacement):
+            return
+        neighbours = new.search.neighbours
+        yield from (new, *(other for other, _ in self._ties.barring[new]), *self._ties.attracting(new))
+        yield from (pod for one in neighbours.conflicts for pod in one.group.members if pod in leaving)
+        yield from neighbours.partners & leaving
+        for spread in neighbours.spreads:
+            yield from (*self._ties.counted_by(spread), *(spread.members.keys() & leaving))
+        if new.usable & contested or (self._returns and move in self._unplaced):
+            yield "room"
+
+    def _search(self, group: list[Move]) -> Found:
+        # With the largest first, the first order tried is as good as a careful packing.
+        group.sort(key=lambda one: _size(one.replacement) if one in self._unplaced else (1, 0, 0))
+        outcomes, members = Outcomes(frozenset(group)), set(group)
+        unplaced = [move for move in group if move in self._unplaced]
+        frees_room = unplaced and (self._returns or not self._view.cordoned)
+        rivals = self._world.rivals_for(group[0].origin) if frees_room else []
+        is_in_doubt = len(group) > 1 and not all(move.is_ready for move in group)
+        for is_hopeful in (True, False) if is_in_doubt else (True,):
+            drain = Drain(self._world, [*group, *rivals], self._view, self._returns)
+            drain.is_hopeful = is_hopeful
+            drain.choose = _Choices(drain, self._margins.ample, is_free=not unplaced)
+            drain.clear([move for move in self._moves if move not in members] if unplaced else [])
+            for move in (*self._at_once(group), *rivals):
+                drain.put(move, None)
+            try_every_order(drain, outcomes, max(self._effort.left // 2, _WORK_A_POD * len(group)))
+            self._effort.left -= drain.work
+        self.preempted += outcomes.preempted
+        return outcomes.problems(unplaced or group)
+
+    def _at_once(self, group: Sequence[Move]) -> list[Move]:
+        """When a pod goes matters only under a budget, or where it draws or counts for another."""
+        if not self._view.cordoned:
+            return list(group)
+        rules = [move.replacement.search.neighbours for move in group if move.replacement]
+        counted = {
+            pod for one in rules for some in (one.partners, *(s.members for s in one.spreads)) for pod in some
+        }
+        return [move for move in group if not move.budgets and (move.pod not in counted or len(group) == 1)]
+
+
+def _size(new: Replacement | None) -> tuple[int, int, int]:
+    return (0, -new.search.request["cpu"], -new.search.request["memory"]) if new else (1, 0, 0)
+
+
+class _Choices:
+    """Of the nodes that no pod here could tell apart, only one is tried."""
+
+    def __init__(self, drain: Drain, ample: NodeSet, is_free: bool) -> None:
+        self._drain, self._nodes, self._is_free = drain, drain.world.nodes, is_free
+        self._alike = [ample] if not is_free and ample.bit_count() > 2 else []
+        for new in {move.replacement for move in drain.moves if move.replacement} if self._alike else ():
+            for nodes in self._traits(new):
+                self._alike = [part for some in self._alike for part in (some & nodes, some & ~nodes) if part]
+
+    def _traits(self, new: Replacement) -> Iterator[NodeSet]:
+        neighbours, affinity, nodes = new.search.neighbours, new.pod.spec.affinity, self._nodes
+        yield from (new.roomy, *(one.group.nodes(NOBODY) for one in neighbours.conflicts))
+        pods = (*neighbours.partners, *(pod for spread in neighbours.spreads for pod in spread.members))
+        yield from (nodes.named([pod.spec.node_name]) for pod in pods)
+        terms = affinity.pod_affinity.required + affinity.pod_anti_affinity.required
+        for key in {*(term.topology_key for term in terms), *(spread.key for spread in neighbours.spreads)}:
+            yield from [nodes.with_label(key)] if is_per_node(nodes, key) else nodes.by_label(key).values()
+        if new.search.devices.share(NOBODY):
+            self._alike = []
+
+    def __call__(self, move: Move, nodes: NodeSet) -> Iterator[NodeInfo]:
+        if self._is_free:
+            # Each of these pods is sure of a node, so which it gets decides nothing.
+            return self._nodes.each(nodes & -nodes)
+        in_use = sum({info.as_set for _, info in self._drain.trial.placed})
+        for alike in self._alike:
+            unused = nodes & alike & ~in_use
+            nodes ^= unused & (unused - 1)
+        return self._nodes.each(nodes)

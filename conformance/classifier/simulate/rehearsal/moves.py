@@ -1,0 +1,184 @@
+"""Each pod that a rehearsal evicts, with what holds it back and what takes its place."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import cached_property
+
+from conformance.classifier.model.causes import BlocksDrain, Escalation, NotRecreated, Starting, Volumes
+from conformance.classifier.model.diagnosis import Code, Verdict
+from conformance.classifier.model.index import owner_of
+from conformance.classifier.model.objects import Pod, ResourceQuota
+from conformance.classifier.model.policy import Policy
+from conformance.classifier.model.problem import Problem
+from conformance.classifier.model.workloads import Controller, Key
+from conformance.classifier.model.workloads.built_in import Job, StatefulSet
+from conformance.classifier.scheduling.holders import ClusterState, HolderState
+from conformance.classifier.scheduling.neighbours import Residents
+from conformance.classifier.scheduling.nodes import NodeInfo, Nodes, NodeSet, node_set
+from conformance.classifier.scheduling.quota import accounts_of, charge_for_new
+from conformance.classifier.scheduling.requests import Amounts
+from conformance.classifier.simulate.rehearsal.budgets import Budget, budgets_by_pod, is_bare, is_healthy
+from conformance.classifier.simulate.rehearsal.replacements import DryRuns, Replacement, Replacements, ordinal
+from conformance.classifier.simulate.rehearsal.webhooks import Gate
+from conformance.classifier.stages.analysis import Analysis
+from conformance.classifier.stages.verdicts import judge
+
+NO_GRACE = Policy(timedelta(), hints=False)
+Charges = dict[ResourceQuota, Amounts]
+
+
+class Move:
+    __slots__ = ("budgets", "gates", "is_ready", "origin", "owner", "pod", "replacement", "workload")
+
+    def __init__(self, pod: Pod, origin: NodeInfo, workload: Key, owner: Controller | None) -> None:
+        self.pod, self.origin, self.workload, self.owner = pod, origin, workload, owner
+        self.is_ready = is_healthy(pod)
+        self.replacement: Replacement | None = None
+        self.budgets: list[Budget] = []
+        self.gates: list[Gate] = []
+
+
+class Moves:
+    """What is worked out once for a cluster, however many of its nodes are drained."""
+
+    def __init__(self, cluster: ClusterState, present: Analysis, dry_runs: DryRuns) -> None:
+        self.cluster, self.nodes, self._present = cluster, cluster.cached(Nodes), present
+        self._replacements = Replacements(cluster, dry_runs)
+        self._budgets = budgets_by_pod(cluster)
+        self._moves: dict[Pod, Move] = {}
+        self._owners: dict[object, tuple[Key, Controller | None]] = {}
+
+    def owners(self, pod: Pod) -> tuple[Key, Controller | None]:
+        """Its top-level workload, and its own controller if that was read."""
+        owner = owner_of(pod)
+        key = (pod.metadata.namespace, owner.kind, owner.name, owner.uid) if owner else pod
+        if key not in self._owners:
+            self._owners[key] = self.cluster.owner_chain(pod)[-1], self.cluster.owner(pod)
+        return self._owners[key]
+
+    def of(self, pod: Pod, origin: NodeInfo) -> Move:
+        if move := self._moves.get(pod):
+            return move
+        move = self._moves[pod] = Move(pod, origin, *self.owners(pod))
+        # The eviction API consults no budget for a pod that has not started.
+        if pod.status.phase != "Pending":
+            move.budgets = self._budgets.get(pod, move.budgets)
+        if not is_bare(pod):
+            move.replacement = self._replacements.of(pod, move.owner)
+            move.gates = move.replacement.gates
+        if isinstance(move.owner, StatefulSet) and move.owner.starts_in_order():
+            move.gates = [*move.gates, *self._earlier_pods(pod, move.owner)]
+        return move
+
+    def _earlier_pods(self, pod: Pod, owner: StatefulSet) -> Iterator[Gate]:
+        for other in self.cluster.memoized((StatefulSet, owner), lambda: self.cluster.pods_of(owner)):
+            if ordinal(other) < ordinal(pod):
+                evidence = f"Pod {pod.name} is made again only once pod {other.name} is ready."
+                now = self.cluster.now
+                yield Gate([other], Problem(Starting.AwaitingEarlierPod, now, (evidence,), Escalation.STUCK))
+
+    def faults(self, move: Move, leaving: int = 1) -> list[Problem]:
+        """Why it would not come back on any node, if so many of its owner's pods leave."""
+        now, pod = self.cluster.now, move.pod
+        if not move.replacement:
+            return [Problem(NotRecreated.BarePod, now, (f"Pod {pod.name} has no controller.",))]
+        faults = move.replacement.faults
+        if (
+            isinstance(move.owner, Job)
+            and (left := move.owner.evictions_left()) is not None
+            and left < leaving
+        ):
+            evidence = f"Job {move.owner.name} may lose {max(left, 0)} more pods, and would lose {leaving}."
+            faults = [*faults, Problem(NotRecreated.NoRetriesLeft, now, (evidence,))]
+        if not move.is_ready and _images(pod) >= _images(move.replacement.pod):
+            faults = [*faults, *(one for one in self._problems(pod) if one.cause.code is Code.IMAGE)]
+        if move.replacement.single_node_claims and (conflict := self._shared_disk(move, move.replacement)):
+            faults = [*faults, conflict]
+        return faults
+
+    def _shared_disk(self, move: Move, new: Replacement) -> Problem | None:
+        """The scheduler ignores where a ReadWriteOnce disk is attached."""
+        for claim in new.single_node_claims:
+            users = self.cluster.cached(Residents).using(claim.namespace, claim.name)
+            if other := next((one for one in users if one is not move.pod and one.live), None):
+                evidence = (
+                    f"Claim {claim.name} is ReadWriteOnce, and pod {other.name} may end up on another node."
+                )
+                return Problem(Volumes.AttachConflict, self.cluster.now, (evidence,), Escalation.UNKNOWN)
+        return None
+
+    def lingering(self, pod: Pod, origin: NodeInfo) -> Problem | None:
+        """`kubectl drain` waits until each pod has gone."""
+        if origin.node.status.condition("Ready", "Unknown"):
+            evidence = (
+                f"Node {origin.node.name} is unreachable, so no kubelet would confirm that it has stopped."
+            )
+        elif pod.deleting and self.cluster.holder(pod).state is HolderState.OVERDUE:
+            evidence = f"Pod {pod.name} should have shut down by now."
+        else:
+            return None
+        return Problem(BlocksDrain.NeverTerminates, self.cluster.now, (evidence,))
+
+    def _problems(self, pod: Pod) -> list[Problem]:
+        return [one for one in self._present.problems_of(self.owners(pod)[0]) if one.pod is pod]
+
+    def recovers(self, pod: Pod) -> bool:
+        """Whether a pod that is not ready would be, if left alone."""
+
+        def is_on_its_way() -> bool:
+            verdicts = {judge(one, self.cluster.now, NO_GRACE).verdict for one in self._problems(pod)}
+            return pod.live and verdicts == {Verdict.WAIT}
+
+        return self.cluster.memoized((Moves.recovers, pod), is_on_its_way)
+
+    def charges(self, pod: Pod) -> Charges:
+        """What it costs each quota that counts it."""
+
+        def work_out() -> Charges:
+            return {quota: charge_for_new(self.cluster, pod) for quota, _ in accounts_of(self.cluster, pod)}
+
+        return self.cluster.memoized((Moves.charges, pod), work_out) if self.has_quotas(pod) else {}
+
+    def has_quotas(self, pod: Pod) -> bool:
+        return pod.metadata.namespace in self._with_quotas
+
+    @cached_property
+    def _with_quotas(self) -> set[str]:
+        return {quota.namespace for quota in self.cluster.snapshot.all(ResourceQuota)}
+
+    def with_lesser_pods(self, priority: int) -> NodeSet:
+        def find() -> NodeSet:
+            infos = self.nodes.infos
+            return node_set(i for i in infos if any(p.spec.priority < priority and p.live for p in i.pods))
+
+        return self.cluster.memoized((Moves.with_lesser_pods, priority), find)
+
+    def rivals_for(self, info: NodeInfo) -> list[Move]:
+        """Pods that wait for room already, and may take what is freed on this node."""
+        found = []
+        for new, nodes in self._waiting:
+            if nodes & info.as_set and len(found) < _MOST_RIVALS:
+                found.append(Move(new.pod, info, *self.owners(new.pod)))
+                found[-1].replacement = new
+        return found
+
+    @cached_property
+    def _waiting(self) -> list[tuple[Replacement, NodeSet]]:
+        pods = (p for p in self.cluster.snapshot.all(Pod) if p.live and not p.spec.node_name)
+        refused = (
+            p for p in pods if p.status.condition("PodScheduled", "False") and not p.spec.scheduling_gates
+        )
+        shapes = {new.search.shape: new for new in (Replacement(self.cluster, pod, ()) for pod in refused)}
+        return [
+            (new, new.search.large_enough())
+            for new in shapes.values()
+            # One that seems to fit now is refused for a reason that freed room would not cure.
+            if not new.search.fitting(new.usable, frozenset(), new.search.request)
+        ]
+
+
+_MOST_RIVALS = 3
+
+
+def _images(pod: Pod) -> set[str]:
+    return {one.image for one in pod.spec.all_containers}

@@ -1,0 +1,154 @@
+"""Tries each order of evictions and each choice of node, since neither can be known beforehand."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from conformance.classifier.model.causes import DOWN_MEANWHILE, Escalation, Scheduling
+from conformance.classifier.model.problem import Problem
+from conformance.classifier.model.workloads import Key
+from conformance.classifier.scheduling.holders import HolderState
+from conformance.classifier.scheduling.nodes import NodeInfo, NodeSet, NodeView
+from conformance.classifier.simulate.rehearsal.drain import Drain, Steps
+from conformance.classifier.simulate.rehearsal.moves import Move, Moves
+
+BY_CHANCE = "Whether it comes back depends on the order of evictions, or on which nodes the scheduler picks."
+_ONE_OF_THEM = "Some workload is always left out. Which one depends on the order of evictions."
+_UNPROVEN = "It fits in the orders that were tried, but with too little to spare to be sure of all."
+
+
+@dataclass
+class Outcomes:
+    """What the orders that were tried came to."""
+
+    # Those that are asked about. The others are victims of preemption, or were pending already.
+    own: frozenset[Move]
+    held: dict[Move, Problem] = field(default_factory=dict)
+    failed: dict[Move, Problem] = field(default_factory=dict)
+    preempted: dict[Move, None] = field(default_factory=dict)
+    # The workloads that fail, in each of the ends that were reached.
+    ends: dict[frozenset[Key], None] = field(default_factory=dict)
+    is_complete: bool = True
+
+    def note_wait(self, drain: Drain) -> None:
+        for move in drain.unfinished():
+            if move not in self.held and move.pod.spec.node_name and (problem := drain.obstacle(move)):
+                self.held[move] = _as_a_wait(drain, problem)
+
+    def note_end(self, drain: Drain) -> None:
+        unfinished, losers = set(drain.unfinished()), set()
+        for move in (one for one in drain.moves if one.pod.spec.node_name):
+            faults = [] if move in self.own else drain.world.faults(move)
+            if move not in self.own:
+                self.preempted[move] = None
+            if faults or move in unfinished:
+                problem = self.failed.get(move) or (faults[0] if faults else drain.obstacle(move))
+                if problem:
+                    self.failed[move] = problem
+                    losers.add(move.workload)
+        self.ends[frozenset(losers)] = None
+
+    def problems(self, unproven: Sequence[Move]) -> Iterator[tuple[Move, Problem]]:
+        certain = frozenset.intersection(*self.ends)
+        # Where each end has a loser, one end stands for them all.
+        witness = frozenset() if certain else min(self.ends, key=len)
+        for move, problem in self.failed.items():
+            if move not in self.own:
+                problem = problem.preceded_by("A more important pod would preempt it.")
+            if move.workload in certain:
+                yield move, problem
+            elif move.workload in witness:
+                yield move, problem.followed_by(_ONE_OF_THEM)
+            else:
+                yield move, by_chance(problem)
+        losers = frozenset.union(*self.ends)
+        yield from ((move, problem) for move, problem in self.held.items() if move.workload not in losers)
+        for move in () if self.is_complete else unproven:
+            if move.workload not in losers:
+                yield move, Problem(Scheduling.InsufficientResources, move.pod.created, (_UNPROVEN,))
+
+
+def by_chance(problem: Problem) -> Problem:
+    return replace(problem.followed_by(BY_CHANCE), override=Escalation.UNKNOWN)
+
+
+def _as_a_wait(drain: Drain, problem: Problem) -> Problem:
+    if drain.may_reopen:
+        return replace(problem, override=Escalation.HOLD, wording=DOWN_MEANWHILE)
+    if problem.cause is not Scheduling.HeldByServices:
+        return replace(problem, override=Escalation.HOLD)
+    states = {
+        state
+        for info in drain.world.nodes.each(~sum(drain.trial.view) & drain.world.nodes.all)
+        for state in info.held
+    }
+    causes = {
+        HolderState.JOB: Scheduling.HeldByRunningJob,
+        HolderState.LEAVING: Scheduling.HeldByTerminatingPod,
+    }
+    cause = next((cause for state, cause in causes.items() if state in states), Scheduling.HeldByStartingPod)
+    return replace(problem, cause=cause, override=Escalation.HOLD)
+
+
+def _next_steps(drain: Drain, outcomes: Outcomes, order: Sequence[Move]) -> Steps:
+    is_over = True
+    for _ in drain.steps(order):
+        is_over = False
+        yield
+    if is_over and drain.unfinished():
+        outcomes.note_wait(drain)
+        for _ in drain.time_passing():
+            is_over = False
+            yield
+    if is_over:
+        outcomes.note_end(drain)
+
+
+def try_every_order(drain: Drain, outcomes: Outcomes, most_work: int) -> None:
+    """Depth first, and through each state once. Pods that are alike count as one another."""
+    chance = random.Random(0)
+    marks: dict[object, int] = defaultdict(lambda: chance.getrandbits(64))
+    seen: set[object] = set()
+    stack = [_next_steps(drain, outcomes, list(drain.moves))]
+    while stack:
+        if outcomes.ends and drain.work > most_work:
+            outcomes.is_complete = False
+            return
+        if next(stack[-1], False) is False:
+            stack.pop()
+            continue
+        places = sum(marks[_likeness(move), info] for move, info in drain.where.items())
+        if (state := (places, drain.gone, drain.trial.view)) not in seen:
+            seen.add(state)
+            stack.append(_next_steps(drain, outcomes, list(drain.moves)))
+
+
+def _likeness(move: Move) -> object:
+    return move.replacement or move, move.origin, move.is_ready, *move.budgets
+
+
+def roll_at_random(
+    world: Moves, moves: Sequence[Move], views: Sequence[NodeView], outcomes: Outcomes, seed: int
+) -> None:
+    """One whole upgrade, in which each node's drain meets the pods that the earlier ones have moved."""
+    chance = random.Random(seed)
+    drain = Drain(world, moves, views[0], returns=True)
+
+    def any_of(_move: Move, nodes: NodeSet) -> Iterator[NodeInfo]:
+        return iter(chance.sample(list(world.nodes.each(nodes)), nodes.bit_count()))
+
+    drain.choose, absent = any_of, world.nodes.all
+    # Each is left at the step that it has taken.
+    taken: list[Steps] = []
+    for view in chance.sample(views, len(views)) if seed else views:
+        absent &= view.absent
+        drain.trial.view = view._replace(absent=absent)
+        while True:
+            taken.append(_next_steps(drain, outcomes, chance.sample(drain.moves, len(drain.moves))))
+            if next(taken[-1], False) is False:
+                break
+        if drain.unfinished():
+            return

@@ -1,0 +1,84 @@
+"""What a rehearsal is asked, and which nodes that concerns."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from conformance.classifier.model.objects import LabelSelector, Node, Requirement
+from conformance.classifier.model.snapshot import Snapshot
+from conformance.classifier.scheduling.selectors import selects
+from conformance.errors import InputError, did_you_mean
+from conformance.formatting import first_few
+
+_TERM = re.compile(
+    r"(?P<absent>!)?\s*(?P<key>[\w./-]+)"
+    r"(\s*(?P<sign>==?|!=)\s*(?P<value>[\w.-]*)|\s+(?P<set>in|notin)\s*\((?P<values>[\w.,\s-]*)\))?"
+)
+_OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn", None: "Exists"}
+_MOST_SURGE = 100
+
+
+@dataclass(frozen=True)
+class Question:
+    """With no nodes and no `rolling`, it is whether each pod would come back if it were deleted."""
+
+    drain: str | Sequence[str] = ()
+    selector: str | None = None
+    rolling: bool = False
+    surge: int = 0
+    # Only its workloads are reported. Those of the others still compete for room.
+    namespace: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.surge and not self.rolling:
+            raise InputError("Nodes are added only for a rolling drain. Add --rolling, or leave out --surge.")
+        if not 0 <= self.surge <= _MOST_SURGE:
+            raise InputError(f"--surge cannot be {self.surge}. Give a number from 0 to {_MOST_SURGE}.")
+        if self.selector is not None:
+            _parse_selector(self.selector)
+
+    @property
+    def drains(self) -> bool:
+        return self.rolling or bool(self.drain) or self.selector is not None
+
+    def nodes(self, snapshot: Snapshot) -> list[Node]:
+        """Those whose pods are asked about."""
+        nodes = snapshot.all(Node)
+        if self.drains and not nodes:
+            raise InputError(
+                "No nodes were read, so none can be drained. Use an account that may list nodes,"
+                " or a file from `conformance snapshot -A`."
+            )
+        if not self.drain and self.selector is None:
+            return list(nodes)
+        known = {node.name for node in nodes}
+        given = [self.drain] if isinstance(self.drain, str) else self.drain
+        names = {re.sub(r"^(no|nodes?)/", "", name) for name in given}
+        for name in sorted(names - known):
+            hint = did_you_mean(name, known) or f"The nodes are {first_few(sorted(known))}."
+            raise InputError(f"There is no node '{name}'. {hint}")
+        if self.selector is not None:
+            names |= _selected(self.selector, nodes)
+        return [node for node in nodes if node.name in names]
+
+
+def _selected(text: str, nodes: Sequence[Node]) -> set[str]:
+    selector = _parse_selector(text)
+    if names := {node.name for node in nodes if selects(selector, node.metadata.labels)}:
+        return names
+    labels = {f"{key}={value}" for node in nodes for key, value in node.metadata.labels.items()}
+    hint = did_you_mean(text, labels - {text}) or "See `kubectl get nodes --show-labels`."
+    raise InputError(f"No node matches the selector '{text}'. {hint}")
+
+
+def _parse_selector(text: str) -> LabelSelector:
+    requirements = []
+    for part in re.split(r",(?![^(]*\))", text):
+        term = _TERM.fullmatch(part.strip())
+        how = term and (term["sign"] or term["set"])
+        if not term or (term["absent"] and how):
+            raise InputError(f"'{text}' is not a label selector. Write it as in pool=gpu or 'zone in (a,b)'.")
+        values = tuple(one.strip() for one in (term["value"] or term["values"] or "").split(","))
+        operator = "DoesNotExist" if term["absent"] else _OPERATORS[how]
+        requirements.append(Requirement(term["key"], operator, values if how else ()))
+    return LabelSelector(match_expressions=tuple(requirements))

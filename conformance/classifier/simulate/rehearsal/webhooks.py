@@ -1,0 +1,67 @@
+"""Admission webhooks that fail closed: no pod that they see is created unless one of theirs is ready."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from conformance.classifier.model import drains
+from conformance.classifier.model.causes import Admission, Escalation
+from conformance.classifier.model.index import ClusterIndex
+from conformance.classifier.model.objects import Kind, Namespace, Pod, PodAffinityTerm
+from conformance.classifier.model.problem import Problem
+from conformance.classifier.scheduling.selectors import selects
+
+
+class Gate(NamedTuple):
+    """A replacement is created only while one of these pods is ready."""
+
+    pods: Sequence[Pod]
+    problem: Problem
+
+
+def _sees(cluster: ClusterIndex, hook: drains.Webhook, pod: Pod) -> bool:
+    in_reach = selects(hook.namespace_selector, cluster.namespace_labels(pod.namespace))
+    return in_reach and selects(hook.object_selector, pod.metadata.labels)
+
+
+def _mutating(cluster: ClusterIndex) -> list[drains.Webhook]:
+    hooks = (hook for one in cluster.snapshot.all(drains.MutatingWebhooks) for hook in one.webhooks)
+    return [hook for hook in hooks if hook.sees_new_pods]
+
+
+def may_be_mutated(cluster: ClusterIndex, pod: Pod) -> bool:
+    is_read = cluster.snapshot.has(drains.MutatingWebhooks)
+    return not is_read or any(_sees(cluster, hook, pod) for hook in cluster.cached(_mutating))
+
+
+def gates_of(cluster: ClusterIndex, pod: Pod) -> Iterator[Gate | Kind]:
+    """With the kind that would tell of one, where that was not read."""
+    return (gate for hook, gate in cluster.cached(_gates) if _sees(cluster, hook, pod))
+
+
+def _gates(cluster: ClusterIndex) -> list[tuple[drains.Webhook, Gate | Kind]]:
+    validating = (hook for one in cluster.snapshot.all(drains.ValidatingWebhooks) for hook in one.webhooks)
+    hooks = [*cluster.cached(_mutating), *(hook for hook in validating if hook.sees_new_pods)]
+    return [(one, gate) for one in hooks if one.failure_policy == "Fail" and (gate := _gate(cluster, one))]
+
+
+def _gate(cluster: ClusterIndex, hook: drains.Webhook) -> Gate | Kind | None:
+    """None for one that is served from outside the cluster."""
+    if not (named := hook.client_config.service):
+        return None
+    if not cluster.snapshot.has(drains.Service):
+        return drains.SERVICE
+    service = cluster.get(drains.Service, named.namespace, named.name)
+    if (service and not service.spec.selector) or cluster.snapshot.scope.namespace not in (
+        "",
+        named.namespace,
+    ):
+        return None
+    wanted = service.spec.selector.items() if service else None
+    pods = [p for p in cluster.pods_in(named.namespace) if wanted and wanted <= p.metadata.labels.items()]
+    evidence = f"Webhook {hook.name} fails closed, and Service {named.namespace}/{named.name}"
+    evidence += " would have no ready pod." if service else " does not exist."
+    needs_labels = PodAffinityTerm(namespace_selector=hook.namespace_selector).needs_namespace_labels
+    may_skip = hook.match_conditions or (needs_labels and not cluster.snapshot.has(Namespace))
+    escalation = Escalation.UNKNOWN if may_skip else None
+    problem = Problem(Admission.WebhookUnreachable, cluster.now, (evidence,), escalation)
+    return Gate([pod for pod in pods if pod.live], problem)

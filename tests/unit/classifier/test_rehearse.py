@@ -1,0 +1,363 @@
+"""`rehearse` on objects in hand. tests/oracle holds the same rules against a real cluster."""
+
+import json
+
+import pytest
+
+import conformance
+from conformance.classifier.model import drains
+from conformance.files import dump_snapshot, snapshot_of
+from tests.checkout import SAVED
+from tests.objects import (
+    EVERYTHING,
+    NOW,
+    condition,
+    container,
+    deleting,
+    live,
+    node,
+    running_job,
+    service,
+    thing,
+    unscheduled,
+)
+
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+UNREADY = {"status": {"conditions": [condition("Ready", "False")]}, "more": {"ready": False}}
+NODES = [node("n1", {"zone": "a"}), node("n2", {"zone": "b"})]
+
+
+def made(kind, name, namespace="team", **fields):
+    item = thing(kind, name, **fields) | {"apiVersion": drains.BY_NAME[kind].api_version}
+    item["metadata"]["namespace"] = namespace if drains.BY_NAME[kind].namespaced else ""
+    return item
+
+
+def app(name="web", on="n1", cpu="1", kind="ReplicaSet", unready=(), now=None, own=None, main=None, **spec):
+    """An owner, and a pod on each of these nodes. Its template has changed by `now` since they started."""
+    nodes, labels = on.split(), {"labels": {"app": name}}
+    spec = {"containers": [container(cpu=cpu) | (main or {})]} | spec
+    template = {"metadata": labels, "spec": spec | (now or {})}
+    owner = thing(kind, name, spec={"replicas": len(nodes), "template": template} | (own or {}))
+    pods = (
+        service(
+            f"{name}-{n}",
+            owner=owner,
+            meta=labels,
+            **spec | {"nodeName": at} | (UNREADY if n in unready else {}),
+        )
+        for n, at in enumerate(nodes)
+    )
+    return [owner, *pods]
+
+
+def of(name):
+    return {"matchLabels": {"app": name}}
+
+
+def budget(name="web", called=None, **spec):
+    return [made("PodDisruptionBudget", called or name, spec={"selector": of(name), **spec})]
+
+
+def affinity(kind, name, key="host"):
+    return {kind: {REQUIRED: [{"topologyKey": key, "labelSelector": of(name)}]}}
+
+
+def spread(key="zone", **more):
+    return [{"maxSkew": 1, "topologyKey": key, "labelSelector": of("web"), **more}]
+
+
+def quota(hard, used):
+    return [thing("ResourceQuota", "q", spec={"hard": {"cpu": hard}}, status={"used": {"cpu": used}})]
+
+
+def disk(name="data", host=None, **meta):
+    terms = [{"matchExpressions": [{"key": "host", "operator": "In", "values": [host]}]}]
+    reach = {"nodeAffinity": {"required": {"nodeSelectorTerms": terms}}} if host else {}
+    spec = {"volumeName": name, "accessModes": ["ReadWriteOnce"]}
+    return [
+        thing("PersistentVolumeClaim", name, meta=meta, spec=spec),
+        thing("PersistentVolume", name, spec=reach),
+    ]
+
+
+def webhook(**more):
+    rules = [{"operations": ["CREATE"], "apiGroups": [""], "resources": ["pods"]}]
+    hook = {
+        "name": "h.test",
+        "rules": rules,
+        "clientConfig": {"service": {"namespace": "team", "name": "hook"}},
+    }
+    return [
+        made("ValidatingWebhookConfiguration", "h", webhooks=[hook | more]),
+        made("Service", "hook", spec={"selector": {"app": "hook"}}),
+    ]
+
+
+def level(name):
+    return [thing("Namespace", "team", meta={"labels": {"pod-security.kubernetes.io/enforce": name}})]
+
+
+def saved(objects):
+    """Through a file of `conformance snapshot`, which must keep all that decides."""
+    nodes = [] if any(one["kind"] == "Node" for one in objects) else NODES
+    snapshot = snapshot_of(json.dumps(one).encode() for one in (*nodes, *objects))
+    snapshot.scope = live(read=EVERYTHING | {kind.resource for kind in drains.KINDS})
+    return json.loads(dump_snapshot(snapshot))
+
+
+def said(objects, **question):
+    answer = conformance.rehearse(saved(objects), now=NOW, **question)
+    return " ".join([answer.verdict, *sorted({f"{one.name}:{one.cause}" for one in answer.findings})])
+
+
+CLAIMED = {"volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "data"}}]}
+PORT = {"main": {"ports": [{"hostPort": 80}]}}
+THREE = [*NODES, node("n3", {"zone": "b"})]
+HIGH = [made("PriorityClass", "high", value=10)]
+NOT_ITSELF = {"matchExpressions": [{"key": "app", "operator": "NotIn", "values": ["hook"]}]}
+IGNORED = {"rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]}
+ORDERED = {"kind": "StatefulSet", "on": "n2 n1"}
+DRAINS = {
+    "room elsewhere": (app(), "ok"),
+    "a bare pod": ([service()], "stuck web:BarePod"),
+    "a finished bare pod": ([service(status={"phase": "Succeeded"})], "ok"),
+    "a mirror pod": ([service(meta={"annotations": {"kubernetes.io/config.mirror": "x"}})], "ok"),
+    "a DaemonSet": (app(kind="DaemonSet", on="n1 n2", cpu="3"), "ok"),
+    "a pod that will not go": ([service(meta=deleting("1h"))], "stuck web:NeverTerminates"),
+    "an operator's pod": ([service(owner=thing("Database", "db"))], "unknown db:Unrecognized"),
+    "a Job with retries": (app(kind="Job"), "ok"),
+    "a Job with none": (app(kind="Job", own={"backoffLimit": 0}), "stuck web:NoRetriesLeft"),
+    "a Job that ignores it": (app(kind="Job", own={"backoffLimit": 0, "podFailurePolicy": IGNORED}), "ok"),
+    "a full budget": (app() + budget(minAvailable=1), "stuck web:DisruptionBudget"),
+    "a budget with one to spare": (app(on="n1 n2") + budget(minAvailable="50%"), "ok"),
+    "a share that rounds up": (app(on="n1 n2") + budget(minAvailable="51%"), "stuck web:DisruptionBudget"),
+    "one at a time": (app(on="n1 n1") + budget(maxUnavailable=1), "wait web:DisruptionBudget"),
+    "behind a pod with no room": (
+        app(on="n1 n1", cpu="2") + app("big", "n2", "3") + budget(maxUnavailable=1),
+        "stuck web:DisruptionBudget web:HeldByServices",
+    ),
+    "a budget over a Job": (app(kind="Job") + budget(maxUnavailable=1), "stuck web:DisruptionBudget"),
+    "two budgets": (
+        app() + budget(maxUnavailable=1) + budget(called="more", maxUnavailable=1),
+        "stuck web:OverlappingBudgets",
+    ),
+    "an unready pod": (app(unready=[0]) + budget(minAvailable=1), "stuck web:DisruptionBudget"),
+    "an unready spare": (app(on="n1 n2", unready=[0]) + budget(minAvailable=1), "ok"),
+    "always allowed": (
+        app(unready=[0]) + budget(minAvailable=1, unhealthyPodEvictionPolicy="AlwaysAllow"),
+        "ok",
+    ),
+    "an unready peer": (
+        app(on="n1 n2", unready=[1]) + budget(maxUnavailable=1),
+        "stuck web:DisruptionBudget",
+    ),
+    "an unready earlier pod": (app(**ORDERED, unready=[0]), "stuck web:AwaitingEarlierPod"),
+    "the same, in parallel": (app(**ORDERED, unready=[0], own={"podManagementPolicy": "Parallel"}), "ok"),
+    "no room": (app(cpu="2") + app("big", "n2", "3"), "stuck web:HeldByServices"),
+    "room after a job": ([*app(cpu="2"), running_job(nodeName="n2")], "wait web:HeldByRunningJob"),
+    "room for one of two": (
+        app("a", cpu="2") + app("b", cpu="2") + app("c", "n2", "2"),
+        "stuck a:HeldByServices b:HeldByServices",
+    ),
+    "room by chance": (
+        THREE + app("a") + app("b", cpu="2") + app("c", "n2", "2") + app("d", "n3", "3"),
+        "unknown b:HeldByServices",
+    ),
+    "a template that grew": (
+        app(now={"containers": [container(cpu="5")]}),
+        "stuck web:RequestsExceedEveryNode",
+    ),
+    "a label that is gone": (app(now={"nodeSelector": {"disk": "ssd"}}), "stuck web:NoNodeMatchesSelector"),
+    "a taint": (
+        [NODES[0], node("n2", spec={"taints": [{"key": "k", "effect": "NoSchedule"}]}), *app()],
+        "stuck web:UntoleratedTaint",
+    ),
+    "a host port": (app(on="n1 n2", **PORT), "stuck web:HostPortInUse"),
+    "a port on the host's network": (
+        app("a", "n2", **PORT) + app(hostNetwork=True, main={"ports": [{"containerPort": 80}]}),
+        "stuck web:HostPortInUse",
+    ),
+    "anti-affinity": (app(on="n1 n2", affinity=affinity("podAntiAffinity", "web")), "stuck web:PodAffinity"),
+    "the zone that it frees": (
+        [
+            *NODES,
+            node("n3", {"zone": "a"}),
+            *app(on="n1 n2", affinity=affinity("podAntiAffinity", "web", "zone")),
+        ],
+        "ok",
+    ),
+    "a partner that moves too": (THREE + app("db") + app(affinity=affinity("podAffinity", "db")), "ok"),
+    "an emptied zone": (app(on="n1 n2", topologySpreadConstraints=spread()), "stuck web:TopologySpread"),
+    "one that is not counted": (
+        app(on="n1 n2", topologySpreadConstraints=spread(nodeTaintsPolicy="Honor")),
+        "ok",
+    ),
+    "a local disk": (app(**CLAIMED) + disk(host="n1"), "stuck web:VolumeNodeConflict"),
+    "a disk that moves": (app(**CLAIMED) + disk(), "ok"),
+    "a disk that two share": (THREE + app(on="n1 n1", **CLAIMED) + disk(), "unknown web:AttachConflict"),
+    "a StatefulSet's own disk": (
+        app(kind="StatefulSet", own={"volumeClaimTemplates": [{"metadata": {"name": "d"}}]})
+        + disk("d-web-0", "n1"),
+        "stuck web:VolumeNodeConflict",
+    ),
+    "a quota that is just full": (app() + quota("1", "1"), "ok"),
+    "a quota that was lowered": (app(on="n1 n2") + quota("1500m", "2"), "stuck web:QuotaFull"),
+    "a new LimitRange": (
+        [*app(), thing("LimitRange", "l", spec={"limits": [{"type": "Container", "min": {"cpu": "2"}}]})],
+        "stuck web:LimitRange",
+    ),
+    "a victim with nowhere to go": (
+        HIGH + app(cpu="2", priorityClassName="high", priority=10) + app("low", "n2", "3"),
+        "stuck low:HeldByServices",
+    ),
+    "a webhook that bars itself": (app("hook") + webhook(), "stuck hook:WebhookUnreachable"),
+    "one that is exempt": (
+        app("hook") + app() + webhook(objectSelector=NOT_ITSELF),
+        "wait web:WebhookUnreachable",
+    ),
+    "one with a pod elsewhere": (app("hook", "n1 n2") + app() + webhook(), "ok"),
+    "one that fails open": (app("hook") + webhook(failurePolicy="Ignore"), "ok"),
+}
+
+
+@pytest.mark.parametrize("name", DRAINS)
+def test_a_drain(name):
+    objects, expected = DRAINS[name]
+    assert said(objects, drain="n1") == expected
+
+
+SECRET_KEY = {"env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "x", "key": "k"}}}]}
+
+
+@pytest.mark.parametrize(
+    ("objects", "remedy", "cause"),
+    [
+        (app(main=SECRET_KEY), [made("Secret", "x")], "MissingSecret"),
+        (
+            app(main={"envFrom": [{"configMapRef": {"name": "x"}}]}),
+            [made("ConfigMap", "x")],
+            "MissingConfigMap",
+        ),
+        (
+            app(volumes=[{"projected": {"sources": [{"secret": {"name": "x"}}]}}]),
+            [made("Secret", "x")],
+            "MissingSecret",
+        ),
+        (app(serviceAccountName="x"), [made("ServiceAccount", "x")], "MissingServiceAccount"),
+        (app(priorityClassName="high"), HIGH, "MissingPriorityClass"),
+        (app(runtimeClassName="x"), [made("RuntimeClass", "x")], "MissingRuntimeClass"),
+        (app(**CLAIMED) + disk(**deleting("1h")), disk(), "ClaimMissing"),
+        (app() + level("restricted"), level("baseline"), "PodSecurity"),
+        (app(hostPID=True) + level("baseline"), level("privileged"), "PodSecurity"),
+        (app(kind="DaemonSet", main=SECRET_KEY), [made("Secret", "x")], "MissingSecret"),
+    ],
+)
+@pytest.mark.parametrize("question", [{}, {"rolling": True}])
+def test_what_has_gone_since_the_pod_started(objects, remedy, cause, question):
+    assert (said(objects, **question), said(objects + remedy, **question)) == (f"stuck web:{cause}", "ok")
+
+
+def test_an_optional_secret_may_be_missing():
+    assert said(app(volumes=[{"secret": {"secretName": "x", "optional": True}}])) == "ok"
+
+
+FULL = app(cpu="3") + app("big", "n2", "3")
+
+
+@pytest.mark.parametrize(
+    ("objects", "question", "expected"),
+    [
+        (FULL, {}, "ok"),
+        (FULL, {"rolling": True}, "wait big:HeldByServices web:HeldByServices"),
+        (FULL, {"rolling": True, "drain_selector": "zone in (a, c)"}, "wait web:HeldByServices"),
+        (FULL, {"rolling": True, "surge": 1}, "ok"),
+        ([*FULL, unscheduled()], {}, "unknown big:HeldByServices web:HeldByServices"),
+        (app(**CLAIMED) + disk(host="n1"), {"rolling": True, "surge": 1}, "wait web:VolumeNodeConflict"),
+        (app() + budget(minAvailable=1), {}, "ok"),
+        (app() + budget(minAvailable=1), {"rolling": True, "surge": 1}, "stuck web:DisruptionBudget"),
+        (app(), {"drain": ["n1", "node/n2"]}, "stuck web:NodesCordoned"),
+    ],
+)
+def test_the_other_questions(objects, question, expected):
+    assert said(objects, **question) == expected
+
+
+def test_a_large_drain_is_settled_with_no_search():
+    nodes = [node(f"n{n}", {"zone": "abc"[n % 3]}) for n in range(9)]
+    apps = [one for n in range(12) for one in app(f"a{n}", "n0 n1 n2", f"{150 + n}m")]
+    evenly = app(on="n0 n1 n2 n0 n1 n2", cpu="100m", topologySpreadConstraints=spread())
+    assert said(nodes + apps + evenly, drain=["n0", "n1", "n2"]) == "ok"
+
+
+@pytest.fixture
+def rehearse(cli, tmp_path):
+    def run(document, *flags):
+        (tmp_path / "cluster.json").write_text(json.dumps(document))
+        return cli("rehearse", "--from", tmp_path / "cluster.json", *flags)
+
+    return run
+
+
+def test_the_plan(rehearse, tmp_path):
+    objects = app() + budget(called="<b>", minAvailable=1) + app("cache", "n2", volumes=[{"emptyDir": {}}])
+    ran = rehearse(saved(objects), "--rolling", "--report-dir", tmp_path / "out")
+    assert ran.code == 2
+    texts = [ran.out, *((tmp_path / "out" / f"rehearsal.{end}").read_text() for end in ("md", "html"))]
+    for words in (
+        "Can be drained now",
+        "needs 1 healthy",
+        "loosen the budget",
+        "Down meanwhile",
+        "emptydir-data",
+    ):
+        assert all(words in text for text in texts)
+    assert ["Budget <b>" in text for text in texts] == [True, False, False]
+    answer = json.loads((tmp_path / "out/rehearsal.json").read_text())
+    assert answer["nodes"] == [{"name": "n1", "verdict": "stuck"}, {"name": "n2", "verdict": "ok"}]
+    assert [(one["node"], one["pods"]) for one in answer["findings"]] == [("n1", ["web-0"])]
+    assert [one["name"] for one in answer["down"]] == ["cache"]
+
+
+@pytest.mark.parametrize(
+    ("objects", "verdict", "unread"),
+    [
+        (app() + budget(maxUnavailable=1), "ok", "limitranges"),
+        (app(), "unknown", "poddisruptionbudgets"),
+        (app(main=SECRET_KEY) + budget(maxUnavailable=1), "unknown", "secrets"),
+    ],
+)
+def test_kubectls_own_list(rehearse, objects, verdict, unread):
+    answer = json.loads(rehearse({"kind": "List", "items": NODES + objects}, "--drain", "n1", "-ojson").out)
+    assert (answer["verdict"], answer["nodes"][0]["verdict"], unread in answer["unread"]) == (
+        verdict,
+        verdict,
+        True,
+    )
+
+
+def test_an_older_snapshot_says_what_it_lacks(cli):
+    answer = json.loads(cli("rehearse", "--from", SAVED / "snapshot-1.json", "--rolling", "-ojson").out)
+    assert answer["verdict"] != "ok"
+    assert "poddisruptionbudgets" in answer["unread"]
+
+
+def test_a_snapshot_keeps_no_value_of_a_template_or_a_secret():
+    main = {"env": [{"name": "hunter2", "value": "hunter2"}], "args": ["hunter2"]}
+    assert "hunter2" not in json.dumps(saved([*app(main=main), made("Secret", "x", data={"k": "hunter2"})]))
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--drain", "n11"], "no node 'n11'. Did you mean 'n1'?"),
+        (["--drain-selector", "zone=c"], "No node matches the selector 'zone=c'"),
+        (["--drain-selector", "zone=a=b"], "is not a label selector"),
+        (["--drain-selector", ""], "is not a label selector"),
+        (["--surge", "1"], "Add --rolling"),
+        (["-n", "taem"], "Did you mean 'team'?"),
+    ],
+)
+def test_a_mistake(rehearse, flags, words):
+    ran = rehearse(saved(app()), *flags)
+    assert (ran.code, words in ran.err) == (3, True)
