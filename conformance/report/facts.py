@@ -19,7 +19,7 @@ _LONGEST = 1000
 def facts_of(finding: Finding) -> list[str]:
     """An error's cause is at its end, so a long one loses its middle."""
     half = _LONGEST // 2
-    texts = (*finding.facts, *finding.chain)
+    texts = (" ".join(text.split()) for text in (*finding.facts, *finding.chain))
     return [text if len(text) <= _LONGEST else f"{text[:half]} ... {text[-half:]}" for text in texts]
 
 

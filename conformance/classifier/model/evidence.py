@@ -13,7 +13,7 @@ class Quote(Struct, frozen=True):
     introduction: str = ""
 
     def __str__(self) -> str:
-        return f"{self.introduction}: {self.message}" if self.introduction else self.message
+        return ": ".join(filter(None, (self.introduction, self.message)))
 
 
 class Shortage(Struct, frozen=True):

@@ -41,7 +41,8 @@ def demands(cluster: ClusterIndex, pod: Pod, problem: Problem) -> Iterator[str]:
         yield from (f"It needs host port {port}." for port in ports if port)
     elif cause is Scheduling.InsufficientResources:
         asked = (f"{format_amount(r, n)} of {r}" for r, n in effective_requests(pod).items() if r != "pods")
-        yield f"It requests {', '.join(asked) or 'nothing but a place'}."
+        if listing := ", ".join(asked):
+            yield f"It requests {listing}."
     elif cause in _ABOUT_CLAIMS and pod.claim_names:
         yield f"It uses the claims {', '.join(pod.claim_names)}."
     for claim in cluster.claims_of(pod) if cause is Scheduling.VolumeNodeConflict else ():

@@ -25,8 +25,14 @@ from conformance.classifier.model.objects.pods import LAUNCH_FAILURES
 from conformance.classifier.model.policy import LONGEST_RETRY
 from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads import Controller, Key
-from conformance.classifier.stages.crashes import has_run, launch_error
-from conformance.classifier.stages.kubelet import has_started, kubelet_problems, nodes_answer, warning_in
+from conformance.classifier.stages.crashes import has_run, launch_error, memory_limit
+from conformance.classifier.stages.kubelet import (
+    containers_of,
+    has_started,
+    kubelet_problems,
+    nodes_answer,
+    warning_in,
+)
 from conformance.classifier.stages.messages import kubelet
 
 # A kubelet gives these to a running pod that it stops, and may clear the statuses that show it ran.
@@ -85,15 +91,17 @@ def last_problem_of(cluster: ClusterIndex, pod: Pod) -> Problem | None:
 
 
 def _init_failure_of(pod: Pod) -> Problem | None:
-    for status in pod.status.init_container_statuses:
-        if (
-            (end := status.state.terminated)
-            and (end.exit_code or end.reason == "OOMKilled")
-            and has_run(status)
-        ):
+    for container, status in containers_of(pod):
+        end = status.state.terminated
+        if end and status in pod.status.init_container_statuses and has_run(status):
             evidence = f"Init container {status.name} ended with exit code {end.exit_code} ({end.reason})."
-            wording = causes.INIT_OUT_OF_MEMORY if end.reason == "OOMKilled" else causes.INIT_FAILED
-            return Problem(Crashing.CrashLoop, pod.created, (evidence,), wording=wording)
+            failure = Problem(Crashing.CrashLoop, pod.created, (evidence,), wording=causes.INIT_FAILED)
+            if end.reason == "OOMKilled":
+                return replace(failure, wording=causes.INIT_OUT_OF_MEMORY).followed_by(
+                    memory_limit(container)
+                )
+            if end.exit_code:
+                return failure
     return None
 
 

@@ -166,21 +166,21 @@ def _container_problem(
     probe = startup if is_starting_up else readiness or startup
     began = (status.state.running and status.state.running.started_at) or unready
     since = max(began, unready)
+    name = "start-up" if startup and probe is startup else "readiness"
+    why = last_failure(events_about(pod, container, cluster.events(pod)), name.replace("-", ""))
     if probe is None:
-        return _warming_up(status, since, f"Container {container.name} is not ready yet.")
+        return _warming_up(status, since, f"Container {container.name} is not ready yet.").followed_by(*why)
 
     # Nothing records when the start-up probe passed, so all that it allows is allowed.
     first_answer = readiness.time_for(readiness.success_threshold) if readiness else timedelta()
     startup_time = startup.time_for(startup.failure_threshold) if startup else timedelta()
     allowance = startup_time + first_answer + PROBE_SLACK
-    name = "start-up" if probe is startup else "readiness"
     port = f" on port {probe.port}" if probe.port else ""
     port += f" at {probe.http_get.path}" if probe.http_get.path else ""
     not_passed = (
         f"Container {container.name} has not passed its {name} probe{port}."
         f" Its probes allow it {format_duration(allowance)} to start."
     )
-    why = last_failure(events_about(pod, container, cluster.events(pod)), name.replace("-", ""))
     evidence = (not_passed, *why, *exit_evidence(status))
     last = status.last_end
     if last and last.started_at and unready <= last.started_at and last.length >= min(allowance, STABLE_RUN):
@@ -189,7 +189,7 @@ def _container_problem(
     quiet = startup_time if is_starting_up else probe.time_for(1)
     left = allowance - (since - began)
     if not status.state.running or cluster.now - began < quiet:
-        return _warming_up(status, since, not_passed, left)
+        return _warming_up(status, since, not_passed, left).followed_by(*why)
     return Problem(NotReady.ProbeFailing, since, evidence, least_grace=left)
 
 

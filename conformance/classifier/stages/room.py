@@ -136,11 +136,17 @@ def _exclusions(search: RoomSearch) -> tuple[str, ...]:
     listing = ", ".join(f"{nodes.bit_count()} {why}" for why, nodes in excluded.items())
     counts = f"It may use {search.eligible.usable.bit_count()} of {len(search.nodes.infos)} nodes: {listing}."
     mildest, nodes = next(iter(excluded.items()))
-    node = search.nodes.first(nodes).node
-    if mildest is Exclusion.NOT_SELECTED or not (taints := untolerated_taints(search.pod, node)):
+    if mildest is Exclusion.NOT_SELECTED:
         return (counts,)
-    named = dict.fromkeys(f"{t.key}{'=' if t.value else ''}{t.value}:{t.effect}" for t in taints)
-    return counts, f"Node {node.name} has the taints {', '.join(named)}."
+    # One node for each way of being tainted, since the first is often the control plane's.
+    named: dict[str, str] = {}
+    for info in islice(search.nodes.each(nodes), _NODES_LOOKED_AT):
+        taints = untolerated_taints(search.pod, info.node)
+        if text := ", ".join(
+            dict.fromkeys(f"{t.key}{'=' if t.value else ''}{t.value}:{t.effect}" for t in taints)
+        ):
+            named.setdefault(text, f"Node {info.node.name} has the taints {text}.")
+    return counts, *islice(named.values(), _MOST_TAINTED)
 
 
 def _too_large(search: RoomSearch) -> Problem:

@@ -27,7 +27,6 @@ from conformance.formatting import first_few
 
 # Some thousands of pods.
 MOST_BYTES, MOST_LINES = 16 << 20, 250_000
-_LONGEST_MESSAGES = 16 << 10
 # Where the line ends were lost, each field, condition and event becomes a line again.
 _ONE_TO_A_LINE = (b"\n", b"\r", b"\\n", b": ", b"True", b"False", b"Normal", b"Warning")
 # A field, an event, a header or a pod's row. In JSON and YAML, a quote or the line's end follows these.
@@ -63,11 +62,11 @@ def read_paste(text: bytes, present: datetime) -> Paste | None:
 
 def read_messages(text: bytes, present: datetime) -> Paste | None:
     """None if it holds no message that we know, or is a part of some objects."""
-    if len(text) > _LONGEST_MESSAGES or _OBJECTS.search(text):
+    if len(text) > statements.LONGEST_MESSAGES or _OBJECTS.search(text):
         return None
     if not (said := statements.of_messages(clean_lines(text.decode()))):
         return None
-    return _paste([], Scope(taken_at=present, all_pods=False, statements=tuple(said)), [said[0].about[0]])
+    return _paste([], Scope(taken_at=present, all_pods=False, statements=(said,)), [*said.about])
 
 
 def _each_once(described: list[Described]) -> list[Described]:
@@ -108,6 +107,10 @@ class _Reader:
             )
             one.identify(0)
             self._add(one, is_current=any(not e.last or e.last <= LONGEST_RETRY for e in some))
+        # An error is often quoted beside the table that shows its pod.
+        if any(self._statements) and not described and (said := statements.of_messages(tables.other_lines)):
+            self._statements.append(said)
+            self._lacking += said.about
 
         found = [one for one in described if one.is_pod]
         has_events = all(one.events or one.fields.get("Events") for one in found)

@@ -18,6 +18,7 @@ from conformance.files.pastes.tables import Row
 
 _PROGRESS = re.compile(r"Succe|Complete|Ensured|Scheduled|Started")
 _MOST_WARNINGS = 4
+_LONGEST_MESSAGE, LONGEST_MESSAGES = 1000, 16 << 10
 _BAD_IF_TRUE = r"\w*(?:Fail|Degraded|Stalled|Error|Pressure|Unavailable)\w*"
 _BAD_CONDITION = re.compile(
     rf"(?:{_BAD_IF_TRUE}\s++True|(?!{_BAD_IF_TRUE})\w*?(?:Ready|Available|Progressing|Synced|Active)\s++(?:False|Unknown))\b"
@@ -30,11 +31,10 @@ _BAD_FIELD = re.compile(
 
 
 def key_for(namespace: str, resource: str, name: str) -> Key:
-    target = Target.parse(f"{resource.replace('/', '.').strip('.') or 'Resource'}/{name or UNNAMED}")
-    kind = (
-        target.kind if target.kind != resource.partition(".")[0] else target.kind[0].upper() + target.kind[1:]
-    )
-    return key_to(Reference(api_version=f"{target.group or ''}/", kind=kind, name=target.name), namespace)
+    """`resource` is written as kubectl takes or prints one."""
+    target = Target.parse(f"{resource.replace('/', '.').strip('.') or 'Resource'}/{UNNAMED}")
+    kind = target.kind[0].upper() + target.kind[1:]
+    return key_to(Reference(api_version=f"{target.group or ''}/", kind=kind, name=name or UNNAMED), namespace)
 
 
 def warnings_in(events: Sequence[DescribedEvent]) -> list[DescribedEvent]:
@@ -69,7 +69,7 @@ def of_described(one: Described, now: datetime) -> Statement | None:
     if not (state or any(event.is_warning or "Failed" in event.reason for event in warnings)):
         return None
     kind, _, owner = one.fields.get("Controlled By").partition("/")
-    owners = [key_for(one.namespace, kind, owner.partition("/")[0])] if owner else []
+    owners = [key_for(one.namespace, kind, owner)] if owner else []
     age = max(filter(None, (event.first for event in warnings)), default=None)
     is_stale = bool(warnings) and all(event.last and event.last > LONGEST_RETRY for event in warnings)
     lines = (*state, *_told(warnings or one.events[-1:]))
@@ -91,12 +91,14 @@ def _bad_state(lines: Sequence[str]) -> Iterator[str]:
             yield line
 
 
-def of_messages(lines: Sequence[str]) -> list[Statement]:
-    """Paragraphs, since a message may have been wrapped. They are taken to be about one pod."""
-    paragraphs = (" ".join(one.split()) for one in re.split(r"\n\s*\n", "\n".join(lines)))
-    known = (_without_probe_output(text) for text in paragraphs if stated_cause([text]))
-    said = tuple(dict.fromkeys(known))[-_MOST_WARNINGS:]
-    return [Statement((key_for("", "Pod", UNNAMED),), said)] if said else []
+def of_messages(lines: Sequence[str]) -> Statement | None:
+    """They are taken to be about one pod. A short paragraph is one message, which may have been wrapped."""
+    texts: list[str] = []
+    for paragraph in re.split(r"\n\n+", "\n".join(lines)[:LONGEST_MESSAGES]):
+        texts += [paragraph] if len(paragraph) <= _LONGEST_MESSAGE else paragraph.split("\n")
+    known = (text for text in (" ".join(one.split()) for one in texts) if stated_cause([text]))
+    said = tuple(dict.fromkeys(map(_without_probe_output, known)))[-_MOST_WARNINGS:]
+    return Statement((key_for("", "Pod", UNNAMED),), said) if said else None
 
 
 def _without_probe_output(text: str) -> str:

@@ -124,6 +124,11 @@ PASTES = {
         "stuck ImageNotFound",
         IMAGE,
     ),
+    "a row and a message": (
+        pods("web|0/1|Pending|0|14m") + TAINT,
+        "stuck UntoleratedTaint TooLittleShown",
+        "dedicated",
+    ),
     "a row that outdates its events": (
         pods("web|1/1|Running|0|14m") + listed(f"12m|Warning|Failed|pod/web|{PULL}"),
         "unknown",
