@@ -90,7 +90,8 @@ def _look_up_needs(api: Api, snapshot: Snapshot) -> tuple[list[Object], list[Pre
 
 def dry_run(api: Api, snapshot: Snapshot, question: Question) -> DryRuns:
     """Once one cannot be tried in a namespace, no more are."""
-    owners = _owners(snapshot, pods_asked_about(snapshot, question))
+    pods = pods_asked_about(snapshot, question)
+    owners = _owners(snapshot, (pod for pod in pods if question.namespace in (None, pod.namespace)))
     alike = grouped(
         ((one.namespace, template.encoded), one) for one in owners if (template := one.template())
     )

@@ -155,7 +155,7 @@ class Moves:
 
     def rivals_for(self, info: NodeInfo) -> list[Move]:
         """Pods that wait for room already, and may take what is freed on this node."""
-        found = []
+        found: list[Move] = []
         for new, nodes in self._waiting:
             if nodes & info.as_set and len(found) < _MOST_RIVALS:
                 found.append(Move(new.pod, info, *self.owners(new.pod)))

@@ -1,6 +1,7 @@
 """Why no node would take a replacement, in the terms that doctor would use once it is pending."""
 
 import copy
+from collections import Counter
 from functools import partial
 
 from msgspec.structs import replace
@@ -101,9 +102,9 @@ def _crowded(search: RoomSearch, trial: Placement, gone: Gone) -> Problem:
 
 def _full(search: RoomSearch, trial: Placement, among: NodeSet, gone: Gone) -> Problem:
     info = search.nodes.first(among)
-    used, evidence = trial.used.get(info, {}), []
+    used, evidence = trial.used.get(info) or Counter(), []
     for name, amount in search.request.items():
-        if (free := search.free(info, name, gone) - used.get(name, 0)) < amount:
+        if (free := search.free(info, name, gone) - used[name]) < amount:
             spell = partial(format_amount, name)
             evidence.append(
                 f"It needs {spell(amount)} of {name}."

@@ -77,7 +77,7 @@ class _Rehearsing:
 
     def _note(self, workload: Key, pod: Pod, node: str, problem: Problem) -> None:
         found = self._problems.setdefault(workload, {}).setdefault(node, [])
-        found.append(replace(problem, pod=pod, since=self._now))
+        found.append(replace(problem, pod=pod, since=self._now, owner_chain=[workload]))
 
     def _play(self) -> None:
         world, question = self._world, self._question
@@ -188,7 +188,7 @@ class _Rehearsing:
             if self._is_asked(key)
         ]
         summary = causes.WOULD_COME_BACK if diagnosis.verdict is Verdict.OK else diagnosis.summary
-        fields = asdict(diagnosis) | {"summary": summary, "caveats": self._caveats(moves), "now": self._now}
+        fields = asdict(replace(diagnosis, summary=summary, caveats=self._caveats(moves), now=self._now))
         return Rehearsal(**fields, question=self._in_words(), nodes=tuple(plans), down=tuple(down))
 
     def _findings(self, workload: Key, node: str, problems: list[Problem]) -> Iterator[HeadlinedFinding]:

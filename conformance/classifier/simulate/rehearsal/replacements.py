@@ -110,7 +110,7 @@ class Replacements:
         cluster = self._cluster
         if owner and owner not in self._admitted:
             template = pod_template(owner.template())
-            self._admitted[owner] = template and self._admit(template, owner, old)
+            self._admitted[owner] = self._admit(template, owner, old) if template else None
         if not owner or not (admitted := self._admitted[owner]):
             return self._copy(old, owner)
         pod, found = admitted
@@ -144,7 +144,7 @@ class Replacements:
         is_held_back = ordinal(old) < owner.spec.update_strategy.rolling_update.partition
         if is_held_back and revision != owner.status.update_revision:
             spreads = getattr(pod.spec, "topology_spread_constraints", ())
-            spec = TemplateSpec(**asdict(old.spec) | {"node_name": ""}, topology_spread_constraints=spreads)
+            spec = replace(TemplateSpec(**asdict(old.spec)), node_name="", topology_spread_constraints=spreads)
             return Replacement(cluster, Pod(old.metadata, spec), [*gates_of(cluster, old), "older revisions"])
         own = {
             one.metadata.name: f"{one.metadata.name}-{old.name}" for one in owner.spec.volume_claim_templates
