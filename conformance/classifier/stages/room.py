@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from conformance.classifier.model.causes import Scheduling
@@ -39,6 +40,7 @@ CAUSES = {
     Contended.CLAIM: Scheduling.ClaimInUse,
     Contended.PLACE: Scheduling.PodAffinity,
 }
+_NODES_LOOKED_AT, _MOST_TAINTED = 10, 3
 
 
 class RoomResult(NamedTuple):
