@@ -10,6 +10,7 @@ from conformance.suite.scenario.migration import Unfilled
 from conformance.suite.settings import Addon
 from conformance.suite.steps.base import Need, Step, created_by
 from conformance.suite.steps.expect import Expect
+from conformance.suite.steps.rehearsal import Rehearse
 
 # The tag of the scenarios that ask about the cluster, and not about the classifier.
 PLATFORM = "platform"
@@ -100,8 +101,10 @@ class Scenario:
         return any(text in str(step.fields()) for _, step in self.steps)
 
     def proves(self, cause: Cause) -> bool:
-        """It does where one `expect` names both the code and the cause."""
-        return any((one.code, one.cause) == (cause.code, cause.name) for one in self.expectations)
+        """It does where an `expect` or a rehearsal's finding names both the code and the cause."""
+        rehearsed = (one for _, step in self.steps if isinstance(step, Rehearse) for one in step.findings)
+        named = {(one.code, one.cause) for one in self.expectations}
+        return (cause.code, cause.name) in named | {(one.code, one.cause) for one in rehearsed}
 
     def location(self, line: int) -> str:
         return f"{self.id}, {self.label(line)}" if self.labels else f"{shown(self.path)}:{line}"

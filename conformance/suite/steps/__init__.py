@@ -9,9 +9,10 @@ from conformance.suite.steps.kustomize import Kustomize
 from conformance.suite.steps.node import ChangeNode
 from conformance.suite.steps.objects import Apply, Delete, Finish, Patch, Replace
 from conformance.suite.steps.registry import Release, Serve
+from conformance.suite.steps.rehearsal import Evict, Rehearse
 from conformance.suite.steps.releases import HelmTest, Rollback, Uninstall
 from conformance.suite.steps.script import Run
 
 _WRITES = (Apply, Replace, Patch, Delete, Finish, Helm, Rollback, Uninstall, Kustomize)
-_CHECKS = (Expect, Assert, Run, HelmTest, FireCronJobs, Restart, Drain)
+_CHECKS = (Expect, Assert, Run, HelmTest, FireCronJobs, Restart, Drain, Rehearse, Evict)
 STEPS: dict[str, type[Step]] = {step.key: step for step in (*_WRITES, Serve, Release, ChangeNode, *_CHECKS)}

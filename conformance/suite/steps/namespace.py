@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from http import HTTPStatus
 
 from conformance.classifier import Target
 from conformance.classifier.model.kinds import KINDS, POD, group_of
@@ -153,9 +154,14 @@ class ScenarioNamespace:
     def apply(self, manifest: Manifest) -> Address:
         address = self.address_of(manifest)
         if address in self._created:
-            self.patch(address, labelled(manifest, self._cluster.run_id))
-        else:
-            self._create(address, manifest)
+            try:
+                self.patch(address, labelled(manifest, self._cluster.run_id))
+                return address
+            except ApiError as error:
+                # It may have gone since, as after a `delete` that did not wait.
+                if error.status != HTTPStatus.NOT_FOUND:
+                    raise
+        self._create(address, manifest)
         return address
 
     def patch(self, address: Address, changes: Manifest) -> None:
