@@ -29,6 +29,7 @@ from conformance.classifier.model.workloads import (
     Rollout,
     controller_type,
 )
+from conformance.classifier.model.workloads.built_in import StatefulSet
 from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.stages.admission import (
     controller_refusal,
@@ -46,7 +47,6 @@ from conformance.classifier.stages.failed import (
     with_history,
 )
 from conformance.classifier.stages.kubelet import has_started, lost_node, unknown_warnings
-from conformance.classifier.stages.messages.admission import POD_OF_A_STATEFUL_SET
 from conformance.classifier.stages.messages.kubelet import pull_cause
 from conformance.classifier.stages.queues import held_problem, podless_problem
 from conformance.classifier.stages.quota import quota_freed
@@ -57,6 +57,7 @@ from conformance.durations import format_duration
 
 # After a pod's deadline, its kubelet has still to unmount its volumes and report.
 _REMOVAL_TIME = timedelta(minutes=1)
+_MOST_ORDINALS = 1000
 
 
 def controller_problem(cluster: ClusterState, controller: Controller) -> Problem | None:
@@ -98,9 +99,7 @@ def missing_pods(cluster: ClusterState, controller: Controller, at_least: int = 
     events = _events(cluster, controller)
     refused = controller_refusal(cluster, controller, pods, events) if created < wanted or failure else None
     if refused and refused.cause is Admission.NameTaken:
-        named = POD_OF_A_STATEFUL_SET.search(refused.message)
-        namesake = named and cluster.get(Pod, controller.namespace, named[1])
-        return (namesake and _leaving(cluster, controller, [namesake])) or refused
+        return _name_taken(cluster, controller, wanted) or refused
     if refused and refused.cause is not Starting.AwaitingEarlierPod:
         return refused
     if have >= wanted:
@@ -116,10 +115,21 @@ def missing_pods(cluster: ClusterState, controller: Controller, at_least: int = 
     if refused:
         # It is made again once the pod that it follows has a node.
         refused = refused.not_before(max((pod.held_since for pod in live), default=LONG_AGO))
-    awaited = refused or podless_problem(cluster, controller)
+    awaited = refused or podless_problem(cluster, controller) or _name_taken(cluster, controller, wanted)
     awaited = awaited or _leaving(cluster, controller, pods) or _settling(cluster, controller, live)
     problem = awaited or _unexplained(cluster, controller, pods, events)
     return problem.preceded_by(Detail(counts))
+
+
+def _name_taken(cluster: ClusterState, controller: Controller, wanted: int) -> Problem | None:
+    """A StatefulSet seldom says so, whether the pod is a stranger's or that of an earlier StatefulSet."""
+    ordinals = range(min(wanted, _MOST_ORDINALS) if isinstance(controller, StatefulSet) else 0)
+    named = (cluster.get(Pod, controller.namespace, f"{controller.name}-{n}") for n in ordinals)
+    if not (pod := next((one for one in named if one and cluster.owner(one) is not controller), None)):
+        return None
+    evidence = f"Pod {pod.name} exists, and does not belong to it."
+    taken = Problem(Admission.NameTaken, max(controller.created, pod.created), (evidence,))
+    return _leaving(cluster, controller, [pod]) or taken
 
 
 def _leaving(cluster: ClusterState, controller: Controller, pods: Sequence[Pod]) -> Problem | None:

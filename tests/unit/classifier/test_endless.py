@@ -145,10 +145,11 @@ def test_an_init_container_past_its_deployments_deadline(deadline, expected):
         ({}, "stuck NameTaken"),
     ],
 )
-def test_a_stateful_set_whose_pods_name_is_taken(meta, expected):
+@pytest.mark.parametrize("reason", ["FailedCreate", "NothingOfNote"])
+def test_a_stateful_set_whose_pods_name_is_taken(meta, expected, reason):
     db = thing("StatefulSet", "db")
     message = 'create Pod db-0 in StatefulSet db failed error: pods "db-0" already exists'
-    objects = db, ready("db-0", age="2h", meta=meta), event(db, "FailedCreate", message, first="1h")
+    objects = db, ready("db-0", age="2h", meta=meta), event(db, reason, message, first="1h")
     assert answer(*objects) == expected
     facts = " ".join(judged(*objects).findings[0].facts)
     assert all(name in facts for name in ("db-0", *meta.get("finalizers", ())))

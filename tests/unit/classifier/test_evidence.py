@@ -94,6 +94,13 @@ FACTS = {
         [node(), refused("didn't match node selector", nodeSelector={"disk": "ssd"})],
         ["disk=ssd"],
     ),
+    "each pool's taint": (
+        [
+            *(node(key, spec={"taints": [{"key": key, "effect": "NoSchedule"}]}) for key in "ab"),
+            refused("had taint"),
+        ],
+        ["a:NoSchedule", "b:NoSchedule"],
+    ),
     "an affinity": (
         [
             refused(

@@ -99,6 +99,21 @@ def test_doctor_says_wait_once_it_exists_and_so_does_a_snapshot(cli, server, tmp
     assert doctor(cli, "--from", tmp_path / "saved.json") == ("wait", "AwaitingRetry")
 
 
+def test_all_that_a_pod_lacks_is_named_though_the_kubelet_names_the_first(cli, server):
+    pod, said = in_env('secret "other" not found')
+    pod["spec"]["containers"][0] |= {
+        "envFrom": [{"secretRef": {"name": "other"}}, {"configMapRef": {"name": "db"}}],
+        "env": [{"name": "A", "valueFrom": {"configMapKeyRef": {"name": "db", "key": "user"}}}],
+    }
+    pod["spec"]["volumes"] = [
+        {"name": "a", "projected": {"sources": [{"configMap": {"name": "other"}}]}},
+        {"name": "b", "configMap": {"name": "spare", "optional": True}},
+    ]
+    with serve(server, "configmaps", [pod, said]):
+        server.db = existing("configmaps")
+        assert "- It also lacks ConfigMap other, ConfigMap db with the key user.\n" in cli("doctor").out
+
+
 def test_another_key_does_not_do(cli, server):
     with serve(server, *CASES["env key"]):
         server.db = existing("configmaps", "uri")

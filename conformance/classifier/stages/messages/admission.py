@@ -47,7 +47,6 @@ _REFUSALS = MessageTable(
 
 _FORBIDDEN = re.compile(r'" is forbidden: ')
 ABOUT_A_POD = re.compile(r"\bpods?\b", re.IGNORECASE)
-POD_OF_A_STATEFUL_SET = re.compile(r"[Cc]reate Pod (\S+) in StatefulSet")
 _EXCEEDED = re.compile(r"exceeded quota: ([^,\s]+), requested: (\S+), used: (\S+), limited: (\S+)")
 
 
