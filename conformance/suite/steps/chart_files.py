@@ -54,7 +54,7 @@ class _Repositories(msgspec.Struct):
 def read_settings(file: Path, form: type[T]) -> T:
     """As Helm and chart-testing do, it passes over unknown and empty keys, and takes a number as text."""
     with blaming(shown(file), "Correct that, and try again."):
-        fields = next(iter(load_yaml(read_text(file, MOST_BYTES))), {})
+        fields: object = next(iter(load_yaml(read_text(file, MOST_BYTES))), {})
         try:
             return msgspec.convert(_as_go_reads(fields), form, strict=False)
         except msgspec.ValidationError as error:
