@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from conformance.classifier import Finding, Snapshot, Verdict
+from conformance.classifier import Code, Finding, Snapshot, Verdict
 from conformance.classifier.model.objects import Event, Node, Object, Pod
 from conformance.files import dump_snapshot
 from conformance.kube.logs import Mask
@@ -100,8 +100,10 @@ class Recorder:
         if last and failed:
             record.snapshot = self._secrets.mask_snapshot(dump_snapshot(last.snapshot))
         if last and not last.met:
-            findings = (*(last.diagnosis.findings if last.diagnosis else ()), *last.of_namespace.findings)
-            record.finding = next(iter(findings), None)
+            findings = (last.diagnosis.findings if last.diagnosis else ()) or last.of_namespace.findings
+            # A server is often not ready because what it calls is down, and that is the one to name.
+            worst = [one for one in findings if one.verdict is findings[0].verdict]
+            record.finding = min(worst, key=lambda one: one.code == Code.NOT_READY, default=None)
         if finding := record.finding:
             record.template = self.templates.get(f"{finding.kind}/{finding.name}", "")
         return record

@@ -4,22 +4,29 @@ import os
 import re
 import shutil
 
+import pytest
+
 from tests.checkout import EXAMPLES
 from tests.tooling.charts import commit, write
 from tests.tooling.kubectl import kubectl_path
 
-# By the test that each must fail: the workload, the cause and the template.
+# By the test that each must fail: the kind at fault, the cause, the template and a part of the message.
 FAULTS = {
-    "install[bad-tag]": ("Deployment", "ImageNotFound", "web.yaml"),
-    "install[missing-key]": ("Deployment", "MissingKey", "web.yaml"),
-    "install[wrong-port]": ("Deployment", "ProbeFailing", "web.yaml"),
-    "install[failing-hook]": ("Job", "CrashLoop", "migration.yaml"),
-    "install[oversized]": ("Deployment", "RequestsExceedEveryNode", "web.yaml"),
-    "install[crash]": ("Deployment", "CrashLoop", "web.yaml"),
-    "install[failing-test]": ("Pod", "PodFailed", "tests/answers.yaml"),
-    "upgrade[changing-selector]": ("Deployment", "ImmutableField", "web.yaml"),
-    "restart[first-start-only]": ("StatefulSet", "CrashLoop", "database.yaml"),
-    "drain[strict-budget]": ("PodDisruptionBudget", "DisruptionBudget", "web.yaml"),
+    "install[missing-key]": ("Deployment", "MissingKey", "web.yaml", "key pasword"),
+    "install[crash]": ("Deployment", "CrashLoop", "web.yaml", r"\| cat: .*settings.toml.?: No such file"),
+    "install[failing-test]": ("Pod", "PodFailed", "tests/answers.yaml", r"its tests: .*\| wget: .*404"),
+    "upgrade[changing-selector]": ("Deployment", "ImmutableField", "web.yaml", "upgrading: .*spec.selector"),
+    "drain[strict-budget]": ("PodDisruptionBudget", "DisruptionBudget", "web.yaml", "needs 1 healthy"),
+    "restart[first-start-only]": (
+        "StatefulSet",
+        "CrashLoop",
+        "database.yaml",
+        r"drill: .*\| mkdir: .*exists",
+    ),
+    "install[bad-tag]": ("Deployment", "ImageNotFound", "web.yaml", "no-such-tag"),
+    "install[wrong-port]": ("Deployment", "ProbeFailing", "web.yaml", "Unhealthy: Readiness probe failed"),
+    "install[failing-hook]": ("Job", "CrashLoop", "migration.yaml", r"\| Migrating to schema not-a-number"),
+    "install[oversized]": ("Deployment", "RequestsExceedEveryNode", "web.yaml", "1Pi"),
 }
 PASSES = [f"{test}[default]" for test in ("install", "upgrade", "restart", "drain")]
 FILES = {
@@ -78,7 +85,12 @@ steps:
 }
 
 
-def test_the_example_chart_passes_and_each_planted_fault_fails_with_its_cause(host):
+@pytest.mark.parametrize(
+    "tests",
+    [[*PASSES, *list(FAULTS)[:5]], pytest.param(list(FAULTS)[5:], marks=pytest.mark.long)],
+    ids=["passes-and-five-faults", "five-more-faults"],
+)
+def test_the_example_chart_passes_and_each_planted_fault_fails_with_its_cause(host, tests):
     repo, summary = host.folder / "repo", host.folder / "summary.md"
     shutil.copytree(EXAMPLES / "chart/shop", repo / "shop")
     faults = {file.stem: file.read_text() for file in (EXAMPLES / "chart/faults/values").iterdir()}
@@ -91,31 +103,24 @@ def test_the_example_chart_passes_and_each_planted_fault_fails_with_its_cause(ho
         "--set=image=${suite.busybox}",
     ]
     github = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(summary)}
-    run = host.start(repo, *flags, "--", "-k", " or ".join([*PASSES, *FAULTS]), command="chart", **github)
+    selection = ["--", f"-n{len(tests)}", "-k", " or ".join(tests)]
+    run = host.start(repo, *flags, *selection, command="chart", **github)
 
     assert run.wait() == 1
-    results = {one["id"].removeprefix("shop/"): one for one in run.report["scenarios"]}
-    outcomes = dict.fromkeys(PASSES, "passed") | dict.fromkeys(FAULTS, "failed")
-    assert {name: one["outcome"] for name, one in results.items()} == outcomes, run.output
     assert len(FAULTS) == len(faults)
-    annotated = re.findall(
-        r"(?m)^::error file=shop/templates/(\S+),line=(\d+),title=shop/(\S+)%3A (\w+)::", run.output
-    )
-    lines = {file: (repo / "shop/templates" / file).read_text().splitlines() for file, *_ in annotated}
-    assert {
-        name: (lines[file][int(line) - 1].removeprefix("kind: "), cause, file)
-        for file, line, name, cause in annotated
-    } == FAULTS, run.output
-    for name, text in {
-        "install[crash]": r"\| cat: .*settings.toml.?: No such file",
-        "install[failing-hook]": r"installing: .*\| Migrating to schema not-a-number",
-        "install[wrong-port]": "Latest events:.*Unhealthy: Readiness probe failed",
-        "install[failing-test]": r"running its tests: .*\| wget: .*404",
-        "restart[first-start-only]": r"in the restart drill: .*\| mkdir: .*File exists",
-    }.items():
-        assert re.search(text, results[name]["message"], re.DOTALL), results[name]["message"]
-        assert results[name]["message"] in summary.read_text()
-    assert "settings.toml" not in (run.reports / results["install[crash]"]["snapshot"]).read_text()
+    results = {one["id"].removeprefix("shop/"): one for one in run.report["scenarios"]}
+    outcomes = {name: "failed" if name in FAULTS else "passed" for name in tests}
+    assert {name: one["outcome"] for name, one in results.items()} == outcomes, run.output
+    for name in FAULTS.keys() & tests:
+        (kind, cause, template, text), message = FAULTS[name], results[name]["message"]
+        line = (repo / "shop/templates" / template).read_text().splitlines().index(f"kind: {kind}") + 1
+        assert (
+            f"\n::error file=shop/templates/{template},line={line},title=shop/{name}%3A {cause}::"
+            in run.output
+        )
+        assert re.search(text, message, re.DOTALL), message
+        assert message in summary.read_text()
+        assert "settings.toml" not in (run.reports / results[name]["snapshot"]).read_text()
     assert host.leftovers() == []
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from conformance.classifier.model.workloads import pod_specs
 from conformance.kube.writing import Manifest
+from conformance.suite.scenario.drafting import CLUSTER_SCOPED
 
 _HOOK = "helm.sh/hook"
 _WORKLOAD = re.compile(
@@ -39,6 +40,10 @@ class Contents:
         """Hooks and tests come and go."""
         lasting = (one for one in self.objects if _HOOK not in _get(one, "metadata", "annotations"))
         return [one for one in lasting if any(pod_specs(one))]
+
+    @property
+    def is_cluster_wide(self) -> bool:
+        return any(re.match(CLUSTER_SCOPED, str(one.get("kind"))) for one in self.objects)
 
     @property
     def can_complete(self) -> bool:

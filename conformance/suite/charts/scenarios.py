@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -64,6 +63,15 @@ class ChartTest:
         return f"{self.chart.name}/{self.kind}[{self.values_name}]"
 
 
+class _Case(NamedTuple):
+    """A chart with one of its values files, and the `expect` steps that suit it."""
+
+    files: list[Path]
+    contents: Contents
+    ready: dict[str, Any]
+    stays: dict[str, Any]
+
+
 class TestMaker:
     """With `portable`, a step names the user's own files, and builds from them each time that it runs."""
 
@@ -85,64 +93,61 @@ class TestMaker:
     def tests(self) -> Iterator[ChartTest]:
         ref = self._earlier_ref()
         earlier = self._builder.build(self._chart.folder, ref) if ref else None
-        may_be_empty = not has_workload_template(self._built)
+        has_workload = has_workload_template(self._built)
         for name, files in values_files(self._chart.folder).items():
-            contents = Contents([])
-            # The test's own `helm` step says why it does not render, and the other tests still run.
-            with suppress(InputError):
+            try:
                 contents = self._render(files)
-            ready, stays = self._expectations(contents, may_be_empty and not contents.workloads)
-            yield ChartTest(self._chart, "install", name, self._install(files, ready, stays))
+            except InputError:
+                # It may render on a cluster. If not, its own test says why, and the others still run.
+                self._note(f"{self._chart.name}[{name}] does not render with `helm template`.")
+                contents = Contents([])
+            case = _Case(
+                files, contents, *self._expectations(contents, not (has_workload or contents.workloads))
+            )
+            phases = {"install": self._install(case)}
             if earlier and files and name not in values_files(earlier):
                 self._note(f"No upgrade test for {shown(files[0])}: it is not in {ref}.")
             elif earlier:
-                yield ChartTest(
-                    self._chart, "upgrade", name, self._upgrade(files, ref, earlier, ready, stays)
-                )
-            for drill in dict.fromkeys(self._options.drills):
-                yield ChartTest(self._chart, drill, name, self._drill(drill, files, ready, stays))
+                phases["upgrade"] = self._upgrade(case, ref, earlier)
+            phases |= {drill: self._drill(case, drill) for drill in self._options.drills}
+            yield from (ChartTest(self._chart, kind, name, phases[kind]) for kind in phases)
 
-    def _install(self, files: list[Path], ready: dict[str, Any], stays: dict[str, Any]) -> list[Phase]:
-        release = self._next_release()
+    def _install(self, case: _Case) -> list[Phase]:
+        release = self._next_release(case)
         return [
-            Phase("installing", self._helm(release, files)),
-            Phase("after the install", ready),
+            Phase("installing", self._helm(release, case.files)),
+            Phase("after the install", case.ready),
             Phase("firing its CronJobs", self._step("fireCronJobs")),
             Phase("running its tests", self._step("helmTest", release=release)),
-            Phase("staying up", stays),
+            Phase("staying up", case.stays),
             Phase("uninstalling", self._step("uninstall", release=release)),
         ]
 
-    def _upgrade(
-        self, files: list[Path], ref: str, earlier: Path, ready: dict[str, Any], stays: dict[str, Any]
-    ) -> list[Phase]:
-        release = self._next_release()
-        first = self._helm(release, files)
+    def _upgrade(self, case: _Case, ref: str, earlier: Path) -> list[Phase]:
+        release = self._next_release(case)
         if self._portable:
-            first["helm"]["gitRef"] = ref
+            first = self._helm(release, case.files, gitRef=ref)
         else:
-            first = self._helm(release, [earlier / "ci" / file.name for file in files], earlier)
+            first = self._helm(release, [earlier / "ci" / file.name for file in case.files], chart=earlier)
         was_ready = self._expectations(Contents([]), not has_workload_template(earlier))[0]
         return [
             Phase(f"installing the chart of {ref}", first),
             Phase(f"with the chart of {ref}, before the upgrade", was_ready),
-            Phase("upgrading", self._helm(release, files)),
-            Phase("after the upgrade", ready),
+            Phase("upgrading", self._helm(release, case.files)),
+            Phase("after the upgrade", case.ready),
             Phase("running its tests after the upgrade", self._step("helmTest", release=release)),
-            Phase("staying up after the upgrade", stays),
+            Phase("staying up after the upgrade", case.stays),
             Phase("rolling back", self._step("rollback", release=release)),
             Phase("after the rollback", was_ready),
         ]
 
-    def _drill(
-        self, drill: str, files: list[Path], ready: dict[str, Any], stays: dict[str, Any]
-    ) -> list[Phase]:
+    def _drill(self, case: _Case, drill: str) -> list[Phase]:
         phases = [
-            Phase("installing", self._helm(self._next_release(), files)),
-            Phase("after the install", ready),
+            Phase("installing", self._helm(self._next_release(case), case.files)),
+            Phase("after the install", case.ready),
             Phase(f"in the {drill} drill", self._step(drill)),
         ]
-        return [*phases, Phase("staying up after the restart", stays)] if drill == "restart" else phases
+        return [*phases, Phase("staying up after the restart", case.stays)] if drill == "restart" else phases
 
     def _expectations(self, contents: Contents, may_be_empty: bool) -> tuple[dict[str, Any], dict[str, Any]]:
         """That all is ready, and that it stays so."""
@@ -158,10 +163,15 @@ class TestMaker:
             stays["holds"] = _in_seconds(hold)
         return {"expect": ready}, {"expect": stays}
 
-    def _helm(self, release: str, files: list[Path], chart: Path | None = None) -> dict[str, Any]:
-        chart = chart or (self._chart.folder if self._portable else self._built)
-        fields = {"values": self._values(files), "set": self._overrides, "images": dict(self._options.images)}
-        return self._step("helm", chart=chart, release=release, **fields)
+    def _helm(self, release: str, files: list[Path], **more: object) -> dict[str, Any]:
+        fields = {
+            "chart": self._chart.folder if self._portable else self._built,
+            "release": release,
+            "values": self._values(files),
+            "set": self._overrides,
+            "images": dict(self._options.images),
+        }
+        return self._step("helm", **fields | more)
 
     def _step(self, key: str, **fields: object) -> dict[str, Any]:
         return {key: {name: value for name, value in (fields | {"within": self._within}).items() if value}}
@@ -178,11 +188,11 @@ class TestMaker:
         except ProgramError as error:
             raise as_input_error(error, f"Helm cannot render {shown(self._chart.folder)}") from None
 
-    def _next_release(self) -> str:
+    def _next_release(self, case: _Case) -> str:
         """Cluster-scoped objects are mostly named after their release, and can then stand side by side."""
-        self._releases += 1
+        self._releases += case.contents.is_cluster_wide
         name = plain_name(self._chart.file.name)
-        return self._chart.config.release or (name if self._releases == 1 else f"{name}-{self._releases}")
+        return self._chart.config.release or (name if self._releases <= 1 else f"{name}-{self._releases}")
 
     def _earlier_ref(self) -> str:
         """Empty if there is no upgrade to test."""

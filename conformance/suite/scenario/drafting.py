@@ -20,10 +20,11 @@ _FOLDER = "pending-scenarios"
 _WORKFLOW = Path(".github/workflows/pending-conformance.yaml")
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml")
 # No cluster is at hand to say which kinds have no namespace.
-_CLUSTER_SCOPED = re.compile(
-    rb"(?m)^kind: *\W?(Cluster\w+|CustomResourceDefinition|Namespace|PersistentVolume|APIService|CSIDriver"
-    rb"|\w+WebhookConfiguration|ValidatingAdmission\w+|(Storage|Priority|Ingress|Runtime|Gateway)Class)\b"
+CLUSTER_SCOPED = (
+    r"(Cluster\w+|CustomResourceDefinition|Namespace|PersistentVolume|APIService|CSIDriver"
+    r"|\w+WebhookConfiguration|ValidatingAdmission\w+|(Storage|Priority|Ingress|Runtime|Gateway)Class)\b"
 )
+_CLUSTER_SCOPED_IN_FILE = re.compile(rf"(?m)^kind: *\W?{CLUSTER_SCOPED}".encode())
 
 
 class Subject(NamedTuple):
@@ -56,7 +57,7 @@ def draft_scenarios(project: Path) -> dict[Path, str]:
     for subject in subjects:
         stem = plain_name(subject.name)
         names = (folder / f"{stem}{f'-{n}' * (n > 1)}.yaml" for n in range(1, len(subjects) + 1))
-        cluster_wide = any(_CLUSTER_SCOPED.search(file.read_bytes()) for file in subject.files)
+        cluster_wide = any(_CLUSTER_SCOPED_IN_FILE.search(file.read_bytes()) for file in subject.files)
         text = _render("scenario.yaml.jinja", subject._asdict() | {"cluster_wide": cluster_wide})
         drafts[next(name for name in names if name not in drafts)] = text
     return drafts
