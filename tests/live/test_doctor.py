@@ -110,6 +110,25 @@ def test_what_kubectl_writes_gives_the_live_answer(sh, command):
     assert causes(diagnosis(sh, "--from -", sh(command).stdout)) == EXPECTED
 
 
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("kubectl get all -A -o wide", "Unrecognized"),
+        ("kubectl get pods -n team --no-headers", "Unrecognized"),
+        ("kubectl get events -n team", "ImageNotFound"),
+        ("kubectl get events -A -o wide", "ImageNotFound"),
+        ("kubectl events -A", "ImageNotFound"),
+        ("kubectl describe jobs,pods -n team", "ImageNotFound"),
+    ],
+)
+def test_what_kubectl_prints_shows_the_stuck_pod(sh, command, cause):
+    findings = diagnosis(sh, "--from -", sh(command).stdout)["findings"]
+    stuck = [
+        (f["name"].partition("-")[0], f["code"], f["cause"]) for f in findings if f["verdict"] == "stuck"
+    ]
+    assert stuck == [("wedged", "WORKLOAD_IMAGE_PULL_FAILED", cause)]
+
+
 def test_the_folder_that_kubectl_dumps_gives_the_live_answer(sh, tmp_path):
     sh(f"kubectl cluster-info dump -A --output-directory {tmp_path}")
     assert causes(diagnosis(sh, f"--from {tmp_path}")) == EXPECTED

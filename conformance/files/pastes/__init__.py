@@ -95,7 +95,9 @@ class _Reader:
         for one in described:
             key = key_for(one.namespace, one.resource, one.name)
             for alias in (key, key._replace(namespace="")):
-                rows.pop(alias, None)
+                # Nothing shows which of the two is the later.
+                if (row := rows.pop(alias, None)) and not row.is_well:
+                    self._lacking.append(key)
                 listed = events.pop(alias, [])
                 one.events = one.events or listed
             self._add(one)
@@ -158,7 +160,7 @@ def _listed_events(tables: Tables) -> Iterator[tuple[Key, list[DescribedEvent]]]
 def _paste(objects: list[Object], scope: Scope, lacking: list[Key]) -> Paste:
     gaps = {
         namespace: f"the full state of {first_few([f'{key.kind.lower()} {key.name}' for key in keys])}"
-        for namespace, keys in group_by(lacking, lambda key: key.namespace).items()
+        for namespace, keys in group_by(dict.fromkeys(lacking), lambda key: key.namespace).items()
     }
     paste = Paste(objects, replace(scope, gaps=gaps))
     paste.declared = False

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import closing
 
 import pytest
 import yaml
@@ -14,6 +15,7 @@ from tests.objects import (
     ago,
     bound,
     condition,
+    ended,
     live,
     node,
     running_job,
@@ -24,6 +26,7 @@ from tests.objects import (
     waiting,
     wedged,
 )
+from tests.unit.fake_cluster import FakeCluster
 
 HOSTILE = "\x1b]0;owned\x07\x1b[2J[bold red]x[/] \x9b31m \u202e :smile:\nok (Ready)"
 
@@ -138,3 +141,11 @@ def test_text_from_the_cluster_stays_text(doctor, arguments):
 
 def test_a_name_in_a_suggested_command_is_quoted(doctor):
     assert "describe 'pod/a; rm x' -n team" in doctor([wedged("a; rm x")], "-v").out
+
+
+def test_on_a_cluster_it_ends_with_a_crashing_containers_last_lines(cli, server):
+    pod = bound(state=waiting("CrashLoopBackOff"), more={"restartCount": 3, "lastState": ended()})
+    with closing(FakeCluster(server, node(), pod)) as cluster:
+        server.answer = lambda r: (200, "no database\x1b[2J") if "/log?" in r.path else cluster.answer(r)
+        assert cli("doctor").out.endswith("from its previous run:\n  | no database\\x1b[2J\n")
+        assert "no database" not in cli("doctor", "--no-logs").out + cli("doctor", "-o", "json").out
