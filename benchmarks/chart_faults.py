@@ -1,102 +1,144 @@
-"""`conformance wait` beside `helm install --wait` and `kubectl rollout status`, each at its defaults.
+"""How soon a chart's certain faults fail, beside `helm install --wait`, and whether slow starts still pass.
 
-All three watch one release of the example chart, for each planted fault and for two slow but healthy starts.
+Helm's installs all wait at once, each in a namespace of its own. Ours run one after another meanwhile. Then
+each healthy chart runs REPEATS times, side by side, and the last third of those with every core kept busy.
 """
 
-import json
 import os
+import secrets
 import subprocess
-import sys
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from datetime import datetime
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from benchmarks.measuring import CONFORMANCE
-from conformance.durations import WAIT_GRACE
+import click
+
+from benchmarks.repeats import busy_cores
 from conformance.formatting import aligned
-from conformance.kube.client import Api
-from conformance.kube.writing import Address, Writer
-from conformance.suite.providers.base import ClusterInfo
+from conformance.suite.providers.base import Cluster, ClusterInfo
 from conformance.suite.providers.embedded.cluster import EmbeddedCluster
 from conformance.suite.providers.lifecycle import provide
-from conformance.suite.providers.namespaces import await_namespace, namespace_address
 from conformance.suite.registry import Behaviour, Serving
+from conformance.suite.runner import Runner
+from conformance.suite.scenario.loading import load_scenarios
 from conformance.suite.settings import Addon, Settings
+from conformance.suite.steps.base import ClusterControl
 from conformance.suite.steps.programs import find_program
-from conformance.suite.timeouts import wait_until
-from tests.tooling.kubectl import kubectl_path
+from tests.tooling import small_charts as charts
 
-_CHART = Path(__file__).parents[1] / "examples/chart"
-# Twice the grace.
-_SLOW_SECONDS = 60
-_STAGGER_SECONDS = 4
-
-
-def _first_sign(api: Api, namespace: str, workload: str) -> datetime:
-    """When the cluster's own objects first showed the fault, which they give in whole seconds."""
-    events = api.get(f"/api/v1/namespaces/{namespace}/events", {"fieldSelector": "type=Warning"})["items"]
-    times = [
-        event.get("firstTimestamp") or event["eventTime"]
-        for event in events
-        if event["involvedObject"]["name"].startswith(workload)
-    ]
-    for pod in api.get(f"/api/v1/namespaces/{namespace}/pods")["items"]:
-        if pod["metadata"]["name"].startswith(workload) and pod["status"]["phase"] == "Failed":
-            times += (one["state"]["terminated"]["finishedAt"] for one in pod["status"]["containerStatuses"])
-    return min(map(datetime.fromisoformat, times))
+# Longer than the grace.
+_SLOW_SECONDS = 35
+_AT_ONCE = 5
+_STAGGER_SECONDS = 0.5
 
 
-def _case(cluster: ClusterInfo, name: str, flags: list[str]) -> tuple[str, ...]:
-    environment = os.environ | {"KUBECONFIG": str(cluster.kubeconfig)}
-    environment["KUBECACHEDIR"] = str(cluster.kubeconfig.with_name("cache"))
+class Outcome(NamedTuple):
+    # Empty if it passed.
+    failure: str
+    cause: str
+    seconds: float
+    # From the end of the install, or from its start if that is what failed.
+    last_step_seconds: float
 
-    def run(*command: str | Path) -> tuple[float, int, bytes]:
-        done = subprocess.run([*command, "-n", name], env=environment, capture_output=True)
-        return time.time(), done.returncode, done.stdout
 
-    with closing(cluster.open_api()) as api, ThreadPoolExecutor() as pool:
-        writer = Writer(api)
-        writer.create(namespace_address(name), {"metadata": {"name": name}})
-        await_namespace(writer, name)
-        began = time.time()
-        install = ["install", "shop", str(_CHART / "shop"), "--wait", f"--set=image={cluster.image}", *flags]
-        helm = pool.submit(run, find_program("helm", "kubernetes-helm"), *install)
-        wait = ["wait", "--release=shop", "--until=completed", "--appear-within=1m", "-o", "json"]
-        ours = pool.submit(run, CONFORMANCE, *wait)
-        wait_until(
-            lambda: writer.get(Address("apps/v1", "deployments", name, "shop-web")), 60, "the Deployment"
+def _ours(cluster: Cluster, info: ClusterInfo, folder: Path, objects: list[Any]) -> Outcome:
+    (scenario,) = load_scenarios([charts.write_scenario(folder, secrets.token_hex(4), objects, charts.OK)])
+    with closing(info.open_api()) as api:
+        runner = Runner(
+            scenario, info, api, ClusterControl(cluster, cluster.raise_if_failed, lambda *_: None)
         )
-        rollout = pool.submit(run, kubectl_path(), "rollout", "status", "deployment/shop-web")
-        ended, _, output = ours.result()
-        finding = next(iter(json.loads(output)["findings"]), None)
-        late = finding and ended - (_first_sign(api, name, finding["name"]) + WAIT_GRACE).timestamp()
-        print(f"{name}: ours ended after {ended - began:.0f} s", file=sys.stderr)
-    times = (f"{one.result()[0] - began:.0f} s, exit {one.result()[1]}" for one in (ours, helm, rollout))
-    return name, *times, finding["cause"] if finding else "", f"{late:.1f} s" if finding else ""
+        runner.open()
+        times, failure = [time.monotonic()], ""
+        for line, step in scenario.steps:
+            seen = runner.perform(line, step)
+            times.append(time.monotonic())
+            if seen and (seen.false_ok or not seen.met):
+                failure = seen.explain()
+                break
+        finding = runner.recorder.finish(failed=False).finding
+        runner.clean_up()
+    return Outcome(failure, finding.cause if finding else "", times[-1] - times[0], times[-1] - times[-2])
 
 
-def main() -> None:
-    options = Settings(addons=frozenset({Addon.SERVICES, Addon.STORAGE}))
-    with provide(EmbeddedCluster, options) as started:
-        cluster = started.ready()
-        cases = {
-            "slow-pull": [f"--set=image={cluster.registry}/slow:1"],
-            "slow-start": [f"--set=web.prepare=sleep {_SLOW_SECONDS},web.startupSeconds={2 * _SLOW_SECONDS}"],
-            **{path.stem: [f"--values={path}"] for path in sorted((_CHART / "faults/values").iterdir())},
-        }
-        started.registry.serve("slow", Serving(Behaviour.TRICKLED))
-        threading.Timer(_SLOW_SECONDS, started.registry.release, ["slow"]).start()
-        with ThreadPoolExecutor(len(cases)) as pool:
-            futures = []
-            for name in sys.argv[1:] or cases:
-                futures.append(pool.submit(_case, cluster, name, cases[name]))
-                # Two cores cannot start them all at once without slowing each.
+def _helms(info: ClusterInfo, folder: Path, name: str, timeout: str) -> float:
+    chart = charts.write_chart(folder / name, charts.CERTAIN[name][1])
+    for template in (chart / "templates").iterdir():
+        template.write_text(template.read_text().replace(charts.IMAGE, info.image))
+    command = [find_program("helm", "kubernetes-helm"), "install", name, str(chart), "--wait"]
+    command += [f"--timeout={timeout}", f"--namespace={name}", "--create-namespace"]
+    environment = os.environ | {"KUBECONFIG": str(info.kubeconfig), "KUBECACHEDIR": str(folder / "cache")}
+    began = time.monotonic()
+    if not subprocess.run(command, env=environment, capture_output=True).returncode:
+        raise click.ClickException(f"Helm installed {name}, so that is no fault.")
+    return time.monotonic() - began
+
+
+def _healthy(cluster: Cluster, info: ClusterInfo, folder: Path, name: str) -> Outcome:
+    slowly = f"sleep {_SLOW_SECONDS}"
+    if name == "slow pull":
+        image = secrets.token_hex(4)
+        cluster.serve_image(image, Serving(Behaviour.TRICKLED))
+        threading.Timer(_SLOW_SECONDS, cluster.release_image, [image]).start()
+        objects = [charts.web(container={"image": f"{info.registry}/{image}:1"})]
+    elif name == "slow start":
+        probe = {"exec": {"command": ["ls", "/up"]}, "periodSeconds": 5, "failureThreshold": 30}
+        objects = [charts.web(f"{slowly}; touch /up; {charts.SERVE}", {"startupProbe": probe})]
+    else:
+        hook = "post-install" if name == "a hook's Secret" else None
+        maker = charts.job(f"{slowly}; {charts.CREATE_LOGIN}", hook, serviceAccountName="maker")
+        objects = [*charts.may_create_secrets(), maker, charts.web(container=charts.password())]
+    return _ours(cluster, info, folder, objects)
+
+
+def _repeat(cluster: Cluster, info: ClusterInfo, folder: Path, repeats: int) -> int:
+    """Returns how many failed."""
+    names, failed = ("slow pull", "slow start", "a hook's Secret", "a Job's Secret"), 0
+    for count, spinners in ((repeats - repeats // 3, 0), (repeats // 3, os.cpu_count() or 1)):
+        with busy_cores(spinners), ThreadPoolExecutor(_AT_ONCE * len(names)) as pool:
+            runs = []
+            for name in names * count:
+                runs.append((name, pool.submit(_healthy, cluster, info, folder, name)))
                 time.sleep(_STAGGER_SECONDS)
-    heading = ("case", "conformance wait", "helm --wait", "rollout status", "cause", "after the grace's end")
-    print("\n".join(aligned([heading, *(future.result() for future in futures)])))
+        for name in names:
+            failures = [run.result().failure for its, run in runs if its == name and run.result().failure]
+            load = f"{spinners} cores kept busy, load {os.getloadavg()[0]:.0f}"
+            print(
+                f"{name}: {count - len(failures)} of {count} passed, {load}",
+                *failures[:1],
+                sep="\n",
+                flush=True,
+            )
+            failed += len(failures)
+    return failed
+
+
+@click.command(help=__doc__)
+@click.argument("repeats", type=click.IntRange(0), default=30)
+@click.option("--helm-timeout", default="5m", help="The default is Helm's.")
+def main(repeats: int, helm_timeout: str) -> None:
+    settings = Settings(addons=frozenset({Addon.SERVICES, Addon.STORAGE}))
+    with (
+        provide(EmbeddedCluster, settings) as cluster,
+        tempfile.TemporaryDirectory() as name,
+        ThreadPoolExecutor(len(charts.CERTAIN)) as pool,
+    ):
+        info, folder, helms, ours = cluster.ready(), Path(name), {}, {}
+        for fault, (_, objects) in charts.CERTAIN.items():
+            ours[fault] = _ours(cluster, info, folder, objects)
+            helms[fault] = pool.submit(_helms, info, folder, fault, helm_timeout)
+        failed = _repeat(cluster, info, folder, repeats)
+        rows = [("fault", "cause", "last step", "in all", "helm --wait", "ratio")]
+        for fault, one in ours.items():
+            theirs = helms[fault].result()
+            times = (f"{seconds:.1f} s" for seconds in (one.last_step_seconds, one.seconds, theirs))
+            rows.append((fault, one.cause, *times, f"{one.seconds / theirs:.3f}"))
+            failed += one.cause != charts.CERTAIN[fault][0]
+    print("\n".join(aligned(rows)))
+    raise SystemExit(bool(failed))
 
 
 if __name__ == "__main__":
