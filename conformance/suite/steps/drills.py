@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from http import HTTPStatus
 
-from conformance.classifier import Finding, Verdict
+from conformance.classifier import Finding, Until, Verdict
 from conformance.classifier.model.causes import Wording
 from conformance.classifier.model.index import owner_of
 from conformance.classifier.model.kinds import POD, convert
@@ -38,12 +38,13 @@ _OVERLAP = Wording(
 class _Drill(Waits):
     is_check = True
 
-    def _expect_ok(self, context: StepContext, after: str) -> None:
+    def _expect_ok(self, context: StepContext, after: str, until: Until = Until.READY) -> None:
         expect = Expect(
             verdict=Verdict.OK,
             grace=self.grace,
             within=self.within,
             give_up_after=Duration("0s"),
+            until=until,
             allow_empty=True,
         )
         context.expect(expect, after)
@@ -126,14 +127,19 @@ class FireCronJobs(_Drill):
         if not jobs:
             return
 
-        def have_ended() -> bool:
+        def unfinished() -> list[Manifest]:
             statuses = ((namespace.writer.get(job) or {}).get("status", {}) for job in jobs)
-            return all(one.get("completionTime") or one.get("failed") for one in statuses)
+            return [one for one in statuses if not one.get("completionTime")]
+
+        def is_decided() -> bool:
+            return all(one.get("failed") for one in unfinished())
 
         self._expect_ok(context, "Each CronJob was fired.")
         with suppress(ClusterError):
-            wait_until(have_ended, CRON_JOB_SECONDS, "the runs to end", context.control.check_cluster)
-        self._expect_ok(context, "Each CronJob was fired.")
+            wait_until(is_decided, CRON_JOB_SECONDS, "the runs to end", context.control.check_cluster)
+        # After a failure, a retry that is only running shows nothing.
+        has_failed = any(one.get("failed") for one in unfinished())
+        self._expect_ok(context, "Each CronJob was fired.", Until.COMPLETED if has_failed else Until.READY)
         for job in jobs:
             namespace.delete(job)
             namespace.await_deletion(job)

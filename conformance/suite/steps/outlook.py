@@ -78,6 +78,7 @@ class Outlook:
         # When each failure is next worth confirming.
         self._due: dict[tuple[str, ...], float] = {}
         self._certain: dict[tuple[str, ...], Finding] = {}
+        self._supplied_until: dict[tuple[str, ...], float] = {}
 
     def certain(self, findings: Sequence[Finding]) -> list[Finding]:
         """Those that nothing could fix, as `stuck`. Call it again and again: each must last a moment."""
@@ -95,10 +96,14 @@ class Outlook:
 
     def is_being_supplied(self, finding: Finding) -> bool:
         """What it lacks exists by now, or a running Job may create it. Such a wait is not given up."""
+        if self._supplied_until.get(_key(finding), 0) > time.monotonic():
+            return True
         with suppress(ApiError):
             if _cause(finding) in _MISSING and (named := self._prerequisites(finding)):
-                missing = [one for one in named if not self._exists(one)]
-                return not missing or Actors(self._namespace, [finding]).has_job_that_may(_to_supply(missing))
+                rights = _to_supply([one for one in named if not self._exists(one)])
+                if not rights or Actors(self._namespace, [finding]).has_job_that_may(rights):
+                    self._supplied_until[_key(finding)] = time.monotonic() + RECHECK_SECONDS
+                    return True
         return False
 
     def _confirm(self, namespace: str) -> list[Finding]:
