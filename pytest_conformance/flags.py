@@ -44,6 +44,9 @@ class Flags:
     tag: tuple[str, ...] = _flag("TAG", "Run only the scenarios with this tag.", (), repeats=True)
     var: Mapping[str, str] = _flag("NAME=VALUE", "Set ${var.NAME} in the scenarios.", {}, repeats=True)
     profile_path: Path | None = _flag("FILE", "The cluster's house rules, pools and waivers.", name="profile")
+    rules: tuple[Path, ...] = _flag(
+        "PATH", "Read custom resources' statuses by these rules.", (), repeats=True
+    )
     require: tuple[str, ...] = _flag(
         "all|TAG|ID", "Fail if such a scenario is unsupported.", (), repeats=True
     )

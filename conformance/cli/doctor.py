@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import click
@@ -10,6 +11,7 @@ from conformance.classifier import Diagnosis, Snapshot, Target, Verdict
 from conformance.cli import options
 from conformance.files import load_snapshot
 from conformance.files.pastes import Paste
+from conformance.files.rules import load_rules
 from conformance.formatting import printable
 from conformance.library.clock import Now, moment_for, worse_at_present
 from conformance.library.objects import diagnose
@@ -38,6 +40,7 @@ def warn_of_age(saved: Snapshot, now: Now, diagnosis: Diagnosis, judge: Callable
 @options.grace()
 @options.now
 @options.until
+@options.rules
 @options.output
 @options.verbose
 @options.no_logs
@@ -50,6 +53,7 @@ def doctor(
     grace: timedelta,
     now: Now,
     until: str,
+    rules: tuple[str, ...],
     output: str,
     verbose: bool,
     no_logs: bool,
@@ -60,8 +64,10 @@ def doctor(
     It only reads. Exits 0 for ok or wait, 2 for stuck, 4 for unknown, and 3 if it could do nothing.
     """
     options.refuse_both(namespace, all_namespaces)
+    # A mistake shows before the slow part.
+    load_rules(map(Path, rules))
     if workload is not None:
-        Target.parse(workload)  # A mistake shows before the slow part.
+        Target.parse(workload)
     if source is None:
         from conformance.library import cluster  # Importing the client would triple the time of --from.
 
@@ -70,7 +76,9 @@ def doctor(
         read = load_saved(source, now)
 
     def judge(at: Now) -> Diagnosis:
-        return diagnose(read, workload, namespace=namespace or None, grace=grace, now=at, until=until)
+        return diagnose(
+            read, workload, namespace=namespace or None, grace=grace, now=at, rules=rules, until=until
+        )
 
     diagnosis = judge(moment_for(read, now))
     print_diagnosis(diagnosis, output, verbose)

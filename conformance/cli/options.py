@@ -113,6 +113,9 @@ until = click.option(
 no_logs = click.option(
     "--no-logs", is_flag=True, help="Do not print the last log lines of failing containers."
 )
+rules = click.option(
+    "--rules", metavar="FILE", multiple=True, help="Read custom resources' statuses by these rules."
+)
 verbose = click.option("-v", "--verbose", is_flag=True, help="Show every finding, with its evidence.")
 
 

@@ -69,6 +69,7 @@ class _TakesACommand(click.Command):
 @click.option("--release", metavar="NAME", help="Those of this Helm release, with its hooks.")
 @click.option("--all", "everything", is_flag=True, help="All in the namespace.")
 @options.until
+@options.rules
 @options.namespace
 @options.cluster
 @options.duration("--appear-within", "0s", "How long the workloads may take to be created.")
@@ -124,7 +125,12 @@ def wait(
         ended = diagnosis.verdict in (Verdict.OK, Verdict.STUCK)
         if not ended:
             _notify(f"Gave up after {format_duration(timeout)}. Allow more with --timeout.")
-        if output != "text" or diagnosis.verdict is not Verdict.OK or diagnosis.caveats:
+        if (
+            output != "text"
+            or diagnosis.verdict is not Verdict.OK
+            or diagnosis.caveats
+            or diagnosis.not_judged
+        ):
             print_diagnosis(diagnosis, output, verbose=True)
         for line in (line for log in logs for line in log.describe()):
             click.echo(printable(line), err=output != "text")
@@ -137,6 +143,7 @@ def wait(
 @options.cluster
 @options.grace()
 @options.until
+@options.rules
 @click.option(
     "--surface", metavar="RESOURCE", help="Write conditions to each owner of this custom resource kind."
 )

@@ -12,6 +12,7 @@ import msgspec
 
 from conformance.classifier.model.kinds import KINDS, encode_object
 from conformance.classifier.model.snapshot import Snapshot
+from conformance.classifier.status.rules import with_statuses
 from conformance.errors import InputError
 from conformance.files.archives import archive_members, folder_members
 from conformance.files.bundles import read_bundle
@@ -19,6 +20,7 @@ from conformance.files.collector import FORMAT_VERSION, Collector, Header, Saved
 from conformance.files.documents import blaming, is_folder, read_texts, unwrapped
 from conformance.files.pastes import MOST_BYTES, read_messages, read_paste
 from conformance.files.reading import check_size, inflated, modification_time, opened, size_of, text_of
+from conformance.files.rules import shipped_rule
 
 __all__ = ["dump_snapshot", "load_snapshot"]
 
@@ -100,6 +102,6 @@ def snapshot_of(documents: Iterable[bytes]) -> Snapshot:
 def dump_snapshot(snapshot: Snapshot) -> str:
     """One object a line, so that it can be searched and compared. ASCII, so that it is safe to print."""
     header = msgspec.to_builtins(Header(FORMAT_VERSION, snapshot.scope), order="deterministic")
-    items = ",\n".join(json.dumps(encode_object(item)) for item in snapshot)
+    items = ",\n".join(json.dumps(encode_object(item)) for item in with_statuses(snapshot, shipped_rule))
     head = f'"apiVersion": "v1", "kind": "List", "conformance": {json.dumps(header)}'
     return f'{{{head}, "items": [\n{items}\n]}}\n'

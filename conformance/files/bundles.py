@@ -65,12 +65,10 @@ class _Place(NamedTuple):
 
 
 def _is_worth_judging(item: Object) -> bool:
-    """A bundle holds every custom resource, and many that name an image have no pods, and no conditions."""
-    if not isinstance(item, UnknownWorkload) or item.kind.endswith(("Job", "Run")):
-        return True
-    if not item.makes_pods or item.status.ready_replicas is not None:
-        return True
-    return bool(item.status.conditions) or item.status.stage in ("Pending", "Failed")
+    """A bundle holds every custom resource, and does not say which kinds have a status."""
+    return (
+        not isinstance(item, UnknownWorkload) or item.runs_to_completion() or bool(item.fields.get("status"))
+    )
 
 
 class _Bundle:

@@ -104,7 +104,8 @@ class Collector:
                 raise InputError("it is cut short, or it holds something that has no `kind`")
             item = name.removesuffix("List"), api_version
             kind = find_kind(*item) or drains.find_kind(*item)
-            if not name.endswith("List"):
+            # A custom kind may have such a name, as an AllowList has.
+            if not name.endswith("List") or ("items" not in fields and "." in api_version and not kind):
                 if kind:
                     self.objects.append(decode_object(kind, part))
                 elif other := decode_unknown(name, api_version, part):

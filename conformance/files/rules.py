@@ -1,13 +1,17 @@
 """Rule files: the user's, and those that ship with the classifier, one for each API group."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
 from conformance.classifier import status
 from conformance.classifier.model.cel import CelError, Program
+from conformance.classifier.model.kinds import find_kind
 from conformance.classifier.model.objects import group_of
-from conformance.classifier.status.rules import CHECKS, Rule, Rules
+from conformance.classifier.model.status import StatusRule, StatusRules
+from conformance.classifier.model.workloads.custom import is_custom_group
+from conformance.classifier.status.rules import CHECKS
 from conformance.errors import suggest
 from conformance.files.source import Place, Source, shown
 
@@ -17,21 +21,26 @@ _KEYS = ("apiVersion", "kind", *CHECKS, "message")
 _SHAPE = "A rule file is a list of rules, each with apiVersion, kind and current."
 
 
-def load_rules(paths: Iterable[Path] = ()) -> Rules:
+def load_rules(paths: Iterable[Path] = ()) -> StatusRules:
     """The user's rules, which are checked at once, and then ours. A later file overrides an earlier."""
     own = {key: rule for path in paths for key, rule in _read(path, shown(path)).items()}
-    return lambda group, kind: own.get((group, kind)) or _shipped(group).get((group, kind))
+    return (lambda group, kind: own.get((group, kind)) or shipped_rule(group, kind)) if own else shipped_rule
+
+
+def shipped_rule(group: str, kind: str) -> StatusRule | None:
+    return _shipped(group).get((group, kind))
 
 
 @cache
-def _shipped(group: str) -> dict[tuple[str, str], Rule]:
+def _shipped(group: str) -> dict[tuple[str, str], StatusRule]:
     path = next((path for path in SHIPPED.iterdir() if path.stem == group), None)
-    return _read(path, path.name) if path else {}
+    rules = _read(path, path.name) if path else {}
+    return {key: rule._replace(words=None) for key, rule in rules.items()}
 
 
-def _read(path: Path, name: str) -> dict[tuple[str, str], Rule]:
+def _read(path: Path, name: str) -> dict[tuple[str, str], StatusRule]:
     source = Source(path)
-    rules: dict[tuple[str, str], Rule] = {}
+    rules: dict[tuple[str, str], StatusRule] = {}
     for document, place, entry in _entries(source):
         line = source.line(place, document)
         if not isinstance(entry, dict):
@@ -45,10 +54,14 @@ def _read(path: Path, name: str) -> dict[tuple[str, str], Rule]:
         if missing := [key for key in _REQUIRED if key not in entry]:
             raise source.error_at(line, f"This rule has no {missing[0]}. {_SHAPE}")
         subject = group_of(entry["apiVersion"]), entry["kind"]
+        if find_kind(entry["kind"], entry["apiVersion"]) or not is_custom_group(subject[0]):
+            built_in = f"{entry['kind']} has a built-in reader, which no rule replaces. Remove this rule."
+            raise source.error_at(line, built_in)
         if subject in rules:
             twice = f"{entry['kind']} already has a rule, at {rules[subject].origin}. Remove one."
             raise source.error_at(line, twice)
-        rules[subject] = Rule(f"{name}:{line}", programs)
+        words = re.findall(r"[\w-]+", " ".join(str(entry[key]) for key in CHECKS if key in entry))
+        rules[subject] = StatusRule(f"{name}:{line}", programs, frozenset(words))
     if not rules:
         raise source.error_at(1, f"This file has no rules. {_SHAPE}")
     return rules

@@ -13,7 +13,7 @@ from conformance.classifier.model.kinds import Kind, decode_object
 from conformance.classifier.model.objects import Object
 from conformance.errors import ConformanceError
 from conformance.kube.client import Api, ApiError, Query
-from conformance.kube.listing import cannot_be_listed, list_objects, path_of
+from conformance.kube.listing import Listing, cannot_be_listed, list_objects, path_of
 from conformance.kube.replies import Stream
 
 # Shorter than the read timeout, so that a quiet watch ends cleanly and a dead one is noticed.
@@ -164,7 +164,13 @@ class Informer:
         return _POLL_SECONDS if self.refused or may_only_list else min(_PAUSE_SECONDS * growth, _POLL_SECONDS)
 
     def _list(self) -> None:
-        listing = list_objects(self._api, self.kind, self._namespace, self._query)
+        try:
+            listing = list_objects(self._api, self.kind, self._namespace, self._query)
+        except ApiError as error:
+            # Its definition has been deleted, and its objects with it.
+            if not (self._was_listed and self.kind.qualified and error.status == HTTPStatus.NOT_FOUND):
+                raise
+            listing = Listing([], "", [])
         before = self.objects()
         with self._lock:
             self._by_uid = {item.metadata.uid: item for item in listing.objects}

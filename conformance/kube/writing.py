@@ -10,7 +10,7 @@ import tenacity
 
 from conformance.errors import ClusterError, suggest
 from conformance.kube.client import Api, ApiError, Query
-from conformance.kube.discovery import Discovery
+from conformance.kube.discovery import Discovery, Resource
 from conformance.kube.listing import collection_path
 
 Manifest = dict[str, Any]
@@ -53,13 +53,17 @@ class Writer:
         self._api, self._discovery = api, Discovery(api.get)
 
     def address(self, api_version: str, kind: str, namespace: str, name: str) -> Address:
+        served = self.served(api_version, kind)
+        return Address(api_version, served.plural, namespace if served.namespaced else None, name)
+
+    def served(self, api_version: str, kind: str) -> Resource:
         served = {one.kind: one for one in self._discovery.resources(api_version)}
         if kind not in served:
             served = {one.kind: one for one in self._discovery.resources(api_version, refresh=True)}
         if kind not in served:
             hint = suggest(kind, served) if served else "Check the apiVersion."
             raise NotServedError(f"The cluster does not serve {kind} in {api_version}. {hint}")
-        return Address(api_version, served[kind].plural, namespace if served[kind].namespaced else None, name)
+        return served[kind]
 
     def get(self, address: Address) -> Manifest | None:
         return self._unless_missing("GET", address.path)

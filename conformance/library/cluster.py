@@ -10,17 +10,20 @@ from conformance.classifier.simulate.manifests import Manifests, parse_manifests
 from conformance.classifier.simulate.rehearsal.plan import Rehearsal
 from conformance.classifier.simulate.rehearsal.question import Question
 from conformance.classifier.simulate.rehearsal.rehearse import rehearse
+from conformance.classifier.model.wiring import WEBHOOKS
 from conformance.durations import GRACE
+from conformance.formatting import first_few
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import Api
 from conformance.kube.kubeconfig import connected
 from conformance.kube.logs import ContainerLog, failing_containers, read_log
 from conformance.kube.rehearsal import dry_run, read_for_rehearsal
 from conformance.kube.snapshots import read_for_fit, read_snapshot
-from conformance.kube.targets import resolve_target, unknown_kinds
+from conformance.kube.targets import resolve_target
 from conformance.library.clock import Now, moment_for
+from conformance.kube.resources import ResourceReader, all_kinds
 from conformance.library.objects import diagnose
-from conformance.library.rules import policy_with
+from conformance.library.rules import Rules, policy_with
 from conformance.watch.changes import Change, ChangeTracker
 from conformance.watch.conditions import ConditionWriter
 from conformance.watch.passes import Notify, passes
@@ -30,6 +33,9 @@ from conformance.watch.reader import analyse
 if TYPE_CHECKING:
     from conformance.watch.metrics import Metrics
 
+# Kinds that have no object yet are asked about again, at two a second.
+_SECONDS_A_KIND = 0.5
+
 
 def diagnose_cluster(
     workload: str | None = None,
@@ -37,7 +43,7 @@ def diagnose_cluster(
     namespace: str | None = None,
     all_namespaces: bool = False,
     grace: timedelta = GRACE,
-    rules: Sequence[Rule] = (),
+    rules: Rules = (),
     until: Until | str = Until.READY,
     kubeconfig: str | Path | None = None,
     context: str | None = None,
@@ -58,7 +64,10 @@ def read_workload(
     with connected(kubeconfig, context) as api:
         targets = [resolve_target(api, Target.parse(workload))] if workload else []
         scope = _scope(api, namespace, all_namespaces)
-        snapshot = read_snapshot(api, scope, also=unknown_kinds(api, targets), look_up=True)
+        # A webhook's Service may be in any namespace.
+        if any(one.kind == kind.name for one in targets for kind in WEBHOOKS):
+            scope = None
+        snapshot = ResourceReader(api, scope, targets, everything=not targets).read()
         return snapshot, str(targets[0]) if targets else None
 
 
@@ -76,7 +85,8 @@ def read_cluster(
 ) -> Snapshot:
     """What doctor reads, and what fit and rehearse may need besides."""
     with connected(kubeconfig, context) as api:
-        return read_for_rehearsal(api, _scope(api, namespace, all_namespaces))
+        scope = _scope(api, namespace, all_namespaces)
+        return read_for_rehearsal(api, scope, also=all_kinds(api.discovery, cluster_scoped=not scope))
 
 
 def rehearse_cluster(
@@ -120,6 +130,7 @@ def watch(
     all_namespaces: bool,
     grace: timedelta,
     until: Until | str,
+    rules: Rules = (),
     surface: str | None,
     on_warning: Notify,
     kubeconfig: str | Path | None,
@@ -127,15 +138,18 @@ def watch(
     metrics: "Metrics | None" = None,
 ) -> Iterator[Change]:
     """It begins with whatever is not `ok`, and never ends."""
-    policy, tracker = policy_with(grace, until=until), ChangeTracker()
+    policy, tracker = policy_with(grace, rules, until), ChangeTracker()
     with connected(kubeconfig, context) as api:
         scope = _scope(api, namespace, all_namespaces)
         # A cluster that cannot be read at the start is an error. Later, it is waited for.
-        if refused := read_snapshot(api, scope).scope.refused:
-            on_warning(f"Not read: {', '.join(sorted(refused))}.")
+        resources = ResourceReader(api, scope, everything=True)
+        if refused := resources.read(look_up=False).scope.refused:
+            on_warning(f"Not read: {first_few(sorted(refused), most=8)}.")
         with InformerCache(api, scope) as cache:
+            resources.follow(cache, _SECONDS_A_KIND)
             owners = ConditionWriter(api, cache, surface, scope, on_warning) if surface else None
             for latest in passes(cache, on_warning, on_loss=metrics.record_loss if metrics else lambda: None):
+                resources.follow(cache, _SECONDS_A_KIND)
                 analysis = analyse(latest.snapshot, policy)
                 if owners:
                     owners.update(analysis, latest)

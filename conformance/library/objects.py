@@ -2,19 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from msgspec.structs import replace
 
 from conformance import classifier
-from conformance.classifier import Diagnosis, Rule, Snapshot, Target, Until
+from conformance.classifier import Diagnosis, Snapshot, Target, Until
 from conformance.durations import GRACE
 from conformance.errors import InputError
 from conformance.files import snapshot_of
 from conformance.library.clock import Now, moment_for
-from conformance.library.rules import policy_with
+from conformance.library.rules import Rules, policy_with
 
 _MODEL_NAME = re.compile(r"(?:Core|Events)?V\d+(?:(?:alpha|beta)\d+)?([A-Z]\w*)")
 
@@ -26,7 +26,7 @@ def diagnose(
     namespace: str | None = None,
     grace: timedelta = GRACE,
     now: Now = None,
-    rules: Sequence[Rule] = (),
+    rules: Rules = (),
     until: Until | str = Until.READY,
 ) -> Diagnosis:
     """Judges objects in hand: dicts, the client's models, or lists of either, such as a V1PodList.

@@ -1,14 +1,18 @@
-"""Rules that installed packages add."""
+"""The policy of a diagnosis, with the rules of the caller and of installed packages."""
 
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 
 from conformance.classifier import Policy, Rule, Until
 from conformance.errors import InputError, suggest
+from conformance.files.rules import load_rules
 
 GROUP = "pending_conformance.rules"
+# Rules about pods, and files of rules about statuses.
+Rules = Sequence[Rule | str | Path] | str | Path
 
 
 @cache
@@ -29,7 +33,13 @@ def installed_rules() -> tuple[Rule, ...]:
     return tuple(rules)
 
 
-def policy_with(grace: timedelta, rules: Sequence[Rule] = (), until: Until | str = Until.READY) -> Policy:
+def policy_with(grace: timedelta, rules: Rules = (), until: Until | str = Until.READY) -> Policy:
     if until not in list(Until):
         raise InputError(f"`until` cannot be '{until}'. {suggest(str(until), list(Until))}")
-    return Policy(grace, rules=(*rules, *installed_rules()), until=Until(until))
+    given = [rules] if isinstance(rules, str | Path) else list(rules)
+    return Policy(
+        grace,
+        rules=(*(one for one in given if isinstance(one, Rule)), *installed_rules()),
+        until=Until(until),
+        status_rules=load_rules(Path(one) for one in given if not isinstance(one, Rule)),
+    )

@@ -10,14 +10,14 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from conformance.classifier import Diagnosis, Rule, Target, Until
+from conformance.classifier import Diagnosis, Target, Until
 from conformance.classifier.model.policy import MIN_UPTIME
 from conformance.durations import WAIT_GRACE, WAIT_TIMEOUT
 from conformance.errors import InputError
 from conformance.files.documents import flatten
 from conformance.kube.kubeconfig import connected
 from conformance.kube.logs import ContainerLog
-from conformance.library.rules import policy_with
+from conformance.library.rules import Rules, policy_with
 from conformance.watch.changes import Change
 from conformance.watch.gate import Gate
 from conformance.watch.installer import Destination, Installer
@@ -41,7 +41,7 @@ def wait(
     on_change: Callable[[Change], None] = lambda _change: None,
     on_warning: Callable[[str], None] | None = None,
     on_log: Callable[[ContainerLog], None] | None = None,
-    rules: Sequence[Rule] = (),
+    rules: Rules = (),
     until: Until | str = Until.READY,
     kubeconfig: str | Path | None = None,
     context: str | None = None,
@@ -65,7 +65,9 @@ def wait(
     )
     if manifests is not None:
         selection.add_manifests(flatten([manifests] if isinstance(manifests, Mapping) else list(manifests)))
-    if not (selection.targets or selection.claims or selection.is_open):
+    if not (
+        selection.targets or selection.claims or selection.is_open or selection.objects or selection.left_out
+    ):
         raise InputError("There is nothing to wait for. Name a workload, as in 'job/train'.")
     if installer and not timeout:
         raise InputError("A timeout of zero leaves the command no time to run. Give a longer one.")

@@ -57,14 +57,27 @@ def _as_text(diagnosis: Diagnosis, verbose: bool, planned: bool) -> str:
     if diagnosis.caveats:
         way_out = "Only starting is judged. To ask for more, add --until ready or --until completed."
         lines += ["", *map(printable, diagnosis.caveats), way_out]
-    notes = []
+    notes = _not_judged(diagnosis, verbose)
     if diagnosis.unread:
-        notes.append(f"Not read: {', '.join(diagnosis.unread)}.")
+        notes.append(
+            f"Not read: {printable(first_few(diagnosis.unread, len(diagnosis.unread) if verbose else 12))}."
+        )
     if diagnosis.findings and not verbose:
         notes.append("Add --verbose for every finding, with its evidence.")
     if notes:
         lines += ["", *(click.style(note, dim=True) for note in notes)]
     return "\n".join(lines)
+
+
+def _not_judged(diagnosis: Diagnosis, verbose: bool) -> list[str]:
+    groups = group_by(diagnosis.not_judged, lambda one: one.why)
+    lines = []
+    for why, group in groups.items():
+        names = [str(Key(one.namespace, one.kind, one.name, one.group)) for one in group]
+        lines.append(printable(f"Not judged: {first_few(names, len(names) if verbose else 3)}. {why}"))
+    if not verbose and len(lines) > _EXPLAINED_CAUSES:
+        lines[_EXPLAINED_CAUSES:] = ["Not judged: others, which --verbose shows."]
+    return lines
 
 
 def _rollup(diagnosis: Diagnosis, planned: bool) -> str:

@@ -72,6 +72,8 @@ class Progress:
             self._console.print(
                 Text.assemble(outcome, printable(result.id), (f"  {printable(detail)}", "dim"))
             )
+            for line in result.not_judged:
+                self._console.print(Text(f"{'':<13}Not judged: {printable(line)}", "dim"))
 
     def _reason(self, result: ScenarioResult) -> str:
         """One policy may refuse dozens of scenarios, and is quoted once."""

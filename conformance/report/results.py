@@ -111,6 +111,7 @@ class ScenarioResult(msgspec.Struct, frozen=True):
     images: tuple[str, ...] = ()
     # What an `expect` of ok that names no workload covered, as in Deployment/web.
     judged: tuple[str, ...] = ()
+    not_judged: tuple[str, ...] = ()
 
     @property
     def why(self) -> str:

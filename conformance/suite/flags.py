@@ -7,6 +7,7 @@ from typing import Any
 
 from conformance.durations import parse_duration
 from conformance.errors import InputError, suggest
+from conformance.files.rules import load_rules
 from conformance.suite.providers.feature_gates import parse_feature_gates
 from conformance.suite.providers.versions import parse_version
 from conformance.suite.scenario.profile_file import load_profile
@@ -35,6 +36,9 @@ def read_flags(texts: Mapping[str, Any]) -> Settings:
         raise InputError("--classifier-map describes a classifier. Name that with --classifier.")
     if "kubernetes_version" in given and given.get("cluster") == "existing":
         raise InputError("An existing cluster has its own version. Leave out --kubernetes-version.")
+    if "rules" in given:
+        load_rules(given["rules"])
+        given["rules"] = tuple(path.resolve() for path in given["rules"])
     if "profile_path" in given:
         given["profile"] = load_profile(given["profile_path"])
     return Settings(**given)

@@ -4,6 +4,7 @@ import dataclasses
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import timedelta
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from conformance.formatting import aligned, printable
 from conformance.kube.logs import ContainerLog, Mask
 from conformance.library.rules import policy_with
 from conformance.suite.proofs import ClusterObjects
+from conformance.suite.providers.base import ClusterInfo
 from conformance.suite.steps.expect import Expect, ExpectedCondition
 
 NONE = "(none)"
@@ -64,6 +66,8 @@ class Observation:
     beside: tuple["Observation", ...] = ()
     # The workloads that an `ok` with no `workload` is about.
     judged: tuple[str, ...] = ()
+    # What it made besides, each with the reason.
+    not_judged: tuple[str, ...] = ()
     # Set where all that it lacks is something that runs.
     is_empty: bool = False
     # Set where nothing in the cluster could fix what is stuck.
@@ -121,8 +125,8 @@ class Observation:
     def false_ok(self) -> list[str]:
         """What in the objects themselves contradicts a verdict of `ok`."""
         answers = {None: self.of_namespace, self.target: self.diagnosis}
-        if self.expect.is_about_a_claim:
-            # It has no pods, and its phase is among the comparisons.
+        if self.expect.is_about_a_resource and not self.objects.pods_of(self.target):
+            # Only the scenario knows what its status should say. A claim's phase is among the comparisons.
             del answers[self.target]
         oks = [target for target, answer in answers.items() if answer and answer.verdict is Verdict.OK]
         if self.only and oks:
@@ -190,6 +194,10 @@ def _pod_line(pod: Pod) -> str:
     return ", ".join([f"  {pod.name}: {pod.status.phase} {place}", *["being deleted"] * pod.deleting, *waits])
 
 
+def policy_for(cluster: ClusterInfo) -> Policy:
+    return dataclasses.replace(policy_with(timedelta(), cluster.rules), is_throwaway=not cluster.tenancy)
+
+
 def observe(
     location: str,
     expect: Expect,
@@ -197,10 +205,13 @@ def observe(
     objects: ClusterObjects,
     downloaded: Mapping[str, int],
     only: tuple[Key, ...] = (),
+    base: Policy | None = None,
 ) -> Observation:
     now = snapshot.newest_time() + expect.later.length
     # A hint would name a namespace that is gone by the time that anyone reads it.
-    policy = dataclasses.replace(policy_with(expect.grace.length, until=expect.goal), hints=False)
+    policy = dataclasses.replace(
+        base or policy_with(timedelta()), grace=expect.grace.length, until=expect.goal, hints=False
+    )
     if expect.wants_ok:
         policy = dataclasses.replace(policy, min_uptime=MIN_UPTIME)
 
@@ -209,11 +220,7 @@ def observe(
         return Analysis(snapshot, now, policy).diagnose(only) if only else diagnose(snapshot, now, policy)
 
     diagnosis = None if expect.target else of_namespace()
-    if expect.target and expect.is_about_a_claim:
-        analysis = Analysis(snapshot, now, policy, None)
-        key = Key(objects.namespace, CLAIM.name, expect.target.name, CLAIM.group)
-        diagnosis = analysis.diagnose([key]) if analysis.knows(key) else None
-    elif expect.target:
+    if expect.target:
         with suppress(TargetNotFoundError):
             diagnosis = diagnose(snapshot, now, policy, target=expect.target)
     comparisons = (*_of_workload(expect, diagnosis), *_of_namespace(expect, of_namespace, downloaded))

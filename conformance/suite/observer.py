@@ -14,13 +14,14 @@ from conformance.classifier import Code, Snapshot, Until, Verdict
 from conformance.classifier.model.kinds import CLAIM, POD
 from conformance.classifier.model.objects import Pod
 from conformance.classifier.model.workloads import UnknownWorkload
+from conformance.classifier.stages.wiring import CHECKS
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import ApiError
 from conformance.kube.snapshots import RawObjects, read_snapshot
 from conformance.kube.writing import Address
 from conformance.suite.coverage import Coverage, Reading, with_evidence, worst_of
 from conformance.suite.external_classifier import ExternalClassifier
-from conformance.suite.observation import Comparison, Observation, observe
+from conformance.suite.observation import Comparison, Observation, observe, policy_for
 from conformance.suite.proofs import ClusterObjects
 from conformance.suite.restarts import Restarts, is_between_runs, liveness_time_left
 from conformance.suite.steps.base import StepContext
@@ -64,7 +65,10 @@ class Observer:
         self._versions_seen: set[str] = set()
         self._stuck_since: float | None = None
         self._empty_since: float | None = None
-        self._coverage = Coverage(context.namespace) if expect.wants_ok and not expect.workload else None
+        self._made = Coverage(context.namespace, any(isinstance(step, Run) for step in context.steps))
+        self._coverage = self._made if expect.wants_ok and not expect.workload else None
+        self._reads_resources = expect.is_about_a_resource if expect.workload else self._made.has_resources
+        self._policy = policy_for(context.cluster)
 
     def outcome(self) -> Observation:
         expect, external, patience = self._expect, self._external, self._context.cluster.patience
@@ -208,9 +212,7 @@ class Observer:
 
         def attempt() -> Observation:
             snapshot = self._cache.snapshot()
-            is_beyond = self._expect.is_about_a_claim or (
-                self._coverage and self._coverage.is_beyond_the_cache
-            )
+            is_beyond = self._reads_resources or (self._coverage and self._coverage.is_beyond_the_cache)
             if snapshot is None or is_beyond or self._is_due(snapshot, judge):
                 return fresh()
             seen = self._look([Reading(snapshot, ClusterObjects({}, namespace.name))])
@@ -241,9 +243,10 @@ class Observer:
 
     def _read(self) -> Reading:
         namespace = self._context.namespace
+        if self._reads_resources:
+            return self._made.read_own(self._expect.target)
         raw: RawObjects = {}
-        also = [CLAIM] * self._expect.is_about_a_claim
-        snapshot = read_snapshot(namespace.api, namespace.name, also=also, raw=raw)
+        snapshot = read_snapshot(namespace.api, namespace.name, raw=raw)
         return Reading(snapshot, ClusterObjects(raw, namespace.name))
 
     def _look(self, readings: list[Reading]) -> Observation:
@@ -254,13 +257,13 @@ class Observer:
             for name in self._expect.downloaded
         }
         parts = [
-            observe(self._location, expect, one.snapshot, one.objects, sent, one.only) for one in readings
+            observe(self._location, expect, one.snapshot, one.objects, sent, one.only, self._policy)
+            for one in readings
         ]
         parts = list(map(self._without_grace, parts))
         seen = worst_of(parts) if self._coverage else parts[0]
         if expect.wants_ok:
-            with_status = self._coverage.with_status if self._coverage else ()
-            seen = with_evidence(seen, with_status, context.namespace.name)
+            seen = with_evidence(seen, context.namespace.name)
         self._on_look(seen)
         return seen
 
@@ -278,5 +281,7 @@ def _age_of_oldest_pod(snapshot: Snapshot) -> float:
 
 def _versions(snapshot: Snapshot) -> set[str]:
     """Of what the informer cache follows."""
-    followed = (item for item in snapshot if not isinstance(item, UnknownWorkload))
+    followed = (
+        item for item in snapshot if not isinstance(item, UnknownWorkload) and type(item) not in CHECKS
+    )
     return {item.metadata.resource_version for item in followed if item.namespace == snapshot.scope.namespace}

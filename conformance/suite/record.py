@@ -42,6 +42,7 @@ class Record:
     images: dict[str, None] = field(default_factory=dict)
     # What an `expect` of `ok` that names no workload has covered.
     judged: dict[str, None] = field(default_factory=dict)
+    not_judged: dict[str, None] = field(default_factory=dict)
     latency: Sample = field(default_factory=dict)
     pull_seconds: float | None = None
     # For a failed scenario, as of the step that failed.
@@ -89,6 +90,7 @@ class Recorder:
         for finding in seen.diagnosis.findings if seen.diagnosis else ():
             self._record.evidence |= dict.fromkeys(map(self._secrets.mask, finding.evidence))
         self._record.judged |= dict.fromkeys(seen.judged)
+        self._record.not_judged |= dict.fromkeys(seen.not_judged)
         for place, wording in wordings(seen.snapshot, self._secrets.mask):
             self._record.wordings.setdefault(place, set()).add(wording)
 

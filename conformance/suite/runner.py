@@ -20,7 +20,7 @@ from conformance.suite.coverage import Coverage, worst_of
 from conformance.suite.external_classifier import ExternalClassifier
 from conformance.suite.house_rules import HouseRules, exemptions, sizes_governed
 from conformance.suite.masking import SecretValues
-from conformance.suite.observation import Comparison, Observation, observe
+from conformance.suite.observation import Comparison, Observation, observe, policy_for
 from conformance.suite.observer import Observer
 from conformance.suite.providers.base import ClusterInfo
 from conformance.suite.providers.image_swaps import use_loaded_images
@@ -230,7 +230,12 @@ class Runner:
         """With what the classifier says of the namespace, which is often why."""
         location, readings = self._scenario.location(line), Coverage(self._context.namespace).read()
         seen = worst_of(
-            [observe(location, Expect(), one.snapshot, one.objects, {}, one.only) for one in readings]
+            [
+                observe(
+                    location, Expect(), one.snapshot, one.objects, {}, one.only, policy_for(self._cluster)
+                )
+                for one in readings
+            ]
         )
         # Of a hook that is still there, the classifier may know more than that it failed.
         known = {

@@ -8,19 +8,19 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from conformance.classifier import Code, Diagnosis, Finding, Policy, Snapshot, Verdict, Workload
-from conformance.classifier.model.workloads import Key, UnknownWorkload
+from conformance.classifier.model.workloads import Key
 from conformance.errors import TargetNotFoundError
+from conformance.formatting import first_few
 from conformance.kube.client import Api
 from conformance.kube.hooks import HookFailure, HookWatcher
 from conformance.kube.logs import ContainerLog, failing_logs
-from conformance.kube.snapshots import read_snapshot
-from conformance.kube.targets import unknown_kinds
+from conformance.kube.targets import resources_of
 from conformance.watch.changes import Change
 from conformance.watch.installer import Destination, Installer
 from conformance.watch.installing import Installation
 from conformance.watch.passes import Notify
 from conformance.watch.reader import Reader
-from conformance.watch.releases import workloads_elsewhere
+from conformance.watch.releases import objects_elsewhere
 from conformance.watch.selection import Selection
 from conformance.watch.wait import Wait
 
@@ -57,39 +57,54 @@ class Gate:
                 passed.append(self._wait(reader, installed_at))
             except TargetNotFoundError as error:
                 # A chart may put all of its workloads in another namespace.
-                if self.selection.targets or self._reported:
+                if self.selection.targets or self.selection.objects or self._reported:
                     raise
                 absent = error
             if passed and passed[0].verdict is not Verdict.OK:
-                return passed[0]
+                return self._merged(passed)
             others = self._rest_of_release(reader, is_installed=installed_at is not None)
             if absent and not others:
                 raise absent
-            for selection in (*others, *self._with_a_status(reader)):
+            for selection in (*others, *self._rest_of_manifest(reader)):
                 passed.append(self._wait(Reader(api, selection), installed_at))
                 if passed[-1].verdict is not Verdict.OK:
                     break
-            return replace(passed[-1], workloads=tuple(w for one in reversed(passed) for w in one.workloads))
+            return self._merged(passed)
+
+    def _merged(self, passed: list[Diagnosis]) -> Diagnosis:
+        """The last has the verdict, but one that judged nothing does not speak for the rest."""
+        lead = next((one for one in reversed(passed) if one.workloads), passed[-1])
+        return replace(
+            lead if passed[-1].verdict is Verdict.OK else passed[-1],
+            workloads=tuple(workload for one in reversed(passed) for workload in one.workloads),
+            not_judged=tuple(
+                sorted({*self.selection.left_out, *(line for one in passed for line in one.not_judged)})
+            ),
+        )
 
     def _rest_of_release(self, reader: Reader, is_installed: bool) -> list[Selection]:
         release, everything = self.selection.release, self.selection.everything and is_installed
         if not (release or everything):
             return []
-        found = workloads_elsewhere(reader.api, None if everything else release, reader.namespace)
-        if found is None:
-            self.notify("Not read: other namespaces, where a chart can put workloads too.")
-        return [Selection(targets, namespace=namespace) for namespace, targets in (found or {}).items()]
+        found, unread = objects_elsewhere(reader.api, None if everything else release, reader.namespace)
+        if unread:
+            self.notify(
+                f"Not read: other namespaces, where a chart can put objects too ({first_few(unread)})."
+            )
+        return [
+            Selection(objects={"": targets}, namespace=namespace or reader.namespace)
+            for namespace, targets in found.items()
+        ]
 
-    def _with_a_status(self, reader: Reader) -> list[Selection]:
-        """The manifest's other custom resources, as far as they say anything of themselves."""
-        if not (resources := self.selection.resources):
-            return []
-        snapshot = read_snapshot(reader.api, reader.namespace, also=unknown_kinds(reader.api, resources))
-        stated = [item.key for item in snapshot.all(UnknownWorkload) if item.has_status]
-        judged = [one for one in resources if any(one.matches(k.kind, k.name, k.group) for k in stated)]
-        if rest := [str(one) for one in resources if one not in judged]:
-            self.notify(f"Not judged, with no status in namespace '{reader.namespace}': {', '.join(rest)}.")
-        return [Selection(judged, namespace=reader.namespace)] if judged else []
+    def _rest_of_manifest(self, reader: Reader) -> list[Selection]:
+        found = []
+        for namespace, targets in self.selection.objects.items():
+            if namespace not in ("", reader.namespace):
+                # Charts often give a namespace to what has none, and then it need not exist.
+                resources = (one for target in targets for one in resources_of(reader.api.discovery, target))
+                place = namespace if any(one.namespaced for one in resources) else reader.namespace
+                found.append(Selection(objects={"": targets}, namespace=place))
+        return found
 
     def _wait(self, reader: Reader, installed_at: datetime | None) -> Diagnosis:
         wait = Wait(reader, self.policy, self.appear_within, self._report, installed_at)

@@ -7,6 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from conformance.classifier import Code, Diagnosis, Headline, Policy, Snapshot, Verdict
+from conformance.classifier.model.causes import Resource
 from conformance.classifier.model.index import ClusterIndex, key_of
 from conformance.classifier.model.objects import Object, PersistentVolumeClaim, Pod
 from conformance.classifier.model.workloads import Key
@@ -23,6 +24,15 @@ from conformance.watch.selection import is_hook
 
 # A hook that is still running may supply a table or a Secret, but hardly any of these.
 _BEYOND_A_HOOK = (Code.IMAGE, Code.UNSCHEDULABLE, Code.QUOTA)
+_LACKS_ANOTHER_OBJECT = [
+    cause.name
+    for cause in (
+        Resource.SelectsNoPod,
+        Resource.TargetPortNotNamed,
+        Resource.BackendMissing,
+        Resource.ScaleTargetMissing,
+    )
+]
 
 
 class Installation:
@@ -33,7 +43,7 @@ class Installation:
         before = reader.read_first(may_be_absent=True)
         cluster = analyse(before, policy).cluster
         items = (*cluster.controllers, *before.all(Pod), *before.all(PersistentVolumeClaim))
-        self._before = {(item.metadata.uid, item.metadata.generation) for item in items}
+        self._before = {(item.metadata.uid, item.metadata.generation) for item in before}
         # They ran for an earlier revision, and Helm leaves them there, failed or not.
         reader.selection.old_hooks = {item.metadata.uid for item in items if hook_of(cluster, item)}
         # For each workload that the installer has changed: when it last had a chance to be fixed.
@@ -82,7 +92,11 @@ class Installation:
         answers = {}
         for change in changes:
             key = change.key
-            if is_hook_running and key not in hooks and change.code not in _BEYOND_A_HOOK:
+            # What a Service or a route lacks may be the next thing that it installs.
+            may_be_supplied = change.cause in _LACKS_ANOTHER_OBJECT
+            if may_be_supplied or (
+                is_hook_running and key not in hooks and change.code not in _BEYOND_A_HOOK
+            ):
                 self._chances[key] = cluster.now
                 answers[key] = with_second_chance(cluster, change, None)
             else:
@@ -96,6 +110,9 @@ class Installation:
         for target in self._selection.targets:
             with suppress(TargetNotFoundError):
                 keys.append(analysis.find(target))
+        keys += (
+            one for one in self._selection.declared(analysis, self._reader.namespace) if isinstance(one, Key)
+        )
         for key in keys:
             if self._is_changed(cluster, key):
                 self._chances.setdefault(key, cluster.now)
@@ -104,7 +121,7 @@ class Installation:
         return [change for key in judged if (change := Change.of(key, analysis)).verdict]
 
     def _is_changed(self, cluster: ClusterIndex, key: Key) -> bool:
-        claim = cluster.get(PersistentVolumeClaim, key.namespace, key.name)
-        members: Sequence[Object] = cluster.members(key) or ([claim] if claim else [])
+        resource = cluster.resource(key)
+        members: Sequence[Object] = cluster.members(key) or ([resource] if resource else [])
         own = [item for item in members if key_of(item) == key] or members
         return any((item.metadata.uid, item.metadata.generation) not in self._before for item in own)

@@ -11,11 +11,14 @@ from conformance.classifier.stages.analysis import Analysis
 from conformance.errors import ClusterError, InputError
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import Api, ApiError
-from conformance.kube.snapshots import read_snapshot
-from conformance.kube.targets import resolve_target, unknown_kinds
+from conformance.kube.resources import ResourceReader
+from conformance.kube.targets import resolve_target
 from conformance.watch.changes import Change
 from conformance.watch.passes import Notify, passes
 from conformance.watch.selection import Selection
+
+# Kinds that have no object yet are asked about again, at ten a second.
+_SECONDS_A_KIND = 0.1
 
 
 class Progress(NamedTuple):
@@ -35,12 +38,14 @@ class Reader:
         self.api, self.selection = api, selection
         self.namespace = selection.namespace or api.default_namespace
         selection.targets = [resolve_target(api, target) for target in selection.targets]
-        self.kinds = unknown_kinds(api, selection.targets)
-        if selection.is_open or selection.claims:
-            self.kinds.append(CLAIM)
+        targets = [*selection.targets, *selection.objects_in(self.namespace)]
+        claims = [CLAIM] if selection.is_open or selection.claims else []
+        self._resources = ResourceReader(
+            api, self.namespace, targets, everything=selection.searches, also=claims
+        )
 
     def read(self) -> Snapshot:
-        return read_snapshot(self.api, self.namespace, also=self.kinds, look_up=True)
+        return self._resources.read()
 
     def read_first(self, may_be_absent: bool) -> Snapshot:
         """`may_be_absent` is for a namespace that is yet to be created."""
@@ -69,15 +74,20 @@ class Reader:
         """Judges each pass, until one ends the wait. Returns the last, if there was any."""
         last = None
         with InformerCache(self.api, self.namespace) as cache:
-            for kind in self.kinds:
-                cache.follow(kind)
-            for snapshot, _changed, _is_resync in passes(cache, notify, deadline, is_over):
+            self._resources.follow(cache, _SECONDS_A_KIND)
+            for cached, _changed, _is_resync in passes(cache, notify, deadline, is_over):
+                self._resources.follow(cache, _SECONDS_A_KIND)
+                try:
+                    snapshot = self._resources.complete(cached)
+                except ApiError:
+                    continue
                 progress = judge(snapshot)
                 # The cache can be a moment out of step with itself, so an ending rests on a fresh reading.
                 if progress.ends:
                     if (fresh := self._read_again(snapshot)) is None:
                         continue
                     progress = judge(fresh)
+                    self._resources.follow(cache, _SECONDS_A_KIND)
                 record(last := progress)
                 if last.ends:
                     break

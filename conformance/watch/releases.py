@@ -1,11 +1,15 @@
-"""Finds the workloads that a Helm release has put outside its own namespace."""
+"""Finds the objects that a Helm release has put outside its own namespace."""
 
 from collections import defaultdict
+from functools import partial
+from typing import Any
 
 from conformance.classifier import Target
-from conformance.classifier.model.workloads import BUILT_IN
+from conformance.classifier.model.objects import Kind
+from conformance.classifier.model.workloads import BUILT_IN, CUSTOM
 from conformance.kube.client import Api, ApiError
 from conformance.kube.listing import cannot_be_listed, list_raw, path_of
+from conformance.kube.resources import all_kinds
 from conformance.kube.threads import map_at_once
 
 # Helm gives all three to whatever it installs, whatever the chart says.
@@ -13,20 +17,29 @@ _MANAGED = {"labelSelector": "app.kubernetes.io/managed-by=Helm"}
 _NAME, _NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
 
 
-def workloads_elsewhere(api: Api, release: str | None, namespace: str) -> dict[str, list[Target]] | None:
-    """With no name, those of any release in `namespace`. None if other namespaces may not be read."""
-    try:
-        lists = map_at_once(lambda kind: list_raw(api, path_of(api, kind, None), _MANAGED), BUILT_IN)
-    except ApiError as error:
-        if not cannot_be_listed(BUILT_IN[0], error):
-            raise
-        return None
-    found = defaultdict(list)
-    for kind, items in zip(BUILT_IN, lists, strict=True):
-        for metadata in (item.get("metadata") or {} for item in items):
-            stated = metadata.get("annotations") or {}
+def objects_elsewhere(
+    api: Api, release: str | None, namespace: str
+) -> tuple[dict[str, list[Target]], list[str]]:
+    """By namespace, and the kinds that may not be read. With no name, those of any release in `namespace`."""
+    served = (kind for kind in CUSTOM if api.discovery.version_of(kind.group, kind.plural))
+    kinds = (*BUILT_IN, *served, *all_kinds(api.discovery, cluster_scoped=True))
+    found, unread = defaultdict(list), []
+    for kind, items in zip(kinds, map_at_once(partial(_managed, api), kinds), strict=True):
+        if items is None:
+            unread.append(kind.resource)
+        for metadata in (item["metadata"] for item in items or ()):
+            stated, place = metadata.get("annotations") or {}, metadata.get("namespace", "")
             is_ours = stated.get(_NAMESPACE) == namespace and release in (None, stated.get(_NAME))
             # A Deployment's ReplicaSets are given its annotations.
-            if is_ours and metadata["namespace"] != namespace and not metadata.get("ownerReferences"):
-                found[metadata["namespace"]].append(Target(kind.name, metadata["name"], kind.group))
-    return found
+            if is_ours and place != namespace and not metadata.get("ownerReferences"):
+                found[place].append(Target(kind.name, metadata["name"], kind.group))
+    return found, unread
+
+
+def _managed(api: Api, kind: Kind) -> list[dict[str, Any]] | None:
+    try:
+        return list_raw(api, path_of(api, kind, None), _MANAGED)
+    except ApiError as error:
+        if not cannot_be_listed(kind, error):
+            raise
+        return None

@@ -1,13 +1,16 @@
 """Which workloads a `wait` is about: those that are named, those of a manifest, or those that match."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
 from conformance.classifier import Target
+from conformance.classifier.model import wiring
+from conformance.classifier.model.custom_resources import BLUEPRINTS
+from conformance.classifier.model.diagnosis import NotJudged
 from conformance.classifier.model.index import ClusterIndex, key_of
 from conformance.classifier.model.kinds import CLAIM, convert, find_kind, group_of
 from conformance.classifier.model.objects import (
@@ -18,11 +21,14 @@ from conformance.classifier.model.objects import (
     Pod,
     Requirement,
 )
-from conformance.classifier.model.workloads import WORKLOADS, Key, pod_specs
+from conformance.classifier.model.status import State
+from conformance.classifier.model.workloads import WORKLOADS, Controller, Key, UnknownWorkload, pod_specs
 from conformance.classifier.model.workloads.custom import is_custom_group
 from conformance.classifier.scheduling.selectors import meets
+from conformance.classifier.stages.analysis import Analysis
 from conformance.classifier.stages.readiness import hook_of
-from conformance.errors import InputError
+from conformance.classifier.stages.resources import IGNORED
+from conformance.errors import InputError, TargetNotFoundError
 
 _KEY, _VALUE = r"\s*([A-Za-z0-9][\w./-]*)\s*", r"[\w.-]*"
 _REQUIREMENT = re.compile(
@@ -62,8 +68,10 @@ class Selection:
     # A manifest's hooks, which come and go.
     optional: list[Target] = field(default_factory=list)
     claims: list[str] = field(default_factory=list)
-    # A manifest's custom resources that hold no pod spec, and may have no status either.
-    resources: list[Target] = field(default_factory=list)
+    # A manifest's other objects, by the namespace that they state, if any.
+    objects: dict[str, list[Target]] = field(default_factory=dict)
+    # Those of its objects that are not waited for.
+    left_out: list[NotJudged] = field(default_factory=list)
     selector: str | None = None
     release: str | None = None
     everything: bool = False
@@ -87,7 +95,6 @@ class Selection:
         return self.everything or self.selector is not None or self.release is not None
 
     def add_manifests(self, manifests: Iterable[object]) -> None:
-        before = len(self.targets) + len(self.claims)
         for manifest in manifests:
             if not isinstance(manifest, dict) or not isinstance(manifest.get("kind"), str):
                 raise InputError("Something in the manifest has no `kind`. Give what `kubectl apply` takes.")
@@ -95,19 +102,37 @@ class Selection:
                 self._add(manifest, convert(manifest.get("metadata") or {}, _Metadata))
             except msgspec.ValidationError as error:
                 raise InputError(f"The manifest's {manifest['kind']} has bad metadata: {error}") from None
-        if len(self.targets) + len(self.claims) == before:
-            raise InputError("The manifest holds no workload or claim to wait for. Check the file's name.")
+        if not (self.targets or self.claims or self.objects or self.left_out):
+            raise InputError(
+                "The manifest holds no workload or other object to wait for. Check the file's name."
+            )
+        if not (self.targets or self.claims):
+            self.namespace = self.namespace or next(filter(None, self.objects), None)
+
+    def objects_in(self, namespace: str) -> list[Target]:
+        return [*self.objects.get("", ()), *self.objects.get(namespace, ())]
 
     def _add(self, manifest: dict[str, Any], metadata: _Metadata) -> None:
         name, api_version = manifest["kind"], str(manifest.get("apiVersion", ""))
         kind = find_kind(name, api_version)
         # The pod specs of other built-in kinds, such as a PodTemplate's, make no pods.
-        is_custom = "." in group_of(api_version) and name != "CustomResourceDefinition"
+        is_custom = is_custom_group(group_of(api_version))
         is_workload = kind in WORKLOADS.values() or name == "ReplicationController"
         target = Target(name, metadata.name, group_of(api_version) or None)
-        if not (is_workload or kind is CLAIM or (is_custom and any(pod_specs(manifest)))):
-            if is_custom_group(group_of(api_version)) and not metadata.annotations.helm_hook:
-                self.resources.append(target)
+        if metadata.annotations.ignore == "true":
+            self.left_out.append(_left_out(target, metadata.namespace, IGNORED))
+            return
+        if not (
+            is_workload
+            or kind is CLAIM
+            or (is_custom and any(pod_specs(manifest)) and not name.endswith(BLUEPRINTS))
+        ):
+            if metadata.annotations.helm_hook or not metadata.name:
+                why = "It is a hook, which Helm may have deleted." if metadata.name else "It has no name."
+                self.left_out.append(_left_out(target, metadata.namespace, why))
+            else:
+                exact = Target(name, metadata.name, group_of(api_version) if api_version else None)
+                self.objects.setdefault(metadata.namespace, []).append(exact)
             return
         if metadata.namespace and self.namespace not in (None, metadata.namespace):
             raise InputError(
@@ -125,11 +150,14 @@ class Selection:
             self.targets.append(target)
 
     def matching(self, cluster: ClusterIndex, namespace: str) -> tuple[list[Key], str | None]:
-        """The workloads and claims that match now, beyond those that are named, and what has yet to."""
+        """The objects that match now, beyond those that are named, and what has yet to."""
         if not (self.is_open or self.claims):
             return [], None
         # Other namespaces are read for what their workloads hold.
-        others = (*cluster.controllers, *cluster.snapshot.all(PersistentVolumeClaim))
+        others = (
+            *cluster.controllers,
+            *(one for kind in (CLAIM, *wiring.KINDS) for one in cluster.snapshot.all(kind.view)),
+        )
         items = (*(item for item in others if item.namespace == namespace), *cluster.pods_in(namespace))
         chosen = [item for item in items if not item.deleting and self._matches(cluster, item)]
         chains = [_chain_from_workload(cluster, item) for item in chosen]
@@ -143,13 +171,26 @@ class Selection:
                     return found, f"PersistentVolumeClaim/{name} was not found"
         # A release's first hooks run before anything else of it exists.
         if self.searches and not any(
-            self._is_searched_for(item) and not hook_of(cluster, item) for item in chosen
+            self._is_searched_for(item) and not hook_of(cluster, item) and _can_be_ready(item)
+            for item in chosen
         ):
             wanted = [] if self.selector is None else [f"matches {self.selector}"]
             if self.release is not None:
                 wanted.append(f"belongs to release {self.release}")
             return found, f"No workload {' or '.join(wanted) or 'exists'}"
         return found, None
+
+    def declared(self, analysis: Analysis, namespace: str) -> Iterator[Key | NotJudged | TargetNotFoundError]:
+        """What has become of each of a manifest's other objects."""
+        refused = [Target(name.partition(".")[0], "") for name in analysis.cluster.snapshot.scope.refused]
+        for target in self.objects_in(namespace):
+            try:
+                yield analysis.find(target)
+            except TargetNotFoundError as error:
+                is_unread = any(one.matches(target.kind, "") for one in refused)
+                yield (
+                    _left_out(target, namespace, "These credentials may not read it.") if is_unread else error
+                )
 
     def _matches(self, cluster: ClusterIndex, item: Object) -> bool:
         if item.metadata.uid in self.old_hooks or not _runs_with_the_release(
@@ -167,6 +208,19 @@ class Selection:
         if self._requirements and all(meets(one, labels) for one in self._requirements):
             return True
         return self.everything or (self.release is not None and _is_of_release(item, self.release))
+
+
+def _left_out(target: Target, namespace: str, why: str) -> NotJudged:
+    return NotJudged(
+        namespace=namespace, group=target.group or "", kind=target.kind, name=target.name, why=why
+    )
+
+
+def _can_be_ready(item: Object) -> bool:
+    """The default namespace always has a Service, and mere settings show nothing of a release."""
+    if isinstance(item, wiring.Service):
+        return bool(item.selector)
+    return not isinstance(item, UnknownWorkload) or item.reading.state is not State.NO_STATUS
 
 
 def _runs_with_the_release(hook: str) -> bool:
@@ -189,7 +243,7 @@ def _is_of_release(item: Object, release: str) -> bool:
 
 def _chain_from_workload(cluster: ClusterIndex, item: Object) -> list[Key]:
     """Pods and ReplicaSets are replaced, so one that matches stands for the workload that makes it."""
-    if isinstance(item, PersistentVolumeClaim):
+    if not isinstance(item, Pod | Controller):
         return [key_of(item)]
     chain = cluster.owner_chain(item)
     chain = chain[1:] if isinstance(item, Pod) and len(chain) > 1 else chain

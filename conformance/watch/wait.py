@@ -5,13 +5,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+import msgspec
+
 from conformance.classifier import Diagnosis, Policy, Snapshot, Target, Until, Verdict
+from conformance.classifier.model import wiring
+from conformance.classifier.model.causes import Resource
+from conformance.classifier.model.diagnosis import NotJudged
 from conformance.classifier.model.index import ClusterIndex
-from conformance.classifier.model.kinds import CLAIM
+from conformance.classifier.model.kinds import CLAIM, KINDS
 from conformance.classifier.model.workloads import Controller, Key
 from conformance.classifier.stages.analysis import Analysis
 from conformance.classifier.status import status_of
 from conformance.errors import InputError, TargetNotFoundError
+from conformance.formatting import first_few
 from conformance.watch.changes import Change
 from conformance.watch.passes import Notify
 from conformance.watch.reader import Progress, Reader, analyse
@@ -20,6 +26,7 @@ from conformance.watch.selection import is_hook
 
 # An installer creates objects one after another, and Helm its last hooks after all the rest.
 _SETTLE_SECONDS = 2
+_NOT_WAITED_FOR = {kind.resource for kind in KINDS if kind not in (CLAIM, *wiring.KINDS)}
 _GOALS = {Until.STARTED: "start", Until.READY: "be ready", Until.COMPLETED: "complete"}
 
 
@@ -36,6 +43,8 @@ class Wait:
         self._reader, self._policy, self._report, self._installed_at = reader, policy, report, installed_at
         self._appear_seconds = appear_within.total_seconds()
         self._named: dict[Target, Key] = {}
+        self._unreadable: list[NotJudged] = []
+        self._failing_since: dict[Key, datetime] = {}
         self._last: dict[Key, Change] = {}
         # The workloads that wanted pods and have not been seen to get there, each with its generation then.
         self._unfinished: dict[Key, int] = {}
@@ -47,16 +56,24 @@ class Wait:
         """The last diagnosis, and what it is of. It is `ok` or `stuck` unless the time ran out."""
         first = self._reader.read_first(may_be_absent=bool(self._appear_seconds))
         # By now the cluster's clock is known.
-        self._policy = replace(self._policy, waiting_since=self._reader.api.now())
-        if CLAIM.resource in first.scope.refused:
-            notify(f"Not read: {CLAIM.resource}.")
+        self._policy = replace(
+            self._policy,
+            waiting_since=self._reader.api.now(),
+            named=tuple(self._reader.selection.targets),
+            failing_since=self._failing_since,
+        )
+        if refused := sorted(first.scope.refused - _NOT_WAITED_FOR):
+            notify(f"Not read: {first_few(refused, most=8)}.")
         last = self._judge(first)
         self._record(last)
         if not last.ends:
             last = self._reader.follow(self._judge, self._record, notify, deadline) or last
         if last.error:
             raise last.error
-        return last.analysis.diagnose(last.answers), last.analysis.cluster.snapshot
+        found = last.analysis.diagnose(last.answers)
+        return msgspec.structs.replace(
+            found, not_judged=(*found.not_judged, *self._unreadable)
+        ), last.analysis.cluster.snapshot
 
     def _judge(self, snapshot: Snapshot) -> Progress:
         analysis = analyse(snapshot, self._policy)
@@ -91,7 +108,10 @@ class Wait:
                 self._named[target] = self._named.get(target) or analysis.find(target)
             except TargetNotFoundError as error:
                 missing = error
-        return [*self._named.values(), *matching], missing
+        declared = list(selection.declared(analysis, namespace))
+        self._unreadable = [one for one in declared if isinstance(one, NotJudged)]
+        missing = missing or next((one for one in declared if isinstance(one, InputError)), None)
+        return [*self._named.values(), *matching, *(one for one in declared if isinstance(one, Key))], missing
 
     def _removed_too_soon(self, cluster: ClusterIndex, answers: dict[Key, Change]) -> InputError | None:
         too_soon = f"before it was seen to {_GOALS[self._policy.until]}"
@@ -118,6 +138,10 @@ class Wait:
                 self._unfinished.pop(key, None)
             elif (controller := cluster.controller(key)) and _wants_pods(cluster, controller):
                 self._unfinished.setdefault(key, controller.metadata.generation)
+            if answer.cause == Resource.Failing.name:
+                self._failing_since.setdefault(key, cluster.now)
+            elif _is_ok(answer):
+                self._failing_since.pop(key, None)
             self._last[key] = answer
             self._report(answer)
 

@@ -211,13 +211,13 @@ def _states():
         [other() | {"status": {"conditions": "none"}}],
     )
     down = condition("Ready", "False", reason="RevisionMissing")
-    yield "other: a service that is down", "unknown Unrecognized", [other(down, kind="InferenceService")]
+    yield "other: a service that is down", "stuck Failing", [other(down, kind="InferenceService")]
     failure = condition("ReplicaFailure", "True", message=DENIED)
     yield "other: only its conditions show pods", "stuck PolicyDenied", [other(failure, kind="Sandbox")]
     spark = other(kind="SparkApplication", applicationState={"state": "SUBMISSION_FAILED"})
     yield (
         "other: a group in k8s.io",
-        "unknown Unrecognized",
+        "stuck Failing",
         [spark | {"apiVersion": "sparkoperator.k8s.io/v1beta2"}],
     )
     yield "ray job: invalid", "stuck AbandonedByOperator", [ray_job("ValidationFailed")]

@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Struct, UnsetType, field
 
 from conformance.errors import InputError
 
@@ -55,6 +55,7 @@ class Code(Ranked):
     RUN_FAILED = "WORKLOAD_RUN_FAILED"
     NOT_READY = "WORKLOAD_NOT_READY"
     STARTING = "WORKLOAD_STARTING"
+    RESOURCE = "RESOURCE_NOT_READY"
 
 
 class Headline(Ranked):
@@ -108,6 +109,14 @@ class Workload(Struct, frozen=True, kw_only=True):
     conditions: tuple[WorkloadCondition, ...]
 
 
+class NotJudged(Struct, frozen=True, kw_only=True, order=True):
+    namespace: str
+    group: str = ""
+    kind: str
+    name: str
+    why: str
+
+
 class StartState(Struct, frozen=True):
     """What the PodsStarted condition says."""
 
@@ -125,6 +134,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     unread: tuple[str, ...]
     findings: tuple[Finding, ...]
     workloads: tuple[Workload, ...]
+    not_judged: tuple[NotJudged, ...] = field(default=(), name="notJudged")
     until: Until = Until.STARTED
     # What `until` lets pass, and a later one would not.
     caveats: tuple[str, ...] = ()

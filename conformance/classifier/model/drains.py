@@ -1,4 +1,4 @@
-"""The kinds that only a rehearsal reads: disruption budgets, webhooks, and what a template refers to."""
+"""The kinds that only a rehearsal reads: disruption budgets, and what a template refers to."""
 
 from typing import Annotated
 
@@ -8,16 +8,15 @@ from conformance.classifier.model.objects import (
     Kind,
     Labels,
     LabelSelector,
-    Named,
     Object,
     Resources,
     Status,
     Toleration,
     View,
 )
+from conformance.classifier.model.wiring import SERVICE, WEBHOOKS
 
 _CountOrPercent = int | Annotated[str, Meta(pattern=r"^[0-9]{1,9}%$")]
-_ADMISSION = "admissionregistration.k8s.io/v1"
 
 
 class BudgetSpec(View):
@@ -56,58 +55,6 @@ class RuntimeClass(Object):
     scheduling: RuntimeScheduling = RuntimeScheduling()
 
 
-class ServiceSpec(View):
-    selector: Labels = {}
-
-
-class Service(Object):
-    spec: ServiceSpec = ServiceSpec()
-
-
-class ServiceName(Named):
-    namespace: str = ""
-
-
-class ClientConfig(View):
-    """A URL could hold a secret."""
-
-    service: ServiceName | None = None
-
-
-class WebhookRule(View):
-    operations: tuple[str, ...] = ()
-    api_groups: tuple[str, ...] = ()
-    resources: tuple[str, ...] = ()
-    scope: str = "*"
-
-
-class Webhook(Named):
-    client_config: ClientConfig = ClientConfig()
-    failure_policy: str = "Fail"
-    rules: tuple[WebhookRule, ...] = ()
-    namespace_selector: LabelSelector = LabelSelector()
-    object_selector: LabelSelector = LabelSelector()
-    match_conditions: tuple[Named, ...] = ()
-
-    @property
-    def sees_new_pods(self) -> bool:
-        return any(
-            {"CREATE", "*"} & {*rule.operations}
-            and {"", "*"} & {*rule.api_groups}
-            and {"pods", "pods/*", "*", "*/*"} & {*rule.resources}
-            and rule.scope != "Cluster"
-            for rule in self.rules
-        )
-
-
-class ValidatingWebhooks(Object):
-    webhooks: tuple[Webhook, ...] = ()
-
-
-class MutatingWebhooks(Object):
-    webhooks: tuple[Webhook, ...] = ()
-
-
 class Secret(Object):
     pass
 
@@ -121,26 +68,18 @@ class ServiceAccount(Object):
 
 
 BUDGET = Kind("PodDisruptionBudget", PodDisruptionBudget, "policy/v1", "poddisruptionbudgets")
-SERVICE = Kind("Service", Service, "v1", "services")
 PRIORITY_CLASS = Kind(
     "PriorityClass", PriorityClass, "scheduling.k8s.io/v1", "priorityclasses", namespaced=False
 )
 RUNTIME_CLASS = Kind("RuntimeClass", RuntimeClass, "node.k8s.io/v1", "runtimeclasses", namespaced=False)
-WEBHOOKS = tuple(
-    Kind(name, view, _ADMISSION, f"{name.lower()}s", namespaced=False)
-    for name, view in (
-        ("ValidatingWebhookConfiguration", ValidatingWebhooks),
-        ("MutatingWebhookConfiguration", MutatingWebhooks),
-    )
-)
 LISTED = (BUDGET, SERVICE, PRIORITY_CLASS, RUNTIME_CLASS, *WEBHOOKS)
 # These are never listed. A snapshot has the names of those that a template refers to.
 LOOKED_UP = tuple(
     Kind(view.__name__, view, "v1", f"{view.__name__.lower()}s")
     for view in (Secret, ConfigMap, ServiceAccount)
 )
-KINDS = (*LISTED, *LOOKED_UP)
-BY_NAME = {kind.name: kind for kind in KINDS}
+KINDS = (BUDGET, PRIORITY_CLASS, RUNTIME_CLASS, *LOOKED_UP)
+BY_NAME = {kind.name: kind for kind in (*LISTED, *LOOKED_UP)}
 
 
 def find_kind(name: str, api_version: str) -> Kind | None:

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Self, TypeVar, TypeVarTuple, cast
 
-from conformance.classifier.model.kinds import kind_of
+from conformance.classifier.model.kinds import RESOURCE_KINDS, PlainObject, kind_of
 from conformance.classifier.model.objects import (
     Event,
     Kind,
@@ -43,6 +43,7 @@ Args = TypeVarTuple("Args")
 # Of a longer chain of owners, only the nearest and the top one are kept.
 _LONGEST_CHAIN = 12
 _CONTROLLER_VIEWS: tuple[type[Controller], ...] = (*map(controller_type, CONTROLLERS), UnknownWorkload)
+_RESOURCE_KINDS = {(kind.group, kind.name): kind for kind in RESOURCE_KINDS}
 
 
 def grouped(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
@@ -59,6 +60,8 @@ def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 def key_of(item: Object) -> Key:
     if isinstance(item, UnknownWorkload):
         return item.key
+    if isinstance(item, PlainObject):
+        return Key(item.namespace, item.kind, item.name, group_of(item.api_version))
     kind = kind_of(type(item))
     return Key(item.metadata.namespace, kind.name, item.metadata.name, kind.group)
 
@@ -172,6 +175,12 @@ class ClusterIndex:
         if kind := WORKLOADS.get((key.group, key.kind)):
             return self.get(controller_type(kind), key.namespace, key.name)
         return next(reversed(self.snapshot.index(UnknownWorkload, key_of).get(key, ())), None)
+
+    def resource(self, key: Key) -> Object | None:
+        """An object that is neither a pod nor a controller."""
+        kind = _RESOURCE_KINDS.get((key.group, key.kind))
+        found = self.get(kind.view, key.namespace, key.name) if kind else None
+        return found or next(iter(self.snapshot.index(PlainObject, key_of).get(key, ())), None)
 
     def claims_of(self, pod: Pod) -> list[PersistentVolumeClaim]:
         claims = (self.get(PersistentVolumeClaim, pod.namespace, name) for name in pod.claim_names)

@@ -5,6 +5,7 @@ from conformance.classifier.model.objects import (
     Object,
     Requirements,
     Resources,
+    Status,
     Taint,
     View,
     optional_kind,
@@ -19,7 +20,7 @@ class NodeClaimSpec(View):
     startup_taints: tuple[Taint, ...] = ()
 
 
-class NodeClaimStatus(View):
+class NodeClaimStatus(Status):
     node_name: str = ""
     allocatable: Resources = {}
 

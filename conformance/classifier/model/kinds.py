@@ -3,19 +3,35 @@
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec.structs import replace
 
-from conformance.classifier.model import demand, drains, objects
+from conformance.classifier.model import demand, drains, objects, wiring
+from conformance.classifier.model.custom_resources import decode_custom, encode_custom, without_nulls
 from conformance.classifier.model.objects import Kind as Kind
 from conformance.classifier.model.objects import Object
 from conformance.classifier.model.objects import group_of as group_of
 from conformance.classifier.model.quantity import Quantity, parse_quantity
 from conformance.classifier.model.workloads import CONTROLLERS, OTHER, UnknownWorkload
 from conformance.classifier.model.workloads import POD as POD
-from conformance.classifier.model.workloads.custom import is_custom_group, looks_like_a_workload
+from conformance.classifier.model.workloads.custom import is_custom_group
+from conformance.classifier.model.workloads.names import register_names
 from conformance.errors import InputError
 
 T = TypeVar("T")
+
+
+class PlainObject(Object):
+    """Of a kind that has nothing to become, such as a ConfigMap. Only its name is kept."""
+
+    api_version: str = ""
+    kind: str = ""
+
+
+class _Identity(objects.View):
+    class Metadata(objects.Named):
+        namespace: str = ""
+
+    metadata: Metadata = Metadata()
+
 
 NODE = Kind("Node", objects.Node, "v1", "nodes", namespaced=False)
 EVENT = Kind("Event", objects.Event, "v1", "events", other_groups=("events.k8s.io",))
@@ -27,11 +43,15 @@ VOLUME = Kind(
     "PersistentVolume", objects.PersistentVolume, "v1", "persistentvolumes", namespaced=False, on_demand=True
 )
 LIMIT_RANGE = Kind("LimitRange", objects.LimitRange, "v1", "limitranges", on_demand=True)
-KINDS = (POD, NODE, EVENT, *CONTROLLERS, QUOTA, CLAIM, VOLUME, *demand.KINDS, LIMIT_RANGE)
+KINDS = (POD, NODE, EVENT, *CONTROLLERS, QUOTA, CLAIM, VOLUME, *demand.KINDS, LIMIT_RANGE, *wiring.KINDS)
+PLAIN = Kind("", PlainObject, "", "other objects", on_demand=True)
+# Those with a view that are neither pods nor their owners.
+RESOURCE_KINDS = (*(kind for kind in KINDS if kind not in (POD, EVENT, *CONTROLLERS)), *drains.KINDS)
+register_names(*wiring.KINDS)
 
 _BY_NAME = {kind.name: kind for kind in KINDS if not kind.qualified}
 _BY_GROUP = {(group, kind.name): kind for kind in KINDS for group in (kind.group, *kind.other_groups)}
-_BY_VIEW = {kind.view: kind for kind in (*KINDS, OTHER, *drains.KINDS)}
+_BY_VIEW = {kind.view: kind for kind in (*KINDS, OTHER, PLAIN, *drains.KINDS)}
 
 
 def find_kind(name: str, api_version: str) -> Kind | None:
@@ -53,9 +73,7 @@ def _decode_value(wanted: type, value: object) -> Quantity | objects.Template:
 
 def decode_object(kind: Kind, data: bytes | msgspec.Raw) -> Object:
     if kind.view is UnknownWorkload:
-        fields = msgspec.json.decode(data, type=dict[str, Any])
-        item = _by_convention(kind.name, kind.api_version, fields)
-        return replace(item, makes_pods=looks_like_a_workload(item, fields.get("spec")))
+        return decode_custom(kind.name, kind.api_version, data, kind.has_status)
     try:
         return msgspec.json.decode(data, type=kind.view, dec_hook=_decode_value)
     except msgspec.ValidationError:
@@ -71,37 +89,26 @@ def decode_object(kind: Kind, data: bytes | msgspec.Raw) -> Object:
         ) from None
 
 
-def decode_unknown(name: str, api_version: str, data: bytes | msgspec.Raw) -> UnknownWorkload | None:
-    """For a kind that `find_kind` does not know. None if the object could say nothing of starting."""
-    if not is_custom_group(group_of(api_version)):
+def decode_unknown(name: str, api_version: str, data: bytes | msgspec.Raw) -> Object | None:
+    """For a kind that `find_kind` does not know."""
+    if is_custom_group(group_of(api_version)):
+        return decode_custom(name, api_version, data)
+    if not need_only_exist(name):
         return None
-    fields = msgspec.json.decode(data, type=dict[str, Any])
-    item = _by_convention(name, api_version, fields)
-    if fields.get("makesPods") or looks_like_a_workload(item, fields.get("spec")):
-        return replace(item, makes_pods=True)
-    return item if item.has_status else None
-
-
-def _by_convention(name: str, api_version: str, fields: dict[str, Any]) -> UnknownWorkload:
-    known: dict[str, object] = {"apiVersion": api_version, "kind": name}
-    for part in ("metadata", "spec", "status"):
-        # No schema binds another project's fields, so one that breaks the conventions says nothing.
-        if isinstance(whole := fields.get(part), dict):
-            kept = (name for name in whole if _is_conventional({part: {name: whole[name]}}))
-            known[part] = whole if _is_conventional({part: whole}) else {name: whole[name] for name in kept}
-    return convert(known, UnknownWorkload)
-
-
-def _is_conventional(fields: object) -> bool:
     try:
-        convert(fields, UnknownWorkload)
+        found = msgspec.json.decode(data, type=_Identity).metadata
     except msgspec.ValidationError:
-        return False
-    return True
+        return None
+    return PlainObject(objects.Metadata(found.name, namespace=found.namespace), api_version, name)
+
+
+def need_only_exist(name: str) -> bool:
+    """Of a built-in kind that has no view. This one is judged by its pods."""
+    return name != "ReplicationController"
 
 
 def convert(fields: object, view: type[T]) -> T:
-    return msgspec.convert(_without_nulls(fields), view, dec_hook=_decode_value)
+    return msgspec.convert(without_nulls(fields), view, dec_hook=_decode_value)
 
 
 def pod_template(template: objects.Template | None) -> objects.PodTemplate | None:
@@ -130,14 +137,8 @@ def _encode_value(value: Quantity | objects.Template) -> object:
 
 
 def encode_object(view: Object) -> dict[str, Any]:
+    if isinstance(view, UnknownWorkload):
+        return encode_custom(view)
     kind = kind_of(type(view))
     fields = msgspec.to_builtins(view, enc_hook=_encode_value)
     return {"apiVersion": kind.api_version, "kind": kind.name, **fields}
-
-
-def _without_nulls(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    if isinstance(value, list):
-        return [_without_nulls(item) for item in value if item is not None]
-    return value

@@ -2,8 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Literal
@@ -12,6 +12,8 @@ from conformance.classifier.model import causes
 from conformance.classifier.model.causes import Cause, Escalation
 from conformance.classifier.model.diagnosis import Code, Until, Verdict
 from conformance.classifier.model.objects import Event, Pod
+from conformance.classifier.model.status import StatusRules, no_rules
+from conformance.classifier.model.workloads import Key, Target
 from conformance.durations import GRACE
 from conformance.errors import InputError
 
@@ -19,6 +21,8 @@ from conformance.errors import InputError
 LONGEST_WAIT = timedelta(minutes=30)
 # A busy scheduler may take this long to look at a pod for the first time.
 SCHEDULER_SILENCE = timedelta(seconds=15)
+# An operator that is running writes a new object's status within this.
+OPERATOR_SILENCE = timedelta(seconds=10)
 # cluster-autoscaler's own allowance for a new node.
 SCALE_UP_ALLOWANCE = timedelta(minutes=15)
 # A kubelet needs a moment after a pod's deadline to kill it and report that.
@@ -117,3 +121,13 @@ class Policy:
     waiting_since: datetime | None = None
     # Whether evidence ends with a kubectl command, which is of use only while the objects exist.
     hints: bool = True
+    status_rules: StatusRules = no_rules
+    # What was asked about by name is judged even where, among others, it would be left out.
+    named: tuple[Target, ...] = ()
+    # Whether the cluster has only the controllers that the suite or a scenario gave it.
+    is_throwaway: bool = False
+    # When a wait first saw each resource fail. Some controllers give a failure a new time at each retry.
+    failing_since: Mapping[Key, datetime] = field(default_factory=dict)
+
+    def names(self, key: Key) -> bool:
+        return any(one.matches(key.kind, key.name, one.group and key.group) for one in self.named)

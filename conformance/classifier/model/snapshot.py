@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from datetime import datetime
 from itertools import chain
 from typing import Any, TypeVar, cast
 
 from msgspec import field
 
-from conformance.classifier.model import drains
+from conformance.classifier.model import drains, wiring
 from conformance.classifier.model.demand import awaits_a_node, competes, kinds_wanted_by
-from conformance.classifier.model.kinds import CLAIM, EVENT, KINDS, POD, VOLUME, kind_of
+from conformance.classifier.model.kinds import CLAIM, EVENT, KINDS, PLAIN, POD, VOLUME, kind_of
 from conformance.classifier.model.objects import (
     LONG_AGO,
     Event,
@@ -74,7 +75,7 @@ class Snapshot:
         found: dict[type[Object], dict[tuple[str, str, str], Object]] = defaultdict(dict)
         for item in objects:
             metadata, alike = item.metadata, found[type(item)]
-            key = metadata.namespace, metadata.name, metadata.uid or ("" if metadata.name else repr(item))
+            key = metadata.namespace, metadata.name, metadata.uid or _in_place_of_a_uid(item)
             if key not in alike or _version(item) >= _version(alike[key]):
                 alike[key] = item
         self._objects = {view: [items[key] for key in sorted(items)] for view, items in found.items()}
@@ -83,11 +84,18 @@ class Snapshot:
         self.scope = scope or Scope(read=frozenset([*listed, *(kind_of(view).resource for view in found)]))
 
     def __iter__(self) -> Iterator[Object]:
-        for kind in (*KINDS, OTHER, *drains.KINDS):
+        for kind in (*KINDS, OTHER, PLAIN, *drains.KINDS):
             yield from self.all(kind.view)
 
     def all(self, view: type[O]) -> Sequence[O]:
         return cast("Sequence[O]", self._objects.get(view, ()))
+
+    def replacing(self, view: type[O], objects: Iterable[O]) -> "Snapshot":
+        """A copy with these in place of that kind's objects."""
+        changed = copy(self)
+        changed._objects = self._objects | {view: list(objects)}
+        changed._indexes = {key: table for key, table in self._indexes.items() if key[0] is not view}
+        return changed
 
     def index(self, view: type[O], key: Callable[[O], K | None]) -> Mapping[K, Sequence[O]]:
         """One kind's objects by `key`, which must depend on the object alone. None leaves one out."""
@@ -116,6 +124,11 @@ class Snapshot:
         return self.scope.taken_at or max(
             filter(None, chain.from_iterable(map(_times, self))), default=LONG_AGO
         )
+
+
+def _in_place_of_a_uid(item: Object) -> str:
+    """Some views are of many kinds."""
+    return getattr(item, "api_version", "") + getattr(item, "kind", "") if item.name else repr(item)
 
 
 def _version(item: Object) -> tuple[int, str]:
@@ -176,7 +189,7 @@ def list_unread(snapshot: Snapshot, namespace: str | None) -> tuple[str, ...]:
     present = (kind.view for kind in KINDS if kind is not EVENT and snapshot.all(kind.view))
     demands = (one for view in present for one in snapshot.index(view, _demand_of))
     demanded = {kind for place, kinds in demands if namespace in (None, place) for kind in kinds}
-    demanded.update(kind for kind in CUSTOM if kind.resource in snapshot.scope.refused)
+    demanded.update(kind for kind in (*CUSTOM, *wiring.KINDS) if kind.resource in snapshot.scope.refused)
     unread = [k.resource for k in KINDS if (not k.on_demand or k in demanded) and not snapshot.has(k.view)]
     shared = (kind for kind in KINDS if (kind is POD or kind.shared) and kind in demanded)
     partly = (kind for kind in shared if snapshot.has(kind.view) and not snapshot.has_all(kind.view))

@@ -8,26 +8,26 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from conformance.classifier.model import causes
-from conformance.classifier.model.diagnosis import Diagnosis, Until, Verdict, start_state
+from conformance.classifier.model import causes, wiring
+from conformance.classifier.model.diagnosis import Diagnosis, NotJudged, Until, Verdict, start_state
 from conformance.classifier.model.index import group_by, grouped, key_of, owner_of
-from conformance.classifier.model.kinds import CLAIM
-from conformance.classifier.model.objects import PersistentVolumeClaim, Pod
+from conformance.classifier.model.kinds import KINDS, PLAIN, RESOURCE_KINDS
+from conformance.classifier.model.objects import Object, Pod
 from conformance.classifier.model.policy import Policy
 from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.snapshot import Snapshot, could_hide_a_workload, list_unread
 from conformance.classifier.model.workloads import (
     CUSTOM,
     Controller,
-    CustomWorkload,
     Key,
     Target,
+    UnknownWorkload,
     qualified_kind,
 )
 from conformance.classifier.stages import readiness
 from conformance.classifier.stages.admission import unread_controller_refusals
 from conformance.classifier.stages.controllers import failed_controller_problem
-from conformance.classifier.stages.custom import custom_problem, runs_no_pods
+from conformance.classifier.stages.custom import podless_outcome
 from conformance.classifier.stages.failed import failed_pod_problem
 from conformance.classifier.stages.family import Family
 from conformance.classifier.stages.findings import HeadlinedFinding, build_diagnosis, findings_of
@@ -36,11 +36,13 @@ from conformance.classifier.stages.kubelet import has_started, lost_node
 from conformance.classifier.stages.queues import unread_owner_problems
 from conformance.classifier.stages.scheduling import claim_problem
 from conformance.classifier.stages.statements import stated_problems
+from conformance.classifier.stages.resources import IGNORED, has_no_pods, is_ignored, resource_outcome
+from conformance.classifier.stages.wiring import CHECKS
 from conformance.classifier.status import status_of
 from conformance.errors import InputError, TargetNotFoundError, did_you_mean
 from conformance.formatting import first_few
 
-_CUSTOM_RESOURCES = {kind.resource for kind in CUSTOM}
+_CORE_RESOURCES = {kind.resource for kind in KINDS if kind not in (*CUSTOM, *wiring.KINDS)}
 
 
 def diagnose(
@@ -53,7 +55,8 @@ def diagnose(
 ) -> Diagnosis:
     """Judges one workload, one namespace, or everything that the snapshot was taken of."""
     with refusing_time_overflow():
-        analysis = Analysis(snapshot, now, policy or Policy(), namespace)
+        policy = dataclasses.replace(policy or Policy(), named=(target,) if target else ())
+        analysis = Analysis(snapshot, now, policy, namespace)
         return analysis.diagnose([analysis.find(target)]) if target else analysis.diagnose_all()
 
 
@@ -76,6 +79,12 @@ def resolve_namespace(snapshot: Snapshot, namespace: str | None) -> str | None:
         hint = did_you_mean(namespace, known) or "Check the name, or leave out -n."
         raise InputError(f"Nothing that was read is in namespace '{namespace}'. {hint}")
     return namespace or saved or None
+
+
+def _may_be_left_out(item: Object) -> bool:
+    """What an object that is left out owns gets no line of its own."""
+    is_judged_alone = not isinstance(item, Pod | Controller) or isinstance(item, UnknownWorkload)
+    return (is_judged_alone or bool(item.metadata.annotations.ignore)) and not owner_of(item)
 
 
 class Analysis:
@@ -102,20 +111,27 @@ class Analysis:
         for refusals in self._unread_refusals.values():
             found.setdefault(refusals[0].owner_chain[-1], [])
         families = ((top, self._family(top, members)) for top, members in found.items())
-        return {top: family.problems for top, family in families if family.problems}
+        problems = {top: family.problems for top, family in families if family.problems}
+        for key in map(key_of, self._wiring):
+            problems[key] = self.problems_of(key)
+        return {key: found for key, found in problems.items() if found}
 
     def problems_of(self, key: Key) -> list[Problem]:
         """Its entry in `unstarted`, at no cost for any other workload."""
-        return self._family(key).problems
+        is_wiring = type(self.cluster.resource(key)) in CHECKS
+        return [*(self._own_problem(key) if is_wiring else ()), *self._family(key).problems]
 
     def knows(self, key: Key) -> bool:
-        """Besides workloads: claims, and Jobs that are gone but left word of their ending."""
-        if self.cluster.members(key) or key in self._unread_refusals or self._claim(key):
+        """Besides workloads: other objects, and Jobs that are gone but left word of their ending."""
+        if self.cluster.members(key) or key in self._unread_refusals or self.cluster.resource(key):
             return True
         return self._past_start and readiness.ending_of_deleted(self.cluster, key) is not None
 
     def find(self, target: Target) -> Key:
-        named = sorted(key for key in self.workloads if target.matches(key.kind, key.name))
+        known = self.workloads | self._resources
+        named = sorted(key for key in known if target.matches(key.kind, key.name))
+        # An owner reference does not say that its owner is in no namespace.
+        named = [key for key in named if not key.namespace or key._replace(namespace="") not in known]
         matches = [key for key in named if target.matches(key.kind, key.name, key.group)]
         # With no built-in workload of this name, another group's is the only one that can be meant.
         matches = matches or (named if target.group is None else [])
@@ -127,7 +143,7 @@ class Analysis:
             raise InputError(f"{target} is in several namespaces ({places}). Choose one with -n.")
         if not matches:
             where = f" in namespace '{self._namespace}'" if self._namespace else ""
-            names = [f"{qualified_kind(key.kind, key.group)}/{key.name}" for key in named or self.workloads]
+            names = [f"{qualified_kind(key.kind, key.group)}/{key.name}" for key in named or known]
             near = f"Did you mean '{names[0]}'?" if named else did_you_mean(str(target), names)
             hint = near or "Check its name and namespace."
             unread = f" Not read: {', '.join(self._unread)}." if self._unread else ""
@@ -145,20 +161,26 @@ class Analysis:
             doubt=causes.NOT_ENOUGH_READ
             if could_hide_a_workload(cluster.snapshot, self._namespace)
             else None,
-            doubt_beats_waiting=bool(cluster.snapshot.scope.refused - _CUSTOM_RESOURCES),
+            doubt_beats_waiting=bool(cluster.snapshot.scope.refused & _CORE_RESOURCES),
             pods_under=cluster.pods_under,
             until=cluster.policy.until,
             caveats=self._caveats(self._members),
         )
-        return self._with_start_state(diagnosis)
+        tops = (item for item in (*self._members, *self._wiring) if _may_be_left_out(item))
+        return self._with_start_state(replace(diagnosis, not_judged=self._not_judged(map(key_of, tops))))
 
     def diagnose(self, keys: Iterable[Key]) -> Diagnosis:
         """These workloads are listed even if they have started."""
         cluster = self.cluster
         found: dict[Key, list[HeadlinedFinding]] = {}
         doubts: dict[Key, str] = {}
+        not_judged = self._not_judged(keys := list(keys))
+        left_out = {Key(one.namespace, one.kind, one.name, one.group) for one in not_judged}
         for key in keys:
-            problems = self._problems_under(key) or self._confirm(key)
+            problems: list[Problem] | str = [*self._own_problem(key), *self._problems_under(key)]
+            if not problems and key in left_out:
+                continue
+            problems = problems or self._confirm(key)
             if not problems and key.namespace in cluster.snapshot.scope.gaps:
                 problems = causes.NOT_ENOUGH_READ
             if isinstance(problems, str):
@@ -176,7 +198,24 @@ class Analysis:
             until=cluster.policy.until,
             caveats=self._caveats([*pods, *filter(None, map(cluster.controller, found))], named=found),
         )
-        return self._with_start_state(diagnosis)
+        if not_judged and not found:
+            diagnosis = replace(diagnosis, summary=causes.NOTHING_JUDGED)
+        return self._with_start_state(replace(diagnosis, not_judged=not_judged))
+
+    def _not_judged(self, keys: Iterable[Key]) -> tuple[NotJudged, ...]:
+        reasons = ((key, self._why_not_judged(key)) for key in sorted(set(keys)))
+        return tuple(NotJudged(**key._asdict(), why=why) for key, why in reasons if why)
+
+    def _why_not_judged(self, key: Key) -> str:
+        cluster, found = self.cluster, None
+        if item := cluster.resource(key):
+            found = cluster.cached(resource_outcome, item)
+        elif own := next((one for one in cluster.members(key)[:1] if key_of(one) == key), None):
+            if is_ignored(cluster, own):
+                return IGNORED
+            if isinstance(own, UnknownWorkload) and has_no_pods(cluster, own):
+                found = cluster.cached(podless_outcome, own)
+        return found if isinstance(found, str) else ""
 
     def _with_start_state(self, diagnosis: Diagnosis) -> Diagnosis:
         """PodsStarted is about starting, whatever was asked for. What is ready has started."""
@@ -221,6 +260,21 @@ class Analysis:
         return [item for item in items if item.namespace == self._namespace] if self._namespace else items
 
     @cached_property
+    def _wiring(self) -> list[Object]:
+        items = (item for kind in wiring.KINDS for item in self.cluster.snapshot.all(kind.view))
+        return [item for item in items if self._namespace in (None, item.namespace)]
+
+    @cached_property
+    def _resources(self) -> set[Key]:
+        """What else can be named. That includes objects in no namespace."""
+        snapshot = self.cluster.snapshot
+        items = [item for kind in (*RESOURCE_KINDS, PLAIN) for item in snapshot.all(kind.view)]
+        items += (item for item in snapshot.all(UnknownWorkload) if not item.namespace)
+        return {
+            key_of(item) for item in items if not item.namespace or self._namespace in (None, item.namespace)
+        }
+
+    @cached_property
     def _unread(self) -> tuple[str, ...]:
         return list_unread(self.cluster.snapshot, self._namespace)
 
@@ -252,22 +306,17 @@ class Analysis:
         found = (one for top in tops for part in keys for one in self._family(top).by_key.get(part, ()))
         return list({id(problem): problem for problem in found}.values())
 
-    def _claim(self, key: Key) -> PersistentVolumeClaim | None:
-        claim = self.cluster.get(PersistentVolumeClaim, key.namespace, key.name)
-        return claim if key.kind == CLAIM.name else None
+    def _own_problem(self, key: Key) -> list[Problem]:
+        """Of an object that is neither a pod nor a controller."""
+        item = self.cluster.resource(key)
+        found = self.cluster.cached(resource_outcome, item) if item else None
+        return [replace(found, owner_chain=[key])] if isinstance(found, Problem) else []
 
     def _confirm(self, key: Key) -> list[Problem] | str:
         """For a workload with no finding: the failure that ended it, if any, or the reason for doubt."""
-        if claim := self._claim(key):
-            problem = claim_problem(self.cluster, claim)
-            return [replace(problem, owner_chain=[key])] if problem else []
         named = self.cluster.controller(key)
-        if isinstance(named, CustomWorkload) and runs_no_pods(self.cluster, named):
-            problem = custom_problem(self.cluster, named)
-            if self._past_start and not problem and not named.deleting:
-                problem = readiness.controller_problem(self.cluster, named)
-            if problem or not self._past_start:
-                return [replace(problem, owner_chain=[key])] if problem else []
+        if self.cluster.resource(key) or (named and not named.deleting and has_no_pods(self.cluster, named)):
+            return []
         return self._confirm_arrival(key) if self._past_start else self._confirm_start(key)
 
     def _confirm_arrival(self, key: Key) -> list[Problem] | str:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from conformance.classifier.model.causes import Queued, Starting
+from conformance.classifier.model.causes import NotReady, Queued, Starting
+from conformance.classifier.model.diagnosis import Until
 from conformance.classifier.model.index import grouped, owner_key
 from conformance.classifier.model.objects import Pod
 from conformance.classifier.model.policy import LONGEST_RETRY
@@ -16,30 +17,72 @@ from conformance.classifier.stages.admission import latest_refusal, standing_ref
 from conformance.classifier.stages.controllers import (
     controller_problem,
     failed_controller_problem,
+    has_every_pod,
     missing_pods,
 )
+from conformance.classifier.stages.failed import as_terminal
 from conformance.classifier.stages.kubelet import has_started
-from conformance.classifier.stages.queues import held_problem
+from conformance.classifier.stages.queues import held_problem, podless_problem
 from conformance.classifier.stages.queues.base import behind, unexplained
+from conformance.classifier.stages.resources import (
+    has_no_pods,
+    resource_outcome,
+    stated_problem,
+    unfinished_problem,
+)
 from conformance.classifier.stages.waits import wait_for
-from conformance.classifier.status import status_of
+from conformance.classifier.stages.wiring import Outcome
+from conformance.classifier.status import State, status_of
 
 _ONE_TURN = {"turns": 1}
 
 
 def workload_problem(cluster: ClusterState, controller: Controller) -> Problem | None:
     """What a controller of any kind lacks, beyond what its pods show."""
-    if has_inactive_owner(cluster, controller) or runs_no_pods(cluster, controller):
+    if has_inactive_owner(cluster, controller):
         return None
+    if isinstance(controller, UnknownWorkload) and has_no_pods(cluster, controller):
+        found = cluster.cached(podless_outcome, controller)
+        return found if isinstance(found, Problem) else None
     if isinstance(controller, CustomWorkload):
         return custom_problem(cluster, controller)
     return controller_problem(cluster, controller)
 
 
-def runs_no_pods(cluster: ClusterState, controller: Controller) -> bool:
-    """Of an unknown kind, with nothing to show that it is a workload."""
-    is_unmarked = isinstance(controller, UnknownWorkload) and not controller.makes_pods
-    return is_unmarked and len(cluster.members(controller.key)) == 1
+def podless_outcome(cluster: ClusterState, item: UnknownWorkload) -> Outcome:
+    """Where it should have pods, the reason that it has none says more than its status does."""
+    found = resource_outcome(cluster, item)
+    if not item.makes_pods or item.deleting or item.is_ignored:
+        return found
+    if item.is_suspended():
+        return found and custom_problem(cluster, item)
+    if status_of(item).has_failed_for_good and item.created < cluster.cached(_latest_runs)[_series(item)]:
+        return found if cluster.policy.names(item.key) else None
+    if refused := stated_refusal(cluster, item) or _refused_part(cluster, item, ()):
+        return as_terminal(refused) if item.reading.has_failed_for_good else refused
+    if item.has_begun():
+        return None if cluster.policy.until is Until.STARTED else found
+    return podless_problem(cluster, item) or found
+
+
+def owner_problem(cluster: ClusterState, owner: UnknownWorkload, are_pods_well: bool) -> Problem | None:
+    """What the status of a custom resource with pods holds against it. Healthy pods do not outvote that."""
+    status, pods = owner.reading, [pod for pod in cluster.pods_under(owner.key) if pod.live]
+    # Until its pods are ready, they are the reason that it is not.
+    if not (are_pods_well or status.has_failed_for_good):
+        return None
+    # A run is ready while it runs, as a Job is.
+    if status.state is State.IN_PROGRESS and status.is_running and owner.runs_to_completion() and pods:
+        return None
+    conditions = (pod.status.condition("Ready", "True") for pod in pods)
+    since = max([owner.created, *(one.changed for one in conditions if one)])
+    if stated := stated_problem(cluster, owner.key, status):
+        return stated.not_before(since)
+    has_no_count = owner.status.ready_replicas is None and not owner.status.first_true("Ready", "Available")
+    if has_no_count and 0 < len(pods) < owner.wanted_replicas and has_every_pod(cluster, owner):
+        evidence = f"It wants {owner.wanted_replicas} replicas, and has {len(pods)} ready."
+        return Problem(NotReady.WarmingUp, since, (evidence,))
+    return unfinished_problem(cluster, owner)
 
 
 def has_inactive_owner(cluster: ClusterState, controller: Controller) -> bool:
@@ -58,7 +101,7 @@ def custom_problem(cluster: ClusterState, workload: CustomWorkload) -> Problem |
     parts = [
         item
         for item in cluster.members(workload.key)
-        if item is not workload and not workload.is_helper(item)
+        if item is not workload and not workload.is_helper(item) and not _starts_nothing(cluster, item)
     ]
     if refused := stated_refusal(cluster, workload):
         return refused
@@ -72,6 +115,10 @@ def custom_problem(cluster: ClusterState, workload: CustomWorkload) -> Problem |
     if workload.has_begun() or (any(map(_speaks_for_it, parts)) and not workload.lacks_parts(own)):
         return None
     return missing_pods(cluster, workload, at_least=1)
+
+
+def _starts_nothing(cluster: ClusterState, part: Pod | Controller) -> bool:
+    return isinstance(part, UnknownWorkload) and not part.makes_pods and has_no_pods(cluster, part)
 
 
 def _speaks_for_it(part: Pod | Controller) -> bool:

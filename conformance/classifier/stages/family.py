@@ -9,12 +9,13 @@ from conformance.classifier.model.diagnosis import Until
 from conformance.classifier.model.index import grouped, key_of
 from conformance.classifier.model.objects import Object, Pod
 from conformance.classifier.model.problem import Problem
-from conformance.classifier.model.workloads import Controller, CustomWorkload, Key
+from conformance.classifier.model.workloads import Controller, CustomWorkload, Key, UnknownWorkload
 from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.stages import readiness
 from conformance.classifier.stages.controllers import rollout_progress, unreplaced_problem
-from conformance.classifier.stages.custom import has_inactive_owner, runs_no_pods, workload_problem
+from conformance.classifier.stages.custom import has_inactive_owner, owner_problem, workload_problem
 from conformance.classifier.stages.failed import ended_pod_problem
+from conformance.classifier.stages.resources import has_no_pods, is_ignored
 from conformance.classifier.stages.schedules import schedule_problem, with_earlier_runs
 from conformance.classifier.stages.scheduling import pod_problems
 from conformance.classifier.stages.verdicts import with_rules
@@ -27,6 +28,8 @@ class Family:
     ) -> None:
         """`refusals` are those of its controllers that could not be read."""
         self._cluster = cluster
+        if any(item.metadata.annotations.ignore for item in members):
+            members = [item for item in members if not is_ignored(cluster, item)]
         self._controllers = [item for item in members if isinstance(item, Controller)]
         self._past_start = cluster.policy.until is not Until.STARTED
         self._superseded: set[Key] = set()
@@ -36,6 +39,7 @@ class Family:
         if self._past_start:
             problems = self._with_retry_loops(problems)
             problems += self._unfinished_controllers(problems)
+            problems += self._unready_owners(problems)
         else:
             problems += self._unstarted_runs()
         self.problems = self._with_schedules(problems)
@@ -125,7 +129,7 @@ class Family:
         for controller in self._controllers:
             if controller.deleting or controller.key in explained or has_inactive_owner(cluster, controller):
                 continue
-            if runs_no_pods(cluster, controller):
+            if has_no_pods(cluster, controller):
                 continue
             if status_of(controller).has_failed_for_good and not readiness.is_latest_run(cluster, controller):
                 continue
@@ -133,4 +137,17 @@ class Family:
                 cluster, controller
             ):
                 found.append(replace(problem, owner_chain=cluster.owner_chain(controller)))
+        return found
+
+    def _unready_owners(self, problems: list[Problem]) -> list[Problem]:
+        cluster, found = self._cluster, []
+        for owner in self._controllers:
+            if not isinstance(owner, UnknownWorkload) or has_no_pods(cluster, owner) or owner.deleting:
+                continue
+            # The ending of a run has been dealt with as a Job's is.
+            if status_of(owner).final or has_inactive_owner(cluster, owner):
+                continue
+            are_pods_well = not any(owner.key in problem.owner_chain for problem in problems)
+            if problem := owner_problem(cluster, owner, are_pods_well):
+                found.append(replace(problem, owner_chain=cluster.owner_chain(owner)))
         return found

@@ -18,6 +18,7 @@ from conformance.classifier.stages.scheduling import pod_problems
 from conformance.classifier.stages.sidecars import held_open
 from conformance.classifier.stages.verdicts import judge, with_rules
 from conformance.classifier.status import status_of
+from conformance.classifier.status.rules import with_statuses
 
 # Holders that wait for holders are followed this far.
 _LONGEST_CHAIN = 12
@@ -26,7 +27,7 @@ _UNSETTLED = (HolderState.WAITING, HolderState.STARTING, HolderState.UNCLEAR)
 
 class DiagnosedCluster(ClusterState):
     def __init__(self, snapshot: Snapshot, now: datetime, policy: Policy) -> None:
-        super().__init__(snapshot, now, policy)
+        super().__init__(with_statuses(snapshot, policy.status_rules), now, policy)
         self._holders: dict[Pod | Key, Holder] = {}
         self._following: set[Pod | Key] = set()
 

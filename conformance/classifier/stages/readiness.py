@@ -15,7 +15,6 @@ from conformance.classifier.model.causes import (
     Starting,
 )
 from conformance.classifier.model.diagnosis import Code, Until
-from conformance.classifier.model.evidence import Quote
 from conformance.classifier.model.index import ClusterIndex, belongs_to_job, name_prefix, owner_key, owner_of
 from conformance.classifier.model.objects import LONG_AGO, Container, ContainerStatus, Object, Pod
 from conformance.classifier.model.policy import PROBE_SLACK, RESTART_MARGIN, SHORT_RUN, STABLE_RUN
@@ -25,7 +24,6 @@ from conformance.classifier.model.workloads import (
     WORKLOADS,
     Controller,
     Key,
-    UnknownWorkload,
     controller_type,
 )
 from conformance.classifier.model.workloads.built_in import Job
@@ -41,7 +39,7 @@ from conformance.classifier.stages.evictions import eviction_loop
 from conformance.classifier.stages.failed import as_terminal, is_newest_of_workload, last_problem_of
 from conformance.classifier.stages.kubelet import containers_of, events_about, has_started
 from conformance.classifier.stages.sidecars import finished_containers, held_open, progress_of
-from conformance.classifier.status import ObjectStatus, State, conventions, status_of
+from conformance.classifier.status import ObjectStatus, State, status_of
 from conformance.durations import format_duration
 
 _SCHEDULED_RUN = re.compile(r"-\d{8}$")
@@ -336,30 +334,10 @@ def controller_problem(cluster: ClusterState, controller: Controller) -> Problem
     ready = ready if has_every_pod(cluster, controller) else max(ready, counted)
     if ready < wanted:
         return Problem(NotReady.WarmingUp, since, (f"It wants {wanted} pods, and {ready} are ready.",))
-    if isinstance(controller, UnknownWorkload) and (stated := _stated_problem(cluster, controller, since)):
-        return stated
     if (available := controller.available()) is not None and available < wanted:
         evidence = f"{available} of its {wanted} pods have been ready for its minReadySeconds."
         since = max(since, min(available_at(controller, pods), cluster.now))
         return Problem(NotReady.WarmingUp, since, (evidence,))
-    return None
-
-
-def _stated_problem(cluster: ClusterState, workload: UnknownWorkload, since: datetime) -> Problem | None:
-    """What a custom resource's own status holds against it. Healthy pods do not outvote that."""
-    pods = [pod for pod in cluster.pods_under(workload.key) if pod.live]
-    status = conventions.read(workload, len(pods) if has_every_pod(cluster, workload) else 0)
-    said = (Quote(str(status), "Its status says"),)
-    if status.state is State.OUTDATED:
-        # Nothing records when it was changed.
-        return Problem(Starting.RollingOut, cluster.read_at, ("Its controller has not yet seen the change.",))
-    if status.state is State.FAILED:
-        return Problem(NotReady.Unrecognized, status.since, said)
-    if status.state is State.IN_PROGRESS:
-        return Problem(NotReady.WarmingUp, max(since, status.since), said)
-    if cluster.policy.until is Until.COMPLETED and workload.may_yet_end(pods):
-        evidence = f"The {workload.kind} is Running, and nothing shows that it has ended or is a service."
-        return Problem(NotReady.StillRunning, since, (evidence,), Escalation.TRANSIENT)
     return None
 
 

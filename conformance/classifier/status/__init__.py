@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from conformance.classifier.model.objects import Object
+from conformance.classifier.model.status import ObjectStatus, State
 from conformance.classifier.model.workloads import (
     UnknownWorkload,
     argo,
@@ -13,8 +14,7 @@ from conformance.classifier.model.workloads import (
     tekton,
     volcano,
 )
-from conformance.classifier.status import conventions, readers
-from conformance.classifier.status.result import ObjectStatus, State
+from conformance.classifier.status import readers
 
 __all__ = ["ObjectStatus", "State", "status_of"]
 
@@ -28,7 +28,7 @@ _READERS: dict[type[Object], Callable[[Any], ObjectStatus]] = {
     tekton.TaskRun: readers.tekton_run,
     volcano.VolcanoJob: readers.volcano_job,
     # The view of every kind that has none of its own.
-    UnknownWorkload: conventions.read,
+    UnknownWorkload: readers.custom_resource,
 }
 _LEFT_TO_ITS_PODS = ObjectStatus(State.UNKNOWN)
 

@@ -11,7 +11,7 @@ _IRREGULAR = {
     "ready": ("size", "desired", "replicas"),
     "numberReady": ("desiredNumberScheduled",),
     "numberAvailable": ("desiredNumberScheduled",),
-    "currentHealthy": ("desiredHealthy",),
+    "currentHealthy": ("desiredHealthy", "expectedMachines"),
 }
 _FRACTION = re.compile(r"(\d{1,9})/(\d{1,9})")
 _DEEPEST = 2

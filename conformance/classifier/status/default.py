@@ -7,11 +7,12 @@ from datetime import datetime
 import msgspec
 
 from conformance.classifier.model.objects import LONG_AGO, Time
+from conformance.classifier.model.status import ObjectStatus, State
 from conformance.classifier.status.conditions import behind, condition_signals
 from conformance.classifier.status.counts import count_signals
 from conformance.classifier.status.fields import field_signals
-from conformance.classifier.status.result import ObjectStatus, State
 from conformance.classifier.status.signals import Fields, Rank, Signal, fields_in, items_in, number, text_in
+from conformance.formatting import first_few
 
 _STATES = {
     Rank.FINAL: State.FAILED,
@@ -36,6 +37,11 @@ _RUNS_TO_END = re.compile(
 _ONLY_DATA = re.compile(r".*(Composition|Config|Grant|Monitor|Preset|Probe|Rule|Runtime|Template)")
 # These say nothing until their first run.
 _SCHEDULES = re.compile(r"Cron|Schedule")
+_DONE = re.compile(
+    r"(?im)^(succeeded|successful|completed?|finished)=true|=(succeeded|successful|completed?|finished)$"
+)
+_RUNNING = re.compile(r"(?im)^(running=true|[\w.]*(phase|state|status)=running$)")
+_PARTS = {"f:spec", "f:status"}
 _HOLDS = ("suspend", "suspended", "pause", "paused")
 
 
@@ -54,18 +60,31 @@ def read_default(raw: Fields, has_status: bool | None = None) -> ObjectStatus:
         signals += field_signals(status, generation, runs_to_end)
         signals += count_signals(status, fields_in(raw, "spec"))
     if not signals:
-        # Every Crossplane provider has this kind, whose status only counts its users.
-        return ObjectStatus(
-            State.NO_STATUS if kind.endswith("ProviderConfig") else State.UNKNOWN, since=_since(raw, "")
-        )
+        return _saying_nothing(raw, kind, status)
     # Of equals, one with a message says most.
     first = min(signals, key=lambda signal: (signal.rank, not signal.message))
     state = _STATES[first.rank]
     # A phase has neither a time nor, often, a message, but the condition that goes with it has.
     others = sorted(one for one in signals if one.time and _STATES[one.rank] is not State.CURRENT)
     detail = others[0] if others and not first.time else first
-    since = _since(raw, detail.time or max(signal.time for signal in signals))
-    return ObjectStatus(state, first.rank is Rank.FINAL, first.reason, first.message or detail.message, since)
+    if state is State.OUTDATED:
+        since = _last_change(raw)
+    else:
+        since = _since(raw, detail.time or max(signal.time for signal in signals))
+    said = "\n".join(signal.reason for signal in signals)
+    final = first.rank is Rank.FINAL or (state is State.CURRENT and _DONE.search(said) is not None)
+    message, is_running = first.message or detail.message, _RUNNING.search(said) is not None
+    return ObjectStatus(state, final, first.reason, message, since, is_running=is_running)
+
+
+def _saying_nothing(raw: Fields, kind: str, status: Fields) -> ObjectStatus:
+    # Every Crossplane provider has this kind, whose status only counts its users.
+    if kind.endswith("ProviderConfig"):
+        return ObjectStatus(State.NO_STATUS)
+    # A schema's defaults fill in empty fields before any controller has looked.
+    written = [name for name, value in status.items() if value and value != -1]
+    reason = "NoConvention" if written else ""
+    return ObjectStatus(State.UNKNOWN, False, reason, first_few(written), _since(raw, ""))
 
 
 def earlier_generation(raw: Fields) -> Signal | None:
@@ -92,12 +111,15 @@ def _intentions(raw: Fields) -> Iterator[Signal]:
 
 def _since(raw: Fields, stated: str) -> datetime:
     """No earlier than the last change of its spec, which starts its controller's work anew."""
-    metadata = fields_in(raw, "metadata")
-    writes = (
-        one for one in items_in(metadata.get("managedFields")) if "f:spec" in fields_in(one, "fieldsV1")
-    )
-    times = (stated, text_in(metadata, "creationTimestamp"), *(text_in(one, "time") for one in writes))
-    return max(map(_time, times))
+    created = text_in(fields_in(raw, "metadata"), "creationTimestamp")
+    return max(_time(stated), _time(created), _last_change(raw))
+
+
+def _last_change(raw: Fields) -> datetime:
+    writers = items_in(fields_in(raw, "metadata").get("managedFields"))
+    # Without a status subresource, a controller's entry is dated by its last write of the status.
+    of_spec = (one for one in writers if fields_in(one, "fieldsV1").keys() & _PARTS == {"f:spec"})
+    return max((_time(text_in(one, "time")) for one in of_spec), default=LONG_AGO)
 
 
 def _time(text: str) -> datetime:

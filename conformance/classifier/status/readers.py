@@ -2,20 +2,30 @@
 
 import re
 
-from conformance.classifier.model.objects import LONG_AGO
+from conformance.classifier.model.objects import LONG_AGO, Status
+from conformance.classifier.model.status import ObjectStatus, State
 from conformance.classifier.model.workloads.argo import Workflow
 from conformance.classifier.model.workloads.built_in import Job
+from conformance.classifier.model.workloads.custom import UnknownWorkload
 from conformance.classifier.model.workloads.jobset import JobSet
 from conformance.classifier.model.workloads.ray import RayCluster, RayJob
 from conformance.classifier.model.workloads.tekton import Run
 from conformance.classifier.model.workloads.volcano import VolcanoJob
-from conformance.classifier.status.conventions import latest_condition
-from conformance.classifier.status.result import ObjectStatus, State
 
 _NEVER_RAN = re.compile(
     r"CouldntGet\w+|\w+(Resolution|Validation|Verification|ImagePull)Failed|Pod(Admission|Creation)Failed"
     r"|PipelineInvalidGraph|Parameter(Missing|TypeMismatch)|InvalidWorkspaceBindings|CreateContainerConfigError"
 )
+
+
+def latest_condition(status: Status) -> str:
+    return str(max(status.conditions, key=lambda condition: condition.changed, default=""))
+
+
+def custom_resource(item: UnknownWorkload) -> ObjectStatus:
+    """An installer that has succeeded or failed still wants what it installed to run."""
+    reading = item.reading
+    return reading._replace(final=False) if reading.final and not item.runs_to_completion() else reading
 
 
 def job(item: Job) -> ObjectStatus:

@@ -1,13 +1,15 @@
 """Rules as data, in the form of Flux's `healthCheckExprs`, and the choice between a rule and the default."""
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from msgspec.structs import replace
 
-from conformance.classifier.model.cel import CelError, Program, Variables
+from conformance.classifier.model.cel import CelError, Variables
 from conformance.classifier.model.objects import group_of
+from conformance.classifier.model.snapshot import Snapshot
+from conformance.classifier.model.status import ObjectStatus, State, StatusRule, StatusRules
+from conformance.classifier.model.workloads import UnknownWorkload
 from conformance.classifier.status.default import earlier_generation, read_default
-from conformance.classifier.status.result import ObjectStatus, State
 from conformance.classifier.status.signals import Fields, fields_in, text_in
+from conformance.formatting import first_few
 
 # In the order of asking. Flux stops waiting at `failed`, so that is final.
 # `suspended` and `retrying` are not in Flux.
@@ -20,42 +22,57 @@ CHECKS = {
 }
 
 
-class Rule(NamedTuple):
-    # Its file and line.
-    origin: str
-    # By their keys in the file: `message`, and those of CHECKS.
-    programs: Mapping[str, Program]
+def with_statuses(snapshot: Snapshot, rules: StatusRules) -> Snapshot:
+    """The same, with the reading of each custom resource that has no view."""
+    items = snapshot.all(UnknownWorkload)
+    unread = [item for item in items if rules not in item.readings]
+    for item in unread:
+        item.readings[rules] = _reading(item, rules)
+    if all(item.reading is item.readings[rules] for item in items):
+        return snapshot
+    return snapshot.replacing(UnknownWorkload, (replace(one, reading=one.readings[rules]) for one in items))
 
 
-# From an API group and a kind.
-Rules = Callable[[str, str], Rule | None]
+def _reading(item: UnknownWorkload, rules: StatusRules) -> ObjectStatus:
+    if item.is_saved:
+        rule = rules(item.key.group, item.kind)
+        if rule is None or rule.words is None:
+            return item.reading
+        if needed := sorted(rule.words & item.omitted):
+            message = f"The rule at {rule.origin} needs {first_few(needed)}, which a snapshot does not save."
+            return ObjectStatus(State.UNREADABLE, False, "RuleError", message)
+        found = read_object(item.fields, rules)
+        return found._replace(since=max(found.since, item.reading.since))
+    return read_object(item.fields, rules, item.has_status)
 
 
-def read_object(raw: Fields, rules: Rules, has_status: bool | None = None) -> ObjectStatus:
+def read_object(raw: Fields, rules: StatusRules, has_status: bool | None = None) -> ObjectStatus:
     """What a decoded object of any kind reports of itself."""
     rule = rules(group_of(text_in(raw, "apiVersion")), text_in(raw, "kind"))
     if rule is None or earlier_generation(raw) or text_in(fields_in(raw, "metadata"), "deletionTimestamp"):
         return read_default(raw, has_status)
     variables = Variables({"spec": {}, **raw})
     check, error = _first_that_holds(rule, variables)
-    if check == "current":
-        return ObjectStatus(State.CURRENT)
     # The rule decides. The default reader knows where a reason and its time usually stand.
     usual = read_default(raw, has_status=True)
+    if check == "current":
+        has_ended = usual.final and usual.state is State.CURRENT
+        return ObjectStatus(State.CURRENT, has_ended, since=usual.since, is_running=usual.is_running)
     if check is None and not fields_in(raw, "status"):
         return usual
     if check is None and error:
-        return ObjectStatus(State.IN_PROGRESS, False, "RuleError", error, usual.since)
-    if usual.state is State.CURRENT:
+        return ObjectStatus(State.UNREADABLE, False, "RuleError", error, usual.since)
+    if usual.state in (State.CURRENT, State.UNKNOWN):
         usual = usual._replace(reason="", message="")
-    state = CHECKS[check or "inProgress"]
-    reason = usual.reason or f"The rule at {rule.origin} says {check or 'not current'}"
-    return ObjectStatus(
-        state, check == "failed", reason, _message(rule, variables) or usual.message, usual.since
+    return usual._replace(
+        state=CHECKS[check or "inProgress"],
+        final=check == "failed",
+        reason=usual.reason or f"The rule at {rule.origin} says {check or 'not current'}",
+        message=_message(rule, variables) or usual.message,
     )
 
 
-def _first_that_holds(rule: Rule, variables: Variables) -> tuple[str | None, str]:
+def _first_that_holds(rule: StatusRule, variables: Variables) -> tuple[str | None, str]:
     """Also the first error. After one, the object can still be found at fault, but never current."""
     error = ""
     for check in CHECKS:
@@ -73,7 +90,7 @@ def _first_that_holds(rule: Rule, variables: Variables) -> tuple[str | None, str
     return None, error
 
 
-def _message(rule: Rule, variables: Variables) -> str:
+def _message(rule: StatusRule, variables: Variables) -> str:
     try:
         message = rule.programs["message"].evaluate(variables) if "message" in rule.programs else None
     except CelError:

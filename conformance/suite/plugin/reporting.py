@@ -112,6 +112,7 @@ class Reporting:
             additions=tuple(record.additions),
             images=tuple(record.images),
             judged=tuple(record.judged),
+            not_judged=tuple(record.not_judged),
         )
 
     def finish(self, settings: Settings) -> None:

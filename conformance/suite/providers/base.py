@@ -84,6 +84,7 @@ class ClusterInfo:
     loaded_images: frozenset[str] = frozenset()
     profile: Profile = field(default_factory=Profile)
     as_written: bool = False
+    rules: tuple[Path, ...] = ()
     # The nodes chosen in each of the profile's pools. On a throwaway cluster, all are in `nodes`.
     pools: Mapping[str, tuple[NodeRoom, ...]] = field(default_factory=dict)
     # The pool that `nodes` are of, and whether the scenario asked for it or has nowhere else to go.
@@ -285,6 +286,7 @@ def await_ready(cluster: Cluster, login: Login) -> ClusterInfo:
         patience=cluster.settings.patience,
         profile=cluster.settings.profile,
         as_written=cluster.settings.as_written,
+        rules=cluster.settings.rules,
     )
     with closing(info.open_api()) as api:
         cluster.await_(lambda: len(open_nodes(api)) >= cluster.settings.nodes, "every node to be ready")

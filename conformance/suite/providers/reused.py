@@ -118,6 +118,7 @@ class ReusedCluster(Cluster):
             patience=self.settings.patience,
             profile=self.settings.profile,
             as_written=self.settings.as_written,
+            rules=self.settings.rules,
             is_reused=True,
         )
 

@@ -9,6 +9,7 @@ from conformance.classifier import Code, Headline, Target, Until, Verdict
 from conformance.classifier.model import causes
 from conformance.classifier.model.kinds import CLAIM, group_of
 from conformance.classifier.model.quantity import Quantity
+from conformance.classifier.model.workloads import WORKLOADS
 from conformance.errors import suggest
 from conformance.kube.writing import Manifest
 from conformance.library.rules import installed_rules
@@ -88,8 +89,13 @@ class Expect(Step):
         return Target.parse(self.workload) if self.workload else None
 
     @property
+    def is_about_a_resource(self) -> bool:
+        """Whether it names a kind that is not in every reading."""
+        target = self.target
+        return bool(target and not any(target.matches(kind, target.name, group) for group, kind in WORKLOADS))
+
+    @property
     def is_about_a_claim(self) -> bool:
-        """Claims are otherwise read only for a pod that waits on one."""
         return bool(self.target and self.target.matches(CLAIM.name, self.target.name))
 
     def lint(self) -> Iterator[Problem]:

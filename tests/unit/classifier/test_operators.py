@@ -53,7 +53,7 @@ def test_what_starts_nothing_is_no_finding(item):
     assert answer(read([item, service()])) == "ok"
 
 
-@pytest.mark.parametrize(("ready", "expected"), [("True", "ok"), ("False", "unknown Unrecognized")])
+@pytest.mark.parametrize(("ready", "expected"), [("True", "ok"), ("False", "stuck Failing")])
 def test_but_any_kind_with_conditions_can_be_named(ready, expected):
     item = other(condition("Ready", ready), kind="Widget")
     assert answer(read([item, service()]), item) == expected
@@ -74,7 +74,7 @@ def test_a_refused_pod_shows_a_workload_that_was_not_read(message, expected):
         (ray_job("Failed", "FAILED"), "completed", "stuck JobFailed"),
         (workflow("Succeeded"), "completed", "ok"),
         (other(condition("Running", "True"), readyReplicas=1), "completed", "wait StillRunning"),
-        (other(condition("Running", "True"), condition("Ready", "False")), "ready", "unknown WarmingUp"),
+        (other(condition("Running", "True"), condition("Ready", "False")), "ready", "stuck Failing"),
     ],
 )
 def test_beyond_starting(item, until, expected):
@@ -94,21 +94,21 @@ IS_READY = condition("Ready", "True", "1m")
     ("item", "until", "expected"),
     [
         (database(replicas=3, readyReplicas=3), "ready", "ok"),
-        (database(replicas=3, readyReplicas=1), "ready", "wait WarmingUp"),
-        (database(IS_READY, replicas=3, availableReplicas=2), "ready", "wait WarmingUp"),
-        (database(IS_READY, replicas=3, readyReplicas=3, updatedReplicas=1), "ready", "wait WarmingUp"),
+        (database(replicas=3, readyReplicas=1), "ready", "wait Reconciling"),
+        (database(IS_READY, replicas=3, availableReplicas=2), "ready", "wait Reconciling"),
+        (database(IS_READY, replicas=3, readyReplicas=3, updatedReplicas=1), "ready", "wait Reconciling"),
         (database(phase="Running"), "ready", "ok"),
-        (database(condition("Ready", "False", "1m"), phase="Running"), "ready", "wait WarmingUp"),
-        (database(IS_READY, replicas=3, readyReplicas=1, state={"odd": 1}), "ready", "wait WarmingUp"),
-        (database(IS_READY, phase="Upgrading"), "ready", "wait WarmingUp"),
-        (database(IS_READY, condition("Degraded", "True", "1m")), "ready", "wait Unrecognized"),
+        (database(condition("Ready", "False", "1m"), phase="Running"), "ready", "wait Failing"),
+        (database(IS_READY, replicas=3, readyReplicas=1, state={"odd": 1}), "ready", "wait Reconciling"),
+        (database(IS_READY, phase="Upgrading"), "ready", "wait Reconciling"),
+        (database(IS_READY, condition("Degraded", "True", "1m")), "ready", "wait Failing"),
         (database(IS_READY, condition("Failed", "True", "9m")), "ready", "ok"),
         (database(IS_READY, observedGeneration=2), "ready", "ok"),
-        (database(IS_READY, observedGeneration=1), "ready", "wait RollingOut"),
-        (database(IS_READY, observedGeneration="1"), "ready", "wait RollingOut"),
+        (database(IS_READY, observedGeneration=1), "ready", "wait Reconciling"),
+        (database(IS_READY, observedGeneration="1"), "ready", "wait Reconciling"),
         (database(IS_READY, observedGeneration="5c7b9"), "ready", "ok"),
-        (database(IS_READY | {"observedGeneration": 1}), "ready", "wait RollingOut"),
-        (database(kind="Backup", phase="Running"), "completed", "wait StillRunning"),
+        (database(IS_READY | {"observedGeneration": 1}), "ready", "wait Reconciling"),
+        (database(kind="Backup", phase="Running"), "completed", "wait Reconciling"),
         (database(kind="Export", phase="Running"), "completed", "wait StillRunning"),
         (database(kind="Backup", phase="Completed"), "completed", "ok"),
         (database(IS_READY, phase="Running"), "completed", "ok"),
@@ -122,7 +122,7 @@ def test_an_unknown_kind_is_not_ok_against_its_own_status(item, until, expected)
 def test_nor_do_its_healthy_pods_or_neighbours_speak_for_it():
     item = database(replicas=3, readyReplicas=1)
     for pod in (service(), service(owner=item, age="1m")):
-        assert answer(read([item, pod]), until="ready") == "wait WarmingUp"
+        assert answer(read([item, pod]), until="ready") == "wait Reconciling"
 
 
 def test_a_failed_run_is_history_once_it_has_been_submitted_again():
@@ -146,7 +146,7 @@ def test_a_snapshot_keeps_nothing_that_a_program_wrote():
     assert "hunter2" not in dump_snapshot(read([argo, ray_job("Failed", "FAILED", message="token=hunter2")]))
 
 
-@pytest.mark.parametrize("ready", ["False", "Unknown"])
-def test_a_service_of_an_unknown_kind_that_is_not_ready_is_not_ok(ready):
+@pytest.mark.parametrize(("ready", "expected"), [("False", "stuck Failing"), ("Unknown", "unknown Reconciling")])
+def test_a_service_of_an_unknown_kind_that_is_not_ready_is_not_ok(ready, expected):
     item = other(condition("Ready", ready), kind="InferenceService")
-    assert answer(read([item, service()])) == "unknown Unrecognized"
+    assert answer(read([item, service()])) == expected

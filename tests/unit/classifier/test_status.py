@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from conformance.classifier.model.kinds import decode_object, decode_unknown, find_kind
+from conformance.classifier.model.kinds import decode_object, find_kind
 from conformance.classifier.status import State, status_of
 from tests.objects import condition, thing
 
@@ -18,8 +18,7 @@ def conditions(type, status):
 def read(kind, status):
     item = thing(kind.removeprefix("Volcano"), "it", meta={"generation": 2}, status=status)
     name, version, data = item["kind"], API_VERSIONS.get(kind, item["apiVersion"]), json.dumps(item).encode()
-    known = find_kind(name, version)
-    return status_of(decode_object(known, data) if known else decode_unknown(name, version, data))
+    return status_of(decode_object(find_kind(name, version), data))
 
 
 @pytest.mark.parametrize(
@@ -36,12 +35,6 @@ def read(kind, status):
         ("Workflow", {"phase": "Error"}, State.FAILED, True),
         ("VolcanoJob", {"state": {"phase": "Completing"}}, State.CURRENT, True),
         ("Deployment", {}, State.UNKNOWN, False),
-        ("Database", conditions("Ready", "True"), State.CURRENT, False),
-        ("Database", conditions("Ready", "False"), State.IN_PROGRESS, False),
-        ("Database", conditions("Degraded", "True"), State.FAILED, False),
-        ("Database", conditions("Ready", "True") | {"observedGeneration": 1}, State.OUTDATED, False),
-        ("Database", conditions("Polished", "True"), State.UNKNOWN, False),
-        ("TrainingJob", conditions("Failed", "True"), State.FAILED, True),
     ],
 )
 def test_each_kind_is_read(kind, status, state, final):

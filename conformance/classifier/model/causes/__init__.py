@@ -19,6 +19,7 @@ from conformance.classifier.model.causes.placement import Admission as Admission
 from conformance.classifier.model.causes.placement import Quota as Quota
 from conformance.classifier.model.causes.placement import Scheduling as Scheduling
 from conformance.classifier.model.causes.queueing import Queued as Queued
+from conformance.classifier.model.causes.resources import Resource as Resource
 from conformance.classifier.model.causes.running import INIT_FAILED as INIT_FAILED
 from conformance.classifier.model.causes.running import INIT_OUT_OF_MEMORY as INIT_OUT_OF_MEMORY
 from conformance.classifier.model.causes.running import INIT_OVERDUE as INIT_OVERDUE
@@ -41,6 +42,7 @@ WORDINGS = (*placement.WORDINGS, *running.WORDINGS, DOWN_MEANWHILE)
 ONLY_STARTED = "Everything has started, but some of it is not ready or has failed."
 ALL_READY = "Everything is ready."
 ALL_COMPLETED = "Everything that ends has completed, and the rest is ready."
+NOTHING_JUDGED = "Everything exists, but none of it was judged."
 NOT_SEEN_READY = "This workload has started, but nothing is left to show that it did its work."
 WOULD_START = "There is room for it now."
 WOULD_COME_BACK = "Everything would come back."
@@ -61,6 +63,6 @@ def fixed_sentences() -> frozenset[str]:
     texts += [text for wording in WORDINGS for text in wording]
     texts += [ALL_STARTED, WOULD_START, NOT_ENOUGH_READ_TO_FIT, NOT_ENOUGH_READ, REMOVED_UNSTARTED]
     texts += [WOULD_COME_BACK, NOT_ENOUGH_READ_TO_REHEARSE]
-    texts += [ONLY_STARTED, ALL_READY, ALL_COMPLETED, NOT_SEEN_READY]
+    texts += [ONLY_STARTED, ALL_READY, ALL_COMPLETED, NOTHING_JUDGED, NOT_SEEN_READY]
     texts += [ENDED_UNSEEN, *IN_GRACE.split("{when}"), OVERDUE, OVERDUE_REMEDY, CLEARING_REMEDY]
     return frozenset(text.strip() for text in texts if text)

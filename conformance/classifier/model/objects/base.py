@@ -45,6 +45,7 @@ class Annotations(View):
     template_generation: str = field(default="", name="deprecated.daemonset.template.generation")
     helm_release: str = field(default="", name="meta.helm.sh/release-name")
     helm_hook: str = field(default="", name="helm.sh/hook")
+    ignore: str = field(default="", name="conformance.test/ignore")
     volcano_group: str = field(default="", name="scheduling.k8s.io/group-name")
     volcano_queue: str = field(default="", name="scheduling.volcano.sh/queue-name")
     kai_group: str = field(default="", name="pod-group-name")
@@ -123,6 +124,10 @@ class Object(View):
         return self.metadata.deletion_timestamp is not None
 
     @property
+    def is_ignored(self) -> bool:
+        return self.metadata.annotations.ignore == "true"
+
+    @property
     def deletion_requested(self) -> datetime | None:
         """The deletion timestamp itself is a deadline, which may lie in the future."""
         deadline = self.metadata.deletion_timestamp
@@ -150,6 +155,8 @@ class Kind:
     qualified: bool = False
     # Its objects in other namespaces hold what a workload here may wait for, so those are read too.
     shared: bool = False
+    # Whether it has a status subresource, where discovery says.
+    has_status: bool | None = None
 
     @cached_property
     def group(self) -> str:

@@ -22,6 +22,7 @@ _ENDED = ("Succeeded", "Failed")
 
 
 class Port(View):
+    name: str = ""
     host_port: int = 0
     host_ip: str = field(default="", name="hostIP")
     protocol: str = ""

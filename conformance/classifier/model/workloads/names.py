@@ -20,6 +20,11 @@ _SPELLINGS: dict[str, Kind] = {}
 def register(*kinds: Kind) -> None:
     for kind in kinds:
         WORKLOADS[kind.group, kind.name] = KINDS_BY_VIEW[kind.view] = kind
+    register_names(*kinds)
+
+
+def register_names(*kinds: Kind) -> None:
+    for kind in kinds:
         if not kind.qualified:
             _GROUPS[kind.name] = kind.group
             _SPELLINGS.update(dict.fromkeys((kind.name.lower(), kind.plural), kind))

@@ -142,6 +142,7 @@ def inspect_cluster(api: Api, settings: Settings, run_id: str) -> ClusterInfo:
         patience=settings.patience,
         profile=settings.profile,
         as_written=settings.as_written,
+        rules=settings.rules,
         pools={name: own for name, own in chosen.items() if name},
         pool=pool,
         is_pool_borrowed=pool != default,

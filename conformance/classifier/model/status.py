@@ -1,9 +1,11 @@
-"""The one result of every reader."""
+"""What an object reports of itself: the one result of every reader, and the form of a rule."""
 
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from enum import Enum
 from typing import NamedTuple, Self
 
+from conformance.classifier.model.cel import Program
 from conformance.classifier.model.objects import LONG_AGO, Condition
 
 
@@ -19,6 +21,10 @@ class State(Enum):
     SUSPENDED = "suspended"
     # Its kind never says anything.
     NO_STATUS = "no status"
+    # Its rule cannot be evaluated on it.
+    UNREADABLE = "unreadable"
+    # No reader has been applied yet.
+    UNREAD = "unread"
 
 
 class ObjectStatus(NamedTuple):
@@ -30,6 +36,8 @@ class ObjectStatus(NamedTuple):
     since: datetime = LONG_AGO
     # For a final failure: whether it shows that nothing of it ever ran.
     never_ran: bool = False
+    # Whether it calls itself running.
+    is_running: bool = False
 
     @classmethod
     def ended(cls, state: State, condition: Condition) -> Self:
@@ -39,5 +47,26 @@ class ObjectStatus(NamedTuple):
     def has_failed_for_good(self) -> bool:
         return self.final and self.state is State.FAILED
 
+    @property
+    def has_time(self) -> bool:
+        return self.since > LONG_AGO
+
     def __str__(self) -> str:
         return f"{self.reason} {self.message}".strip()
+
+
+class StatusRule(NamedTuple):
+    # Its file and line.
+    origin: str
+    # By their keys in the file, such as `current` and `message`.
+    programs: Mapping[str, Program]
+    # Every word in its expressions, if it is the user's.
+    words: frozenset[str] | None = None
+
+
+# From an API group and a kind.
+StatusRules = Callable[[str, str], StatusRule | None]
+
+
+def no_rules(_group: str, _kind: str) -> None:
+    return None
