@@ -11,7 +11,7 @@ from dataclasses import replace
 import tenacity
 
 from conformance.classifier import Code, Snapshot, Until, Verdict
-from conformance.classifier.model.kinds import CLAIM, POD
+from conformance.classifier.model.kinds import POD
 from conformance.classifier.model.objects import Pod
 from conformance.classifier.model.workloads import UnknownWorkload
 from conformance.classifier.stages.wiring import CHECKS

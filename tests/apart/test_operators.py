@@ -1,11 +1,10 @@
 """Operators' workloads on a real API server, with its own discovery and RBAC. No operator runs."""
 
-import json
 
 import pytest
 
 from conformance.suite.timeouts import wait_until
-from tests.manifests import definition, deployment
+from tests.manifests import definition
 from tests.tooling import chart
 
 REFUSAL = 'FailedCreateHeadPod\nadmission webhook "policy.test" denied the request: no'
@@ -37,7 +36,7 @@ def test_one_with_no_pod_is_judged_where_it_may_be_listed_and_unread_elsewhere(
     # Argo CD serves the group of Argo's Workflows, and not that kind.
     define("Application", "argoproj.io")
     assert doctor(f"--kubeconfig {proxy.kubeconfig}")["unread"] == []
-    assert [str(one) for one in proxy.seen if "argoproj" in str(one)] == []
+    assert [str(one) for one in proxy.seen if "workflows" in str(one)] == []
 
     define("RayCluster", "ray.io")
     sh(
@@ -61,24 +60,11 @@ def test_one_with_no_pod_is_judged_where_it_may_be_listed_and_unread_elsewhere(
         answer = doctor(f"--kubeconfig {login}")
         answers[role] = answer["verdict"], answer["unread"]
     assert answers == {
-        "view": ("ok", ["nodes", "rayclusters"]),
-        "pending-conformance-doctor": ("stuck", ["nodes"]),
+        "view": ("ok", ["nodes", "rayclusters", "applications.argoproj.io"]),
+        "pending-conformance-doctor": ("stuck", ["nodes", "applications.argoproj.io"]),
     }
 
     define("Simulation", "example.test")
     simulation = {"apiVersion": "example.test/v1", "kind": "Simulation", "metadata": {"name": "x"}}
     sh(f"kubectl -n {ns} create -f -", simulation)
     assert doctor("simulation/x", codes=(4,))["findings"][0]["kind"] == "Simulation"
-
-
-def test_a_manifest_s_custom_resource_is_judged_or_named(sh, ns, define, tmp_path):
-    define("Vault", "example.test")
-    vault = {"apiVersion": "example.test/v1", "kind": "Vault", "metadata": {"name": "keys"}}
-    (file := tmp_path / "all.json").write_text(
-        json.dumps({"kind": "List", "apiVersion": "v1", "items": [deployment("web"), vault]})
-    )
-    sh(f"kubectl -n {ns} apply -f {file}")
-    assert "Not judged" in sh(f"conformance wait -n {ns} -f {file}").stderr
-    patch = f"kubectl -n {ns} patch vault keys --subresource=status --type=merge --patch-file=/dev/stdin"
-    sh(patch, {"status": {"conditions": [{"type": "Ready", "status": "False", "reason": "Sealed"}]}})
-    assert "Sealed" in sh(f"conformance wait -n {ns} -f {file} --timeout 3s", codes=(4,)).stdout

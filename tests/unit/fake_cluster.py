@@ -20,7 +20,7 @@ class FakeCluster:
 
     def __init__(self, server, *objects):
         self._objects, self._changes, self._changed = defaultdict(dict), [], threading.Condition()
-        self._groups, self._is_open = {"apps/v1", "batch/v1"}, True
+        self._groups, self._is_open = {"apps/v1", "batch/v1", "networking.k8s.io/v1", "autoscaling/v2"}, True
         self.put(*objects)
         server.answer = self.answer
 

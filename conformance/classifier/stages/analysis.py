@@ -34,9 +34,8 @@ from conformance.classifier.stages.findings import HeadlinedFinding, build_diagn
 from conformance.classifier.stages.holders import DiagnosedCluster
 from conformance.classifier.stages.kubelet import has_started, lost_node
 from conformance.classifier.stages.queues import unread_owner_problems
-from conformance.classifier.stages.scheduling import claim_problem
-from conformance.classifier.stages.statements import stated_problems
 from conformance.classifier.stages.resources import IGNORED, has_no_pods, is_ignored, resource_outcome
+from conformance.classifier.stages.statements import stated_problems
 from conformance.classifier.stages.wiring import CHECKS
 from conformance.classifier.status import status_of
 from conformance.errors import InputError, TargetNotFoundError, did_you_mean

@@ -62,7 +62,11 @@ def resource_outcome(cluster: ClusterState, item: Object) -> Outcome:
     if not isinstance(getattr(item, "status", None), Status):
         return _ONLY_FOR_OTHERS
     status = read_default(encode_object(item), has_status=True)
-    return _silence(cluster, key, status) if status.state in _SAYS_NOTHING else stated_problem(cluster, key, status)
+    return (
+        _silence(cluster, key, status)
+        if status.state in _SAYS_NOTHING
+        else stated_problem(cluster, key, status)
+    )
 
 
 def _of_custom(cluster: ClusterState, item: UnknownWorkload) -> Outcome:
@@ -91,11 +95,15 @@ def _silence(cluster: ClusterState, key: Key, status: ObjectStatus, is_workload:
         is_settled = cluster.now - status.since >= max(policy.grace, OPERATOR_SILENCE)
         if is_settled and not (is_named or is_workload):
             return _UNREADABLE
-        return Problem(Resource.Unrecognized, status.since, (f"Its status has {status.message}.", _UNREADABLE))
+        return Problem(
+            Resource.Unrecognized, status.since, (f"Its status has {status.message}.", _UNREADABLE)
+        )
     may_lack_operator = policy.is_throwaway and not is_named
     if may_lack_operator and cluster.now - max(status.since, cluster.cached(_last_ready)) >= OPERATOR_SILENCE:
         return _NO_OPERATOR
-    return Problem(Resource.NoStatusYet, status.since, (f"No controller has written this {key.kind}'s status.",))
+    return Problem(
+        Resource.NoStatusYet, status.since, (f"No controller has written this {key.kind}'s status.",)
+    )
 
 
 def _is_left_to_its_owner(cluster: ClusterState, item: UnknownWorkload) -> bool:

@@ -164,10 +164,10 @@ class ScenarioNamespace:
         self._create(address, manifest)
         return address
 
-    def patch(self, address: Address, changes: Manifest) -> None:
+    def patch(self, address: Address, changes: Manifest, subresource: str = "") -> None:
         if uid := self._precondition(address):
             changes = changes | {"metadata": (changes.get("metadata") or {}) | {"uid": uid}}
-        self.writer.patch(address, changes)
+        self.writer.patch(address, changes, subresource)
 
     def delete(self, address: Address, foreground: bool = False) -> None:
         self.writer.delete(address, uid=self._precondition(address), foreground=foreground)

@@ -4,7 +4,7 @@ import copy
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from conformance.classifier import Target
 from conformance.classifier.model.kinds import KINDS, POD, group_of
@@ -112,6 +112,7 @@ class Patch(Step):
 
     object: ObjectName
     merge: Manifest
+    subresource: Literal["status"] | None = None
 
     def submits(self, earlier: Sequence[Step]) -> Sequence[Manifest]:
         for index in reversed(range(len(earlier))):
@@ -125,13 +126,14 @@ class Patch(Step):
         return []
 
     def permissions(self, earlier: Sequence[Step], writer: Writer) -> Iterator[Permission]:
-        return _permissions_on(self.object, earlier, writer, "patch")
+        for one in _permissions_on(self.object, earlier, writer, "patch"):
+            yield one._replace(resource=f"{one.resource}/{self.subresource}") if self.subresource else one
 
     def run(self, context: StepContext) -> None:
         address = context.namespace.find(self.object)
         if address.plural == "secrets":
             context.secrets.learn([self.merge | {"kind": "Secret"}])
-        context.namespace.patch(address, context.with_defaults(self.merge))
+        context.namespace.patch(address, context.with_defaults(self.merge), self.subresource or "")
 
 
 class Delete(Step):
@@ -234,6 +236,10 @@ def apply_manifest(namespace: ScenarioNamespace, manifest: Manifest) -> None:
         versions = [f"{spec['group']}/{one['name']}" for one in spec.get("versions", ()) if one["served"]]
         discovery = Discovery(namespace.api.get)
         served = ([one.plural for one in discovery.resources(version)] for version in versions)
+        # One whose names are refused is never served, which an `expect` will say.
+        conditions = current("status").get("conditions") or ()
+        if any((one["type"], one["status"]) == ("NamesAccepted", "False") for one in conditions):
+            return True
         return bool(spec) and all(spec["names"]["plural"] in plurals for plurals in served)
 
     if manifest["kind"] == "ResourceQuota":

@@ -146,7 +146,9 @@ def test_a_snapshot_keeps_nothing_that_a_program_wrote():
     assert "hunter2" not in dump_snapshot(read([argo, ray_job("Failed", "FAILED", message="token=hunter2")]))
 
 
-@pytest.mark.parametrize(("ready", "expected"), [("False", "stuck Failing"), ("Unknown", "unknown Reconciling")])
+@pytest.mark.parametrize(
+    ("ready", "expected"), [("False", "stuck Failing"), ("Unknown", "unknown Reconciling")]
+)
 def test_a_service_of_an_unknown_kind_that_is_not_ready_is_not_ok(ready, expected):
     item = other(condition("Ready", ready), kind="InferenceService")
     assert answer(read([item, service()])) == expected

@@ -60,6 +60,7 @@ def test_the_json_contract(doctor):
         "unread",
         "findings",
         "workloads",
+        "notJudged",
         "until",
         "caveats",
         "now",

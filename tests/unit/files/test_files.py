@@ -25,7 +25,10 @@ NEW_EVENT = {
     "eventTime": EVENT["lastTimestamp"].replace("Z", ".000000Z"),
     "deprecatedLastTimestamp": None,
 }
-STRANGERS = [thing("Widget", "w"), thing("Node", "disk") | {"apiVersion": "longhorn.io/v1beta2"}]
+STRANGERS = [
+    thing("Lease", "w") | {"apiVersion": "coordination.k8s.io/v1"},
+    thing("Node", "disk", status={"ready": True}) | {"apiVersion": "longhorn.io/v1beta2"},
+]
 
 
 def listed(objects=OBJECTS):

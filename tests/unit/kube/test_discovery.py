@@ -113,7 +113,7 @@ def test_a_kind_that_we_do_not_know_is_read_when_it_is_named(cli, server, cluste
     aggregate(server, **{"things.test": {"v1": ["Simulation"]}})
     listed = json.dumps({"metadata": {}, "items": [unready]})
     answer_first(server, lambda path: "/simulations" in path, (200, listed))
-    assert [finding["cause"] for finding in doctor(cli, "simulation/x")["findings"]] == ["PolicyDenied"]
+    assert [finding["cause"] for finding in doctor(cli, "simulation/x")["findings"]] == ["Failing"]
 
 
 @pytest.mark.parametrize("name", ["octopodes", "octopus", "oct", "octopodes.things.test"])

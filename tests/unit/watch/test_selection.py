@@ -98,7 +98,7 @@ def test_a_manifests_hooks_need_not_exist():
 @pytest.mark.parametrize(
     ("manifest", "problem"),
     [
-        (thing("Service", "web"), "holds no workload"),
+        (hook("smoke", "test"), "holds no workload"),
         ("text", "has no `kind`"),
         (thing("Job", "a"), "is in namespace 'team', not 'other'"),
         (job("a") | {"metadata": {"generateName": "a-"}}, "Select it with -l"),
