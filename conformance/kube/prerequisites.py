@@ -108,7 +108,7 @@ def _path(api: Api, wanted: Prerequisite) -> str:
 def exists(api: Api, wanted: Prerequisite) -> bool | None:
     """By the row that `kubectl get` prints. None if we may not get it."""
     try:
-        api.request("GET", _path(api, wanted), {"includeObject": "None"}, accept=_TABLE_ONLY)
+        api.request("GET", _path(api, wanted), {"includeObject": "None"}, accept=TABLE_ONLY)
     except ApiError as error:
         if error.may_pass:
             raise

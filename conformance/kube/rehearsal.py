@@ -33,15 +33,14 @@ from conformance.kube.threads import map_in_turns
 _NOT_ALLOWED = 'cannot create resource "pods"'
 
 
-def read_for_rehearsal(api: Api, namespace: str | None = None) -> Snapshot:
+def read_for_rehearsal(api: Api, namespace: str | None = None, also: Iterable[Kind] = ()) -> Snapshot:
     """All that `doctor`, `fit` and `rehearse` may need, which is what `snapshot` saves."""
     has_devices = api.discovery.version_of(devices.DEVICE_CLASS.group, devices.DEVICE_CLASS.plural)
-    first = read_for_fit(api, namespace, (*KINDS_TO_SAVE, *(devices.KINDS if has_devices else ())))
-    listed = dict(
-        zip(drains.LISTED, map_in_turns(partial(_list, api, namespace), drains.LISTED), strict=True)
-    )
+    first = read_for_fit(api, namespace, (*KINDS_TO_SAVE, *also, *(devices.KINDS if has_devices else ())))
+    rest = [kind for kind in drains.LISTED if not first.has(kind.view)]
+    listed = dict(zip(rest, map_in_turns(partial(_list, api, namespace), rest), strict=True))
     found, refused = _look_up_needs(api, first)
-    read = {kind.resource for kind in drains.KINDS if listed.get(kind, ()) is not None}
+    read = {kind.resource for kind in (*rest, *drains.LOOKED_UP) if listed.get(kind, ()) is not None}
     known = {one.prerequisite for one in first.scope.lookups}
     lookups = (*first.scope.lookups, *(Lookup(*one) for one in refused if one not in known))
     scope = replace(first.scope, read=first.scope.read | read, lookups=lookups)

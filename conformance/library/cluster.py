@@ -5,12 +5,12 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from conformance.classifier import Diagnosis, Rule, Snapshot, Target, Until
+from conformance.classifier import Diagnosis, Snapshot, Target, Until
+from conformance.classifier.model.wiring import WEBHOOKS
 from conformance.classifier.simulate.manifests import Manifests, parse_manifests
 from conformance.classifier.simulate.rehearsal.plan import Rehearsal
 from conformance.classifier.simulate.rehearsal.question import Question
 from conformance.classifier.simulate.rehearsal.rehearse import rehearse
-from conformance.classifier.model.wiring import WEBHOOKS
 from conformance.durations import GRACE
 from conformance.formatting import first_few
 from conformance.kube.cache import InformerCache
@@ -18,10 +18,10 @@ from conformance.kube.client import Api
 from conformance.kube.kubeconfig import connected
 from conformance.kube.logs import ContainerLog, failing_containers, read_log
 from conformance.kube.rehearsal import dry_run, read_for_rehearsal
-from conformance.kube.snapshots import read_for_fit, read_snapshot
+from conformance.kube.resources import ResourceReader, all_kinds
+from conformance.kube.snapshots import read_for_fit
 from conformance.kube.targets import resolve_target
 from conformance.library.clock import Now, moment_for
-from conformance.kube.resources import ResourceReader, all_kinds
 from conformance.library.objects import diagnose
 from conformance.library.rules import Rules, policy_with
 from conformance.watch.changes import Change, ChangeTracker

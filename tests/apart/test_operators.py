@@ -1,6 +1,5 @@
 """Operators' workloads on a real API server, with its own discovery and RBAC. No operator runs."""
 
-
 import pytest
 
 from conformance.suite.timeouts import wait_until

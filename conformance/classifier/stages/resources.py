@@ -4,7 +4,7 @@ from datetime import datetime
 
 from conformance.classifier.model.causes import Escalation, NotReady, Resource
 from conformance.classifier.model.diagnosis import Until
-from conformance.classifier.model.evidence import Quote
+from conformance.classifier.model.evidence import Detail, Quote
 from conformance.classifier.model.index import ClusterIndex, key_of
 from conformance.classifier.model.kinds import PlainObject, encode_object
 from conformance.classifier.model.objects import LONG_AGO, Node, Object, PersistentVolumeClaim, Pod, Status
@@ -25,6 +25,7 @@ _NO_STATUS = "Its kind has no status."
 _ONLY_FOR_OTHERS = "Its kind is read only to explain the workloads that wait for it."
 _NO_OPERATOR = "No controller in this cluster has written its status."
 _UNREADABLE = "Its status follows no known convention. Give a rule for its kind with --rules."
+_IF_NONE_EVER_DOES = "If none ever does, give its kind the rule `current: true` with --rules."
 _SAYS_NOTHING = (State.UNKNOWN, State.NO_STATUS, State.UNREAD)
 
 
@@ -101,9 +102,8 @@ def _silence(cluster: ClusterState, key: Key, status: ObjectStatus, is_workload:
     may_lack_operator = policy.is_throwaway and not is_named
     if may_lack_operator and cluster.now - max(status.since, cluster.cached(_last_ready)) >= OPERATOR_SILENCE:
         return _NO_OPERATOR
-    return Problem(
-        Resource.NoStatusYet, status.since, (f"No controller has written this {key.kind}'s status.",)
-    )
+    evidence = f"No controller has written this {key.kind}'s status.", Detail(_IF_NONE_EVER_DOES)
+    return Problem(Resource.NoStatusYet, status.since, evidence)
 
 
 def _is_left_to_its_owner(cluster: ClusterState, item: UnknownWorkload) -> bool:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import msgspec
 
-from conformance.classifier.model.objects import LONG_AGO, Time
+from conformance.classifier.model.objects import LONG_AGO, Time, group_of
 from conformance.classifier.model.status import ObjectStatus, State
 from conformance.classifier.status.conditions import behind, condition_signals
 from conformance.classifier.status.counts import count_signals
@@ -35,6 +35,12 @@ _RUNS_TO_END = re.compile(
 )
 # A guess for where no API server can say whether a kind has a status.
 _ONLY_DATA = re.compile(r".*(Composition|Config|Grant|Monitor|Preset|Probe|Rule|Runtime|Template)")
+# These have a status subresource, which their controllers leave empty by default.
+_SELDOM_WRITTEN = re.compile(
+    r"\w+\.(networking|security|telemetry|extensions)\.istio\.io|\w*TriggerAuthentication\.keda\.sh"
+    r"|\w*(Monitor|Rule|Probe|Config)\.monitoring\.coreos\.com|\w+NetworkPolicy\.cilium\.io"
+    r"|SecretProviderClass\w*\..*|BackendConfig\.cloud\.google\.com|FrontendConfig\.networking\.gke\.io"
+)
 # These say nothing until their first run.
 _SCHEDULES = re.compile(r"Cron|Schedule")
 _DONE = re.compile(
@@ -48,7 +54,7 @@ _HOLDS = ("suspend", "suspended", "pause", "paused")
 def read_default(raw: Fields, has_status: bool | None = None) -> ObjectStatus:
     """`has_status` is whether the kind has a status, if discovery or its CRD says."""
     kind, status = text_in(raw, "kind"), fields_in(raw, "status")
-    if not status and (has_status is False or (has_status is None and _ONLY_DATA.fullmatch(kind))):
+    if not status and not _may_get_status(kind, group_of(text_in(raw, "apiVersion")), has_status):
         return ObjectStatus(State.NO_STATUS)
     signals = list(_intentions(raw))
     if outdated := earlier_generation(raw):
@@ -75,6 +81,12 @@ def read_default(raw: Fields, has_status: bool | None = None) -> ObjectStatus:
     final = first.rank is Rank.FINAL or (state is State.CURRENT and _DONE.search(said) is not None)
     message, is_running = first.message or detail.message, _RUNNING.search(said) is not None
     return ObjectStatus(state, final, first.reason, message, since, is_running=is_running)
+
+
+def _may_get_status(kind: str, group: str, has_status: bool | None) -> bool:
+    if _SELDOM_WRITTEN.fullmatch(f"{kind}.{group}"):
+        return False
+    return not _ONLY_DATA.fullmatch(kind) if has_status is None else has_status
 
 
 def _saying_nothing(raw: Fields, kind: str, status: Fields) -> ObjectStatus:

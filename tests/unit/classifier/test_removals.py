@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from conformance.classifier import Policy, Scope, Snapshot, Verdict
+from conformance.classifier.model import wiring
 from conformance.classifier.model.index import key_of
 from conformance.classifier.model.kinds import KINDS, kind_of
 from conformance.classifier.model.objects import Event, Node, Pod
@@ -85,7 +86,8 @@ def removals(title):
 
 def test_the_states_hold_every_kind_that_a_diagnosis_reads():
     held = {type(item) for objects, _ in ALL_STATES.values() for item in objects}
-    assert [kind.name for kind in KINDS if kind.view not in held] == ["LimitRange"], "Only `fit` reads that"
+    of_workloads = [kind.name for kind in KINDS if kind.view not in held and kind not in wiring.KINDS]
+    assert of_workloads == ["LimitRange"], "Only `fit` reads that"
 
 
 def has_run(pod):

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from msgspec.structs import asdict, replace
 
-from conformance.classifier.model import causes, drains
+from conformance.classifier.model import causes, drains, wiring
 from conformance.classifier.model.demand import NAMESPACE
 from conformance.classifier.model.diagnosis import Until, Verdict
 from conformance.classifier.model.index import grouped
@@ -202,7 +202,7 @@ class _Rehearsing:
         """What nothing is `ok` without, and what is only said. kubectl lists no kind that has no objects."""
         snapshot = self._snapshot
         needed = [POD, NODE, *((drains.BUDGET,) if self._question.drains else ())]
-        usual = [NAMESPACE, QUOTA, LIMIT_RANGE, *drains.WEBHOOKS]
+        usual = [NAMESPACE, QUOTA, LIMIT_RANGE, *wiring.WEBHOOKS]
         if snapshot.declared:
             needed, usual = needed + usual, []
         lacking, unlisted = (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from conformance.classifier.model import drains
+from conformance.classifier.model import wiring
 from conformance.classifier.model.causes import Admission, Escalation
 from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import Kind, Namespace, Pod, PodAffinityTerm
@@ -18,18 +18,18 @@ class Gate(NamedTuple):
     problem: Problem
 
 
-def _sees(cluster: ClusterIndex, hook: drains.Webhook, pod: Pod) -> bool:
+def _sees(cluster: ClusterIndex, hook: wiring.Webhook, pod: Pod) -> bool:
     in_reach = selects(hook.namespace_selector, cluster.namespace_labels(pod.namespace))
     return in_reach and selects(hook.object_selector, pod.metadata.labels)
 
 
-def _mutating(cluster: ClusterIndex) -> list[drains.Webhook]:
-    hooks = (hook for one in cluster.snapshot.all(drains.MutatingWebhooks) for hook in one.webhooks)
+def _mutating(cluster: ClusterIndex) -> list[wiring.Webhook]:
+    hooks = (hook for one in cluster.snapshot.all(wiring.MutatingWebhooks) for hook in one.webhooks)
     return [hook for hook in hooks if hook.sees_new_pods]
 
 
 def may_be_mutated(cluster: ClusterIndex, pod: Pod) -> bool:
-    is_read = cluster.snapshot.has(drains.MutatingWebhooks)
+    is_read = cluster.snapshot.has(wiring.MutatingWebhooks)
     return not is_read or any(_sees(cluster, hook, pod) for hook in cluster.cached(_mutating))
 
 
@@ -38,19 +38,19 @@ def gates_of(cluster: ClusterIndex, pod: Pod) -> Iterator[Gate | Kind]:
     return (gate for hook, gate in cluster.cached(_gates) if _sees(cluster, hook, pod))
 
 
-def _gates(cluster: ClusterIndex) -> list[tuple[drains.Webhook, Gate | Kind]]:
-    validating = (hook for one in cluster.snapshot.all(drains.ValidatingWebhooks) for hook in one.webhooks)
+def _gates(cluster: ClusterIndex) -> list[tuple[wiring.Webhook, Gate | Kind]]:
+    validating = (hook for one in cluster.snapshot.all(wiring.ValidatingWebhooks) for hook in one.webhooks)
     hooks = [*cluster.cached(_mutating), *(hook for hook in validating if hook.sees_new_pods)]
     return [(one, gate) for one in hooks if one.failure_policy == "Fail" and (gate := _gate(cluster, one))]
 
 
-def _gate(cluster: ClusterIndex, hook: drains.Webhook) -> Gate | Kind | None:
+def _gate(cluster: ClusterIndex, hook: wiring.Webhook) -> Gate | Kind | None:
     """None for one that is served from outside the cluster."""
     if not (named := hook.client_config.service):
         return None
-    if not cluster.snapshot.has(drains.Service):
-        return drains.SERVICE
-    service = cluster.get(drains.Service, named.namespace, named.name)
+    if not cluster.snapshot.has(wiring.Service):
+        return wiring.SERVICE
+    service = cluster.get(wiring.Service, named.namespace, named.name)
     if (service and not service.spec.selector) or cluster.snapshot.scope.namespace not in (
         "",
         named.namespace,

@@ -15,3 +15,12 @@
     has(status.phase) ? status.phase == 'Healthy' :
     ['replicas', 'updatedReplicas', 'availableReplicas'].all(n, status[?n].orValue(0) == spec.?replicas.orValue(1))
   message: status.message
+# An Application has no status subresource, and a new one would pass for a kind with no status.
+- apiVersion: argoproj.io/v1alpha1
+  kind: Application
+  suspended: status.?health.?status.orValue('') == 'Suspended'
+  retrying: >-
+    status.?health.?status.orValue('') == 'Degraded'
+    || status.?conditions.orValue([]).exists(c, c.type.endsWith('Error'))
+  current: status.?health.?status.orValue('') == 'Healthy' && status.?sync.?status.orValue('Synced') == 'Synced'
+  message: status.conditions[0].message

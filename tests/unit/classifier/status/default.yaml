@@ -95,3 +95,4 @@ a kind that is only data: {is: no status, kind: ServiceMonitor}
 discovery knows better: {is: unknown, kind: ServiceMonitor, hasStatus: true}
 discovery says that it has none: {is: no status, hasStatus: false}
 a status with no subresource: {is: failed, hasStatus: false, status: {phase: Failed}}
+a status that is seldom written: {kind: networking.istio.io/VirtualService, is: no status, hasStatus: true}

@@ -79,3 +79,5 @@ catalog: {is: current, kind: operators.coreos.com/CatalogSource, status: {connec
 unreachable catalog:
   {is: failed, kind: operators.coreos.com/CatalogSource, status: {connectionState: {lastObservedState: TRANSIENT_FAILURE}}, says: TRANSIENT}
 operator group: {is: current, kind: operators.coreos.com/OperatorGroup, status: {lastUpdated: "2026-01-01T00:00:00Z"}}
+a synced Application: {kind: argoproj.io/Application, is: current, status: {health: {status: Healthy}, sync: {status: Synced}}}
+a new Application: {kind: argoproj.io/Application, is: unknown, hasStatus: false}
