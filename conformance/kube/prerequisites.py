@@ -32,7 +32,7 @@ from conformance.kube.threads import map_at_once, map_in_turns
 
 # With no second choice, a server that cannot leave the data out sends nothing.
 _METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
-TABLE_ONLY = "application/json;as=Table;g=meta.k8s.io;v=v1"
+_TABLE_ONLY = "application/json;as=Table;g=meta.k8s.io;v=v1"
 # Any more count as unread.
 _MOST_LOOKUPS = 200
 _MOST_PODS = 8
@@ -106,9 +106,13 @@ def _path(api: Api, wanted: Prerequisite) -> str:
 
 
 def exists(api: Api, wanted: Prerequisite) -> bool | None:
+    return exists_at(api, _path(api, wanted))
+
+
+def exists_at(api: Api, path: str) -> bool | None:
     """By the row that `kubectl get` prints. None if we may not get it."""
     try:
-        api.request("GET", _path(api, wanted), {"includeObject": "None"}, accept=TABLE_ONLY)
+        api.request("GET", path, {"includeObject": "None"}, accept=_TABLE_ONLY)
     except ApiError as error:
         if error.may_pass:
             raise
@@ -127,7 +131,7 @@ def _look_up(api: Api, wanted: Prerequisite) -> Lookup | None:
 
 def _from_table(api: Api, path: str, wanted: Prerequisite) -> Lookup | None:
     """The row that `kubectl get` prints has an age and a count of keys, but not their names."""
-    reply = api.get_once(path, {"includeObject": "None"}, accept=TABLE_ONLY)
+    reply = api.get_once(path, {"includeObject": "None"}, accept=_TABLE_ONLY)
     table = api.decode(reply, _Table)
     row = dict(zip((one.name for one in table.column_definitions), table.rows[0].cells, strict=False))
     if wanted.key:

@@ -22,7 +22,7 @@ from conformance.kube.cache import InformerCache
 from conformance.kube.client import Api, ApiError
 from conformance.kube.discovery import Discovery, Resource
 from conformance.kube.listing import cannot_be_listed, collection_path, path_of
-from conformance.kube.prerequisites import TABLE_ONLY
+from conformance.kube.prerequisites import exists_at
 from conformance.kube.snapshots import RawObjects, read_snapshot
 from conformance.kube.targets import resources_of
 
@@ -117,15 +117,9 @@ class ResourceReader:
             return False
         namespace = self._namespace if resource.namespaced else None
         path = f"{collection_path(resource.api_version, resource.plural, namespace)}/{quote(name, safe='')}"
-        try:
-            self._api.request("GET", path, {"includeObject": "None"}, accept=TABLE_ONLY)
-        except ApiError as error:
-            if error.status in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_ACCEPTABLE):
-                self._refused.add(unread)
-            elif error.status != HTTPStatus.NOT_FOUND:
-                raise
-            return False
-        return True
+        if (found := exists_at(self._api, path)) is None:
+            self._refused.add(unread)
+        return bool(found)
 
     def follow(self, cache: InformerCache, seconds_a_kind: float) -> None:
         """Call it on each pass. Now and then it looks for new kinds, and for the first object of others."""

@@ -57,7 +57,7 @@ def _merge(workload: Key, problems: list[Problem], now: datetime, policy: Policy
     worst, judgement = min(judged, key=lambda pair: (pair[1].verdict.rank, pair[0].since))
     told = _unlike(worst, problems)
     evidence = _lines(*(one.evidence for one in told), worst.chain)
-    source = worst.owner_chain[0]
+    source = next(iter(worst.owner_chain), workload)
     if policy.hints and not source.name.startswith(UNNAMED):
         name = f"{qualified_kind(source.kind, source.group).lower()}/{source.name}"
         place = ["-n", source.namespace] if source.namespace else []
