@@ -6,7 +6,9 @@ import time
 from collections import defaultdict
 from urllib.parse import parse_qsl, urlsplit
 
-from conformance.classifier.model.kinds import KINDS, find_kind
+from conformance.classifier.model import wiring
+from conformance.classifier.model.kinds import KINDS, Kind, find_kind
+from conformance.classifier.model.objects import Object
 
 
 def _selected(item, namespace, selector):
@@ -20,21 +22,28 @@ class FakeCluster:
 
     def __init__(self, server, *objects):
         self._objects, self._changes, self._changed = defaultdict(dict), [], threading.Condition()
-        self._groups, self._is_open = {"apps/v1", "batch/v1", "networking.k8s.io/v1", "autoscaling/v2"}, True
+        self._groups = {"apps/v1", "batch/v1", *(kind.api_version for kind in wiring.KINDS if kind.group)}
+        self._kinds, self._is_open = list(KINDS), True
         self.put(*objects)
         server.answer = self.answer
+
+    def serve(self, name, api_version):
+        kind = find_kind(name, api_version) or Kind(name, Object, api_version, f"{name.lower()}s")
+        if kind not in self._kinds:
+            self._kinds.append(kind)
+        self._groups |= {api_version} - {"v1"}
+        return kind
 
     def put(self, *objects, type="MODIFIED"):
         with self._changed:
             for item in objects:
-                place = item["apiVersion"], find_kind(item["kind"], item["apiVersion"]).plural
+                place = item["apiVersion"], self.serve(item["kind"], item["apiVersion"]).plural
                 item = item | {
                     "metadata": item["metadata"] | {"resourceVersion": str(len(self._changes) + 1)}
                 }
                 self._objects[place][item["metadata"]["uid"]] = item
                 if type == "DELETED":
                     del self._objects[place][item["metadata"]["uid"]]
-                self._groups |= {item["apiVersion"]} - {"v1"}
                 self._changes.append((place, type, item))
             self._changed.notify_all()
 
@@ -86,7 +95,7 @@ class FakeCluster:
                 "namespaced": kind.namespaced,
                 "verbs": ["list", "watch"],
             }
-            for kind in KINDS
+            for kind in self._kinds
             if kind.group == asked.rpartition("/")[0]
         ]
         return (200, json.dumps({"resources": resources})) if asked in {"v1", *self._groups} else (404, "")

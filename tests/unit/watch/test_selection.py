@@ -98,7 +98,7 @@ def test_a_manifests_hooks_need_not_exist():
 @pytest.mark.parametrize(
     ("manifest", "problem"),
     [
-        (hook("smoke", "test"), "holds no workload"),
+        (hook("smoke", "test", namespace="other"), "holds no workload"),
         ("text", "has no `kind`"),
         (thing("Job", "a"), "is in namespace 'team', not 'other'"),
         (job("a") | {"metadata": {"generateName": "a-"}}, "Select it with -l"),
