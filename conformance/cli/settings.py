@@ -16,11 +16,11 @@ _FILE = Path("pyproject.toml")
 # A file that came with a repository must not choose a real cluster, or what may be done to one.
 _ONLY_AS_FLAGS = ("kubeconfig", "context", "allow-disruptive", "allow-run", "as-written", "surface")
 # With one of these, a command would pass without having looked at the cluster as it is.
-_IN_PLACE_OF_THE_CLUSTER = ("from", "now", "dry-run")
+_IN_PLACE_OF_THE_CLUSTER = ("from", "now", "dry-run", "print", "list-images")
 # These choose what is asked about, so a command that takes one from the file says so.
 _ANNOUNCED = {
     "namespace", "all-namespaces", "filename", "requests", "selector", "release", "all", "until",
-    "paths", "tag", "shard", "reuse", "classifier",
+    "paths", "tag", "shard", "reuse", "classifier", "changed-since",
 }  # fmt: skip
 
 

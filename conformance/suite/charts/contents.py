@@ -20,6 +20,7 @@ _WORKLOAD = re.compile(
 )
 # Helm renders no file whose name begins with an underscore.
 _TEMPLATE = re.compile(r"(^|/)templates/(.*/)?[^_/][^/]*$")
+_HANDLERS = ("exec", "grpc", "httpGet", "tcpSocket")
 _ENDING_KINDS = ("Job", "CronJob")
 # For the kubelet's event about a failed probe to arrive.
 _PROBE_SLACK_SECONDS = 5
@@ -58,8 +59,17 @@ class Contents:
     @property
     def first_liveness_check(self) -> timedelta:
         """How long after its container's start the latest of the liveness probes has had its first try."""
-        probes = filter(None, (_get(one, "livenessProbe") for one in _containers(self.workloads)))
+        probes = (_get(one, "livenessProbe") for one in _containers(self.workloads) if _is_untried(one))
         return timedelta(seconds=max(map(_first_try, probes), default=0))
+
+
+def _is_untried(container: dict[str, Any]) -> bool:
+    """A container that is ready has passed its liveness probe, if another probe asks the same."""
+    liveness, *others = (
+        {key: value for key, value in _get(container, name).items() if key in _HANDLERS}
+        for name in ("livenessProbe", "readinessProbe", "startupProbe")
+    )
+    return bool(liveness) and liveness not in others
 
 
 def _first_try(probe: dict[str, Any]) -> int:

@@ -27,7 +27,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {name: web}
 spec: {template: {spec: {containers: [{name: a, image: "{{ .Values.image | default "web:1" }}",
-  livenessProbe: {{ toJson .Values.probe }}}]}}}
+  readinessProbe: {tcpSocket: {port: 1}}, livenessProbe: {{ toJson .Values.probe }}}]}}}
 {{- end }}
 """
 CONFIG = "{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}}"
@@ -155,7 +155,8 @@ def test_a_mistake_is_refused_with_its_cause(cli, repo, files, flags, message):
     ("template", "values", "expected"),
     [
         (WEB, "{}", {"holds": "30s"}),
-        (WEB, "probe: {initialDelaySeconds: 60}", {"holds": "76s"}),
+        (WEB, "probe: {tcpSocket: {port: 2}, initialDelaySeconds: 60}", {"holds": "76s"}),
+        (WEB, "probe: {tcpSocket: {port: 1}, initialDelaySeconds: 60}", {"holds": "30s"}),
         (WEB, "{'off': true}", {"holds": "30s"}),
         (WEB.replace("Deployment", "Job"), "{}", {"until": "completed"}),
         (CONFIG % "a", "{}", {"allowEmpty": True}),
