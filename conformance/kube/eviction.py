@@ -6,9 +6,11 @@ from typing import NamedTuple
 from conformance.kube.client import Api, ApiError
 from conformance.kube.writing import Address
 
+_NOT_NOW = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.CONFLICT)
+
 
 class Refusal(NamedTuple):
-    # 429 where a budget allows no disruption now, and 500 where the pod has more than one.
+    # 429 where a budget allows no disruption now, 409 where it is being changed, and 500 for more than one.
     status: int
     message: str
 
@@ -24,8 +26,10 @@ def evict(api: Api, namespace: str, name: str, uid: str | None = None) -> Refusa
     try:
         api.post_once(f"{Address('v1', 'pods', namespace, name).path}/eviction", eviction)
     except ApiError as error:
-        if error.status == HTTPStatus.TOO_MANY_REQUESTS or "more than one PodDisruptionBudget" in str(error):
+        is_another_pod = error.status == HTTPStatus.CONFLICT and "UID" in str(error)
+        if error.status == HTTPStatus.NOT_FOUND or is_another_pod:
+            return None
+        if error.status in _NOT_NOW or "more than one PodDisruptionBudget" in str(error):
             return Refusal(error.status, str(error))
-        if error.status not in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT):
-            raise
+        raise
     return None

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from conformance.suite.providers.embedded.programs import fetch_programs
+from tests.tooling.image_archives import docker_archive
 from tests.tooling.small_charts import (
     CERTAIN,
     CREATE_LOGIN,
@@ -174,9 +176,10 @@ LONG = {
 }
 
 
-def play(host, faults, healthy):
+def play(host, faults, healthy, *flags):
     cases = {name: parts for name, (*_, parts) in faults.items()} | healthy
-    run = host.start(*(write_scenario(host.folder, name, *parts) for name, parts in cases.items()))
+    files = (write_scenario(host.folder, name, *parts) for name, parts in cases.items())
+    run = host.start(*flags, *files, "--", "-n8")
     assert run.wait() == 1, run.output
     results = {one["id"]: one for one in run.report["scenarios"]}
     assert {
@@ -220,6 +223,9 @@ def test_a_sound_chart_passes_every_step_and_certain_faults_need_no_grace(host):
             ]
             for hook in (None, "post-install")
         },
+        "loaded": [[web(container={"image": "mine.test/app:1", "imagePullPolicy": "Always"})], OK],
         "same-port": [[web(container=PORT)], OK],
     }
-    play(host, LONG, healthy)
+    (host.folder / "app.tar").write_bytes(docker_archive(fetch_programs().image_base(), "mine.test/app:1"))
+    play(host, LONG, healthy, f"--load-image={host.folder / 'app.tar'}")
+    assert "mine.test/app:1 was loaded, so its imagePullPolicy is IfNotPresent" in host.runs[0].output

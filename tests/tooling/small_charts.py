@@ -113,7 +113,9 @@ def write_chart(folder, objects):
     (folder / "templates").mkdir(parents=True)
     (folder / "Chart.yaml").write_text("{apiVersion: v2, name: app, version: 1.0.0}")
     for one in objects:
-        with (folder / "templates" / f"{one['kind'].lower()}.yaml").open("a") as template:
+        place = folder / ("crds" if one["kind"] == "CustomResourceDefinition" else "templates")
+        place.mkdir(exist_ok=True)
+        with (place / f"{one['kind'].lower()}.yaml").open("a") as template:
             template.write(f"---\n{json.dumps(one, indent=1)}\n")
     return folder
 

@@ -98,7 +98,7 @@ class Drain(_Drill):
             if not (refusal := evict(api, pod.namespace, pod.name, pod.metadata.uid)):
                 return True
             budgets, waited = _budgets_of(context, pod), time.monotonic() - began
-            overlaps = refusal.status != HTTPStatus.TOO_MANY_REQUESTS
+            overlaps = refusal.status == HTTPStatus.INTERNAL_SERVER_ERROR
             limit = BUDGET_SECONDS * patience if all(map(_has_all_its_pods, budgets)) else grace
             if budgets and (overlaps or waited >= limit):
                 failure = StepFailedError(

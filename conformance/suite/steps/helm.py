@@ -31,6 +31,7 @@ from conformance.suite.steps.base import (
 from conformance.suite.steps.chart_files import ChartBuilder
 from conformance.suite.steps.footprint import footprint
 from conformance.suite.steps.helm_client import ReleaseName, change_release, helm, helm_offline
+from conformance.suite.steps.helm_errors import changes_between
 from conformance.suite.steps.objects import apply_manifest
 from conformance.suite.steps.programs import as_input_error, manifests_in
 from conformance.suite.steps.rendering import DEFINITION, named, objects_in, objects_of, write_chart
@@ -168,16 +169,16 @@ class Helm(Waits):
         """A random password is another each time that the chart is rendered, so Secrets are read again."""
         history = revisions(context, self.release)
         goal = f"{'upgrades' if history else 'installs'} {self.release}"
+        changes = changes_between(history[-1].objects if history else [], revision.objects)
         history.append(revision)
         context.namespace.releases[self.release] = revision.objects
         try:
-            _learn_secrets(
-                context, change_release(context, self, goal, revision.objects, [*_INSTALL, *chart])
-            )
+            printed = change_release(context, self, goal, revision.objects, [*_INSTALL, *chart], changes)
         except StepFailedError:
             with suppress(ProgramError):
                 _learn_secrets(context, helm(context, "status", self.release, "--output=json"))
             raise
+        _learn_secrets(context, printed)
 
     def _plan(self, context: StepContext) -> Manifest:
         """Without a cluster, `helm template` would know no revision, `lookup` or capability."""

@@ -14,7 +14,7 @@ from conformance.kube.hooks import HookWatcher
 from conformance.kube.writing import Manifest
 from conformance.suite.providers.processes import ProgramError, run
 from conformance.suite.steps.base import StepContext, StepFailedError, Waits
-from conformance.suite.steps.helm_errors import refusals_in, shortened
+from conformance.suite.steps.helm_errors import Changes, refusals_in, shortened
 from conformance.suite.steps.namespace import is_hook
 from conformance.suite.steps.outlook import Outlook
 from conformance.suite.steps.programs import find_program, without_redirects
@@ -48,7 +48,12 @@ def helm(context: StepContext, *arguments: str, **limits: Any) -> bytes:
 
 
 def change_release(
-    context: StepContext, step: Waits, goal: str, objects: list[Manifest], arguments: Sequence[str]
+    context: StepContext,
+    step: Waits,
+    goal: str,
+    objects: list[Manifest],
+    arguments: Sequence[str],
+    changes: Changes | None = None,
 ) -> bytes:
     """`goal` is what Helm is expected to do, as in "installs web". `objects` are all that it may create."""
     seconds = step.within.length.total_seconds() * context.cluster.patience
@@ -61,7 +66,7 @@ def change_release(
             # Before a line is cut, since half of a value would not be masked.
             output = list(map(context.secrets.mask, error.tail))
             failure = StepFailedError("helm", goal, ending, list(map(shortened, output)))
-            failure.findings = refusals_in(output, context.namespace.name)
+            failure.findings = refusals_in(output, context.namespace.name, changes or {})
             raise failure from None
 
 

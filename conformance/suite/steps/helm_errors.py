@@ -1,11 +1,12 @@
 """Finds the object and the field in what the API server told Helm."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from conformance.classifier import Code, Finding
 from conformance.classifier.model.causes import Wording
-from conformance.suite.steps.base import own_finding
+from conformance.kube.writing import Manifest
+from conformance.suite.steps.base import name_of, own_finding
 
 _INVALID = re.compile(
     r'\b(?P<kind>[A-Z]\w+)(?:\.[a-z0-9.-]+)? "(?P<name>[^"]+)" is invalid: (?P<why>.*?)(?= && |$)'
@@ -24,26 +25,42 @@ _INVALID_OBJECT = Wording(
     "The cluster refused an object as not valid.", "Correct the field that the details name."
 )
 _LONGEST_LINE = 600
+# By KIND/NAME, the keys of its spec that an upgrade changes.
+Changes = Mapping[str, Sequence[str]]
 
 
-def refusals_in(output: Sequence[str], namespace: str) -> list[Finding]:
+def refusals_in(output: Sequence[str], namespace: str, changes: Changes) -> list[Finding]:
     findings = []
     for match in (match for line in output for match in _INVALID.finditer(line)):
         name, why = f"{match['kind']}/{match['name']}", match["why"]
         if _IMMUTABLE.search(why):
-            starts = list(_REASON.finditer(why))
-            ends = [*(one.start() for one in starts[1:]), len(why)]
-            fields = [
-                one[1]
-                for one, end in zip(starts, ends, strict=False)
-                if _IMMUTABLE.search(why, one.end(), end)
-            ]
-            fact = f"{name} cannot change {' or '.join(fields) or 'this field'}: {shortened(why)}"
+            fields = _immutable_fields(why)
+            # Of a StatefulSet, the API server names only the fields that may change.
+            if fields == ["spec"]:
+                fields = [f"spec.{key}" for key in changes.get(name, ()) if f"'{key}'" not in why] or fields
             cause, wording = "ImmutableField", _IMMUTABLE_FIELD
+            fact = f"{name} cannot change {' or '.join(fields) or 'a field'} once it exists."
         else:
             cause, wording, fact = "InvalidObject", _INVALID_OBJECT, f"{name}: {shortened(why)}"
         findings.append(own_finding(namespace, name, Code.ADMISSION, cause, wording, fact))
     return findings
+
+
+def changes_between(old: Sequence[Manifest], new: Sequence[Manifest]) -> Changes:
+    before, after = (
+        {name_of(one): one["spec"] for one in side if isinstance(one.get("spec"), dict)}
+        for side in (old, new)
+    )
+    return {
+        name: [key for key in before[name] | spec if before[name].get(key) != spec.get(key)]
+        for name, spec in after.items()
+        if name in before
+    }
+
+
+def _immutable_fields(why: str) -> list[str]:
+    _, *parts = _REASON.split(why)
+    return [field for field, reason in zip(parts[::2], parts[1::2], strict=True) if _IMMUTABLE.search(reason)]
 
 
 def shortened(line: str) -> str:

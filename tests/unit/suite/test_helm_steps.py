@@ -11,7 +11,7 @@ from conformance.errors import InputError
 from conformance.suite.scenario.placeholders import Placeholders
 from conformance.suite.steps.base import ClusterControl
 from conformance.suite.steps.helm import Helm
-from conformance.suite.steps.helm_errors import refusals_in
+from conformance.suite.steps.helm_errors import changes_between, refusals_in
 from conformance.suite.steps.kustomize import Kustomize
 from conformance.suite.steps.objects import OWN_NAMESPACE as OWN
 from conformance.suite.steps.outlook import _lacks_its_command
@@ -91,8 +91,8 @@ def test_each_object_keeps_its_template():
             ' && cannot patch "a" with kind Service: Service "a" is invalid: spec.clusterIPs[0]:'
             ' Invalid value: ["None"]: may not change once set',
             [
-                ("ImmutableField", "StatefulSet/db cannot change spec"),
-                ("ImmutableField", "Service/a cannot change spec.clusterIPs[0]"),
+                ("ImmutableField", "StatefulSet/db cannot change spec.serviceName once it exists."),
+                ("ImmutableField", "Service/a cannot change spec.clusterIPs[0] once it exists."),
             ],
         ),
         ('Service "a" is invalid: spec.ports: Required value', [("InvalidObject", "Service/a")]),
@@ -100,7 +100,11 @@ def test_each_object_keeps_its_template():
     ],
 )
 def test_a_refusal_names_the_object_and_the_field(said, found):
-    assert [(one.cause, one.facts[0].partition(":")[0]) for one in refusals_in([said], "a")] == found
+    old, new = (
+        [thing("apps/v1", "StatefulSet", "db", spec={"replicas": one, "serviceName": one})] for one in "12"
+    )
+    findings = refusals_in([said], "a", changes_between(old, new))
+    assert [(one.cause, one.facts[0].partition(":")[0]) for one in findings] == found
 
 
 @pytest.mark.parametrize(
