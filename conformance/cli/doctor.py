@@ -10,7 +10,7 @@ import click
 from conformance.classifier import Diagnosis, Snapshot, Target, Verdict
 from conformance.cli import options
 from conformance.files import load_snapshot
-from conformance.files.pastes import Paste
+from conformance.files.collector import SavedSnapshot
 from conformance.files.rules import load_rules
 from conformance.formatting import printable
 from conformance.library.clock import Now, moment_for, worse_at_present
@@ -86,7 +86,8 @@ def doctor(
         warn_of_age(read, now, diagnosis, judge)
         for log in cluster.read_logs(diagnosis, read, **login) if source is None and not no_logs else ():
             click.echo("\n".join(map(printable, log.describe())))
-    if isinstance(read, Paste) and (read.scope.gaps or diagnosis.verdict is Verdict.UNKNOWN):
+    shows_too_little = read.scope.gaps or diagnosis.verdict is Verdict.UNKNOWN
+    if shows_too_little and isinstance(read, SavedSnapshot) and read.next_command:
         hint = printable(f"To show more, give the output of: {read.next_command}")
         click.echo(hint, err=output != "text")
     return diagnosis.exit_code

@@ -18,7 +18,6 @@ from conformance.files.archives import archive_members, folder_members
 from conformance.files.bundles import read_bundle
 from conformance.files.collector import FORMAT_VERSION, Collector, Header, SavedSnapshot
 from conformance.files.documents import blaming, is_folder, read_texts, unwrapped
-from conformance.files.pastes import MOST_BYTES, read_messages, read_paste
 from conformance.files.reading import check_size, inflated, modification_time, opened, size_of, text_of
 from conformance.files.rules import shipped_rule
 
@@ -73,9 +72,11 @@ def _read_text(text: bytes, pasted_at: datetime) -> SavedSnapshot:
     try:
         return _read_objects(text)
     except (InputError, msgspec.DecodeError):
-        if paste := read_paste(text, pasted_at) or read_messages(text, pasted_at):
+        from conformance.files import pastes  # Its patterns would add a tenth to the time of a small file.
+
+        if paste := pastes.read_paste(text, pasted_at) or pastes.read_messages(text, pasted_at):
             return paste
-        if len(text) <= MOST_BYTES and (inside := unwrapped(text)):
+        if len(text) <= pastes.MOST_BYTES and (inside := unwrapped(text)):
             return _read_objects(inside)
         raise
 

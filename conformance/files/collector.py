@@ -23,6 +23,8 @@ class SavedSnapshot(Snapshot):
 
     # When its newest file was written. A pipe has none.
     modified_at: datetime | None = None
+    # For a paste: the command that would show more.
+    next_command = ""
 
     @classmethod
     def in_part(cls, objects: Iterable[Object], scope: Scope) -> "SavedSnapshot":

@@ -225,6 +225,8 @@ def _unexplained(
 def _remarks(controller: Controller) -> Iterator[str]:
     if controller.is_paused():
         yield "Its rollout is paused."
+    if stalled := controller.status.condition("Progressing", "False"):
+        yield f"{stalled.reason}: {stalled.message}"
     if controller.runs_elsewhere():
         yield "Its spec.managedBy hands it to another controller, so its pods may be on another cluster."
     if isinstance(controller, CustomWorkload):

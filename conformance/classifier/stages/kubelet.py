@@ -294,6 +294,8 @@ def warning_in(event: Event) -> Cause | None:
     table = kubelet.VOLUME_EVENTS.get(event.reason) or kubelet.SANDBOX_EVENTS.get(event.reason)
     if table:
         return table.first(event.text)
+    if kubelet.is_rejection(event.reason, event.text):
+        return NodeFailure.RejectedByNode
     return kubelet.pull_cause(event.text) if is_pull_failure(event) else None
 
 

@@ -16,7 +16,15 @@ from conformance.classifier.model.causes import (
 )
 from conformance.classifier.model.diagnosis import Code, Until
 from conformance.classifier.model.index import ClusterIndex, belongs_to_job, name_prefix, owner_key, owner_of
-from conformance.classifier.model.objects import LONG_AGO, Container, ContainerStatus, Object, Pod
+from conformance.classifier.model.objects import (
+    LONG_AGO,
+    Condition,
+    Container,
+    ContainerStatus,
+    Object,
+    Pod,
+    PodStatus,
+)
 from conformance.classifier.model.policy import PROBE_SLACK, RESTART_MARGIN, SHORT_RUN, STABLE_RUN
 from conformance.classifier.model.probes import last_failure
 from conformance.classifier.model.problem import Problem
@@ -193,6 +201,13 @@ def _container_problem(
 
 def ended_pod_problem(cluster: ClusterState, pod: Pod) -> Problem | None:
     """A controller that was read says for itself whether it has failed. Any other may try again."""
+    # A service that exits 0 when its node stops it is said to have succeeded.
+    if (
+        pod.status.phase == "Succeeded"
+        and not (pod.spec.ends or pod.deleting or owner_of(pod))
+        and _stop_of(pod)
+    ):
+        return failed_pod(cluster, pod)
     if pod.status.phase != "Failed" or pod.deleting or cluster.owner(pod):
         return None
     if owner_of(pod) is None:
@@ -219,8 +234,13 @@ def failed_pod(cluster: ClusterState, pod: Pod) -> Problem:
     return as_terminal(last_problem_of(cluster, pod) or ran)
 
 
+def _stop_of(pod: Pod) -> PodStatus | Condition | None:
+    """What says that something other than its program ended it."""
+    return pod.status if pod.status.reason else pod.status.condition("DisruptionTarget", "True")
+
+
 def _how_it_failed(pod: Pod) -> tuple[str, ...]:
-    stated = pod.status if pod.status.reason else pod.status.condition("DisruptionTarget", "True")
+    stated = _stop_of(pod)
     evidence = [f"Pod {pod.name} failed ({stated.reason}): {stated.message}"] if stated else []
     for container, status in containers_of(pod):
         if (end := status.state.terminated) and end.exit_code:
@@ -285,8 +305,7 @@ def retry_loop(cluster: ClusterState, controller: Controller) -> Problem | None:
 
 
 def _has_crashed(pod: Pod) -> bool:
-    is_disrupted = pod.deleting or pod.status.reason or pod.status.condition("DisruptionTarget", "True")
-    return pod.status.phase == "Failed" and has_started(pod) and not is_disrupted
+    return pod.status.phase == "Failed" and has_started(pod) and not (pod.deleting or _stop_of(pod))
 
 
 def _longest_run(cluster: ClusterState, pod: Pod) -> timedelta:

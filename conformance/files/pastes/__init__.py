@@ -40,12 +40,7 @@ _SIGNS_WITHIN = 1 << 20
 _POD_MADE = re.compile(r"(Created|Deleted) pod: (\S++)")
 
 
-class Paste(SavedSnapshot):
-    # What would show more.
-    next_command = "kubectl get nodes,pods,events -A -o yaml"
-
-
-def read_paste(text: bytes, present: datetime) -> Paste | None:
+def read_paste(text: bytes, present: datetime) -> SavedSnapshot | None:
     """None if it has no description and no table."""
     if not _SIGNS.search(text, 0, _SIGNS_WITHIN) or _DUMP.match(text):
         return None
@@ -60,7 +55,7 @@ def read_paste(text: bytes, present: datetime) -> Paste | None:
     return _Reader(now).read(described, tables)
 
 
-def read_messages(text: bytes, present: datetime) -> Paste | None:
+def read_messages(text: bytes, present: datetime) -> SavedSnapshot | None:
     """None if it holds no message that we know, or is a part of some objects."""
     if len(text) > statements.LONGEST_MESSAGES or _OBJECTS.search(text):
         return None
@@ -89,7 +84,7 @@ class _Reader:
         self._statements: list[Statement | None] = []
         self._lacking: list[Key] = []
 
-    def read(self, described: list[Described], tables: Tables) -> Paste:
+    def read(self, described: list[Described], tables: Tables) -> SavedSnapshot:
         events = dict(_listed_events(tables))
         rows: dict[Key, Row] = {key_for(row.namespace, row.resource, row.name): row for row in tables.rows}
         for one in described:
@@ -157,20 +152,20 @@ def _listed_events(tables: Tables) -> Iterator[tuple[Key, list[DescribedEvent]]]
             yield key_for(namespace, resource, name), sorted(events, key=lambda e: -(e.last or timedelta()))
 
 
-def _paste(objects: list[Object], scope: Scope, lacking: list[Key]) -> Paste:
+def _paste(objects: list[Object], scope: Scope, lacking: list[Key]) -> SavedSnapshot:
     gaps = {
         namespace: f"the full state of {first_few([f'{key.kind.lower()} {key.name}' for key in keys])}"
         for namespace, keys in group_by(dict.fromkeys(lacking), lambda key: key.namespace).items()
     }
-    paste = Paste(objects, replace(scope, gaps=gaps))
-    paste.declared = False
-    if lacking:
-        paste.next_command = _next_command([one.about[0] for one in scope.statements] or lacking)
+    paste = SavedSnapshot.in_part(objects, replace(scope, gaps=gaps))
+    paste.next_command = _next_command([one.about[0] for one in scope.statements] or lacking)
     return paste
 
 
 def _next_command(troubled: list[Key]) -> str:
-    """A pod tells more than its owner does."""
+    """A pod tells more than its owner does, and only nodes add to a whole description."""
+    if not troubled:
+        return "kubectl get nodes,pods,events -A -o yaml"
     key = max(troubled, key=is_pod)
     if is_pod(key) and not key.name.startswith(UNNAMED):
         words = ["describe", f"pod/{key.name}"]

@@ -89,6 +89,17 @@ def test_evictions(objects, expected):
     assert answer(*objects, until="ready") == expected
 
 
+def test_a_daemon_set_whose_node_turns_each_new_pod_away():
+    agent = thing("DaemonSet", "agent", status={"desiredNumberScheduled": 1})
+    why = "The node had condition: [DiskPressure]. "
+    status = {"phase": "Failed", "reason": "Evicted", "message": f"Pod was rejected: {why}"}
+    earlier = (event(bound(f"agent-{age}"), "Evicted", why, age) for age in ("15m", "5m"))
+    assert (
+        answer(agent, bound("agent-new", age="5s", owner=agent, status=status), *earlier)
+        == "stuck RejectedByNode"
+    )
+
+
 def test_the_evictions_of_an_old_revision_say_nothing_of_the_new():
     def revision(number):
         return {"annotations": {"deployment.kubernetes.io/revision": number}}
@@ -114,6 +125,7 @@ def test_the_evictions_of_an_old_revision_say_nothing_of_the_new():
             "Pod was terminated in response to imminent node shutdown.",
             "stuck PodFailed",
         ),
+        ("Succeeded", "Terminated", "Pod was terminated in response to", "stuck PodFailed"),
         ("Failed", "Preempting", "Preempted in order to admit critical pod", "stuck PodFailed"),
         ("Failed", "DeadlineExceeded", "Pod was active on the node longer than", "stuck Unrecognized"),
         ("Unknown", "NodeLost", "Node n1 which was running pod work is unresponsive", "stuck NodeLost"),

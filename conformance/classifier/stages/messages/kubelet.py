@@ -96,7 +96,7 @@ _REJECTED_REASON = re.compile(
     r"|TopologyAffinityError|SMTAlignmentError|AppArmor|PodOS.+|InvalidNodeInfo|.+(NotSupported|Unsupported)"
     r"|InitContainerRestartPolicyForbidden|VolumeAttachmentLimitExceeded|NoNewPrivs|ProcMount|ProviderFailed"
 )
-_REJECTED_MESSAGE = re.compile(r"Pod was rejected|Pod The node had condition")
+_REJECTED_MESSAGE = re.compile(r"Pod was rejected|(Pod )?The node had condition")
 _VOLUME_NAME = re.compile(r'for volume "([^"]+)"')
 _BAD_CREDENTIALS = (
     r"unauthori[sz]ed|authentication (is |has )?(required|fail)|access denied|no basic auth"
