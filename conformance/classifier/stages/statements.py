@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from conformance.classifier.model.causes import (
+    Cause,
     Crashing,
     Escalation,
     NodeFailure,
     NotReady,
     Quota,
+    Resource,
     RunFailed,
     Starting,
 )
@@ -15,6 +17,9 @@ from conformance.classifier.model.evidence import Quote
 from conformance.classifier.model.index import ClusterIndex
 from conformance.classifier.model.objects import LONG_AGO
 from conformance.classifier.model.problem import Problem
+from conformance.classifier.model.statements import Statement
+from conformance.classifier.model.workloads import is_pod
+from conformance.classifier.stages.messages.kubelet import FAILURE
 from conformance.classifier.stages.messages.statements import stated_cause
 
 # Healthy workloads meet these too, and only objects show whether one has lasted, was replaced or will clear.
@@ -28,10 +33,16 @@ _INCONCLUSIVE = (
 )
 
 
+def _fallback(one: Statement) -> Cause:
+    """A controller's word that something has failed stands, as it would in the object's status."""
+    has_failed = not is_pod(one.about[0]) and any(map(FAILURE.search, one.lines))
+    return Resource.Failing if has_failed else Starting.TooLittleShown
+
+
 def stated_problems(cluster: ClusterIndex, namespace: str | None) -> Iterator[Problem]:
     for one in cluster.snapshot.scope.statements:
         if namespace in (None, one.about[0].namespace):
-            cause = stated_cause(one.lines) or Starting.TooLittleShown
+            cause = stated_cause(one.lines) or _fallback(one)
             since = one.since or (cluster.now if cause.escalation.clears else LONG_AGO)
             is_doubtful = cause in _INCONCLUSIVE or (one.is_stale and not cause.escalation.clears)
             escalation = Escalation.UNKNOWN if is_doubtful else None

@@ -25,7 +25,7 @@ _BAD_CONDITION = re.compile(
 )
 _BAD_FIELD = re.compile(
     r"Replicas: (?:.* [1-9]\d* unavailable|(\d+) current / (?!\1 )|(\d+) desired \| (?!\2 total)\d+ total)"
-    r"|Pods Status: .*\b[1-9]\d* Waiting|(?:Status|Phase|State): (?:Pending|Lost|Failed|Error|Degraded)"
+    r"|(?:Status|Phase|State): (?:Pending|Lost|Failed|Error|Degraded)"
     r"|Endpoints: <none>|Unschedulable: true"
 )
 
@@ -70,7 +70,7 @@ def of_described(one: Described, now: datetime) -> Statement | None:
         return None
     kind, _, owner = one.fields.get("Controlled By").partition("/")
     owners = [key_for(one.namespace, kind, owner)] if owner else []
-    age = max(filter(None, (event.first for event in warnings)), default=None)
+    age = max(filter(None, (event.first for event in warnings if event.shows_first)), default=None)
     is_stale = bool(warnings) and all(event.last and event.last > LONGEST_RETRY for event in warnings)
     lines = (*state, *_told(warnings or one.events[-1:]))
     return Statement((key, *owners), lines, now - age if age else None, is_stale)

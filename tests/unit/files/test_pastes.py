@@ -167,6 +167,7 @@ PASTES = {
         "DiskPressure",
     ),
     "a custom resource": (CERTIFICATE, "unknown TooLittleShown", "Issuer acme is not ready"),
+    "a failing custom resource": (CERTIFICATE.replace("IssuerNotReady", "Failed"), "stuck Failing", "acme"),
     "a taint": (TAINT, "stuck UntoleratedTaint", "dedicated"),
     "a shortage": (NO_CPU, "unknown InsufficientResources", "kubectl get pods,events -o yaml"),
     "a pull": (f"It fails with:\n\n{PULL}", "stuck ImageNotFound", IMAGE),
