@@ -23,7 +23,7 @@ def test_the_alert_fires_for_a_stuck_workload_and_clears_after_the_remedy(sh, ns
     watching.says("/metrics\n")
     (target,) = re.findall("http://(.*)/metrics", watching.output)
     with prometheus(target, tmp_path) as query:
-        wait_until(lambda: "conformance_watch_up 1" in get(f"http://{target}/metrics"), 60, "its first pass")
+        wait_until(lambda: "_watch_up 1.0" in get(f"http://{target}/metrics"), 60, "its first pass")
         probe = {"readinessProbe": {"exec": {"command": ["true"]}, "periodSeconds": 1}}
         sh(f"kubectl -n {ns} apply -f -", deployment("web", image=ABSENT, main=probe))
         about = f'namespace="{ns}", kind="Deployment", name="web", cause="ImageNotFound"'
