@@ -21,13 +21,14 @@ _UNUSED = re.compile(r"/python[\d.]+/(test|site-packages|idlelib|ensurepip|confi
 
 
 def _pack_files(path, python):
-    packages = subprocess.check_output([sys.executable, "-c", _PRINT_PACKAGES], text=True).splitlines()
-    library = Path(sysconfig.get_path("stdlib"))
-    linked = subprocess.check_output(["ldd", python, *library.glob("lib-dynload/*.so")], text=True)
+    printed = subprocess.check_output([sys.executable, "-c", _PRINT_PACKAGES], text=True)
+    packages, library = set(map(Path, printed.splitlines())), Path(sysconfig.get_path("stdlib"))
+    extensions = (file for folder in (library / "lib-dynload", *packages) for file in folder.rglob("*.so"))
+    linked = subprocess.check_output(["ldd", python, *extensions], text=True)
     with tarfile.open(path, "w", dereference=True) as layer:
         for source in {python, library, *re.findall(r"(/\S+) \(0x", linked)}:
             layer.add(source, filter=lambda entry: None if _UNUSED.search(entry.name) else entry)
-        for package in set(map(Path, packages)):
+        for package in packages:
             layer.add(package, f"packages/{package.name}")
 
 
