@@ -34,7 +34,7 @@ class Change(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, key: Key, analysis: Analysis) -> Self:
-        diagnosis = analysis.diagnose([key]) if analysis.knows(key) else None
+        diagnosis = analysis.judge([key]) if analysis.knows(key) else None
         first = diagnosis.findings[0] if diagnosis and diagnosis.findings else None
         return cls(
             time=analysis.cluster.now,

@@ -170,6 +170,10 @@ class Analysis:
 
     def diagnose(self, keys: Iterable[Key]) -> Diagnosis:
         """These workloads are listed even if they have started."""
+        return self._with_start_state(self.judge(keys))
+
+    def judge(self, keys: Iterable[Key]) -> Diagnosis:
+        """Without `started`, which takes a second analysis."""
         cluster = self.cluster
         found: dict[Key, list[HeadlinedFinding]] = {}
         doubts: dict[Key, str] = {}
@@ -199,7 +203,7 @@ class Analysis:
         )
         if not_judged and not found:
             diagnosis = replace(diagnosis, summary=causes.NOTHING_JUDGED)
-        return self._with_start_state(replace(diagnosis, not_judged=not_judged))
+        return replace(diagnosis, not_judged=not_judged)
 
     def _not_judged(self, keys: Iterable[Key]) -> tuple[NotJudged, ...]:
         reasons = ((key, self._why_not_judged(key)) for key in sorted(set(keys)))
