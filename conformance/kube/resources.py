@@ -72,7 +72,7 @@ class ResourceReader:
         self._also = list(also)
         # The kinds that are worth a watch, and what could not be read.
         self._wanted: set[Kind] = set()
-        self._refused: set[str] = set()
+        self.refused: set[str] = set()
         self._existing: dict[tuple[Resource, str], PlainObject] = {}
         self._discover(discovery or api.discovery)
 
@@ -93,7 +93,7 @@ class ResourceReader:
         present = {(key.group, key.kind) for key in map(key_of, snapshot.all(UnknownWorkload))}
         for kind in self.kinds:
             if kind.resource in snapshot.scope.refused:
-                self._refused.add(kind.resource)
+                self.refused.add(kind.resource)
             elif kind in wiring.KINDS or (kind.group, kind.name) in present:
                 self._wanted.add(kind)
         self._surveyed_at = time.monotonic()
@@ -107,18 +107,18 @@ class ResourceReader:
                 self._existing[resource, name] = PlainObject(metadata, resource.api_version, resource.kind)
         snapshot = snapshot.replacing(PlainObject, self._existing.values())
         snapshot.scope = replace(
-            snapshot.scope, refused=snapshot.scope.refused | self._refused - snapshot.scope.read
+            snapshot.scope, refused=snapshot.scope.refused | self.refused - snapshot.scope.read
         )
         return snapshot
 
     def _exists(self, resource: Resource, name: str) -> bool:
         """A table's row holds nothing of a Secret's data."""
-        if (unread := f"{resource.plural}.{resource.group}".rstrip(".")) in self._refused:
+        if (unread := f"{resource.plural}.{resource.group}".rstrip(".")) in self.refused:
             return False
         namespace = self._namespace if resource.namespaced else None
         path = f"{collection_path(resource.api_version, resource.plural, namespace)}/{quote(name, safe='')}"
         if (found := exists_at(self._api, path)) is None:
-            self._refused.add(unread)
+            self.refused.add(unread)
         return bool(found)
 
     def follow(self, cache: InformerCache, seconds_a_kind: float) -> None:
@@ -133,7 +133,7 @@ class ResourceReader:
         try:
             self._discover(Discovery(self._api.get))
             unseen = [
-                kind for kind in self.kinds if kind not in self._wanted and kind.resource not in self._refused
+                kind for kind in self.kinds if kind not in self._wanted and kind.resource not in self.refused
             ]
             self._wanted.update(filter(self._has_objects, unseen))
         # The informers say when the cluster is out of reach.
@@ -146,5 +146,5 @@ class ResourceReader:
         except ApiError as error:
             if not cannot_be_listed(kind, error):
                 raise
-            self._refused.update([kind.resource] if error.status != HTTPStatus.NOT_FOUND else ())
+            self.refused.update([kind.resource] if error.status != HTTPStatus.NOT_FOUND else ())
             return False

@@ -154,7 +154,9 @@ def watch(
                 if owners:
                     owners.update(analysis, latest)
                 changes = tracker.changes(analysis, latest.changed, latest.is_resync)
-                yield from metrics.recording(latest.snapshot, changes) if metrics else changes
+                yield from (
+                    metrics.recording(latest.snapshot, changes, resources.refused) if metrics else changes
+                )
 
 
 def _scope(api: Api, namespace: str | None, all_namespaces: bool) -> str | None:

@@ -12,6 +12,7 @@ from prometheus_client.registry import Collector
 from conformance.classifier import Snapshot, Verdict
 from conformance.classifier.model.snapshot import could_hide_a_workload
 from conformance.classifier.model.workloads import Key, qualified_kind
+from conformance.formatting import first_few
 from conformance.watch.changes import Change
 
 # Even a quiet cluster is judged again within seconds.
@@ -54,7 +55,9 @@ class Metrics(Collector):
             registry=None,
         )
 
-    def recording(self, snapshot: Snapshot, changes: Iterable[Change]) -> Iterator[Change]:
+    def recording(
+        self, snapshot: Snapshot, changes: Iterable[Change], also_refused: Iterable[str] = ()
+    ) -> Iterator[Change]:
         """Hands on the changes of one pass, and publishes them once it has ended."""
         now, answers = time.monotonic(), dict(self._reading.answers if self._reading else {})
         for change in changes:
@@ -70,7 +73,8 @@ class Metrics(Collector):
                 self._since[key] = now
             answers[key] = _Answer(change.verdict, change.code or "", change.cause or "")
         is_blind = could_hide_a_workload(snapshot, None)
-        self._reading = _Reading(answers, snapshot.scope.refused, is_blind, time.time(), time.monotonic())
+        unread = snapshot.scope.refused.union(also_refused) - snapshot.scope.read
+        self._reading = _Reading(answers, unread, is_blind, time.time(), time.monotonic())
         self._is_lost = False
 
     def record_loss(self) -> None:
@@ -84,7 +88,7 @@ class Metrics(Collector):
         if (age := time.monotonic() - reading.monotonic) > _STALLED_SECONDS:
             return f"Nothing has been judged for {age:.0f} s."
         if reading.is_blind:
-            return f"Workloads may be missed. Not read: {', '.join(sorted(reading.unread))}."
+            return f"Workloads may be missed. Not read: {first_few(sorted(reading.unread))}."
         return None
 
     def collect(self) -> Iterator[Metric]:

@@ -6,15 +6,15 @@ groups:
         expr: max without (instance, pod) (conformance_workload_status{verdict="stuck"})
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is stuck: {{ $labels.cause }}."
-          description: Waiting will not clear it. `conformance doctor -n {{ $labels.namespace }}` gives the remedy.
+          summary: "{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} is stuck: {{ $labels.cause }}."
+          description: Waiting will not clear it. `conformance doctor {{ with $labels.namespace }}-n {{ . }}{{ else }}-A{{ end }}` gives the remedy.
       - alert: WorkloadUnknown
         expr: max without (instance, pod, code, cause) (conformance_workload_status{verdict="unknown"})
         for: 30m
         labels: {severity: info}
         annotations:
-          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} cannot be judged."
-          description: "`conformance doctor -n {{ $labels.namespace }} -v` shows the evidence."
+          summary: "{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} cannot be judged."
+          description: "`conformance doctor {{ with $labels.namespace }}-n {{ . }}{{ else }}-A{{ end }} -v` shows the evidence."
       # The first part holds while a lone watcher goes back and forth between down and gone.
       - alert: ConformanceWatcherDown
         expr: >-
@@ -25,8 +25,9 @@ groups:
         annotations:
           summary: A watcher is down or its answers are stale, so stuck workloads go unnoticed.
           description: Its /healthz and its log say why.
+      # Every cluster has custom resources that the role leaves out. Their names have a dot.
       - alert: ConformanceWatcherCannotRead
-        expr: max without (instance, pod) (conformance_watch_unread)
+        expr: max without (instance, pod) (conformance_watch_unread{resource!~".*[.].*"})
         for: 15m
         labels: {severity: info}
         annotations:

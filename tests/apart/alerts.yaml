@@ -52,6 +52,7 @@ tests:
       - {series: conformance_watch_up, values: 1x30}
       - {series: 'conformance_workload_status{name="odd", verdict="unknown"}', values: 1x30}
       - {series: 'conformance_watch_unread{resource="nodes"}', values: 1x30}
+      - {series: 'conformance_watch_unread{resource="backups.example.test"}', values: 1x30}
       - {series: conformance_workloads_omitted, values: 7x30}
     promql_expr_test:
       - {eval_time: 14m, expr: *firing, exp_samples: []}

@@ -99,6 +99,11 @@ def test_it_is_down_if_what_it_may_not_list_could_hide_a_workload(resource, up):
     assert samples(metrics, "conformance_watch_unread", "resource") == [(resource, 1)]
 
 
+def test_a_custom_kind_that_it_may_not_list_is_named():
+    list((metrics := Metrics(9)).recording(Snapshot([], live()), [], ["backups.example.test"]))
+    assert samples(metrics, "conformance_watch_unread", "resource") == [("backups.example.test", 1)]
+
+
 def test_it_is_down_as_soon_as_the_cluster_is_lost(server):
     metrics, seen = Metrics(9), []
 
