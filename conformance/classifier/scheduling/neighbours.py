@@ -90,6 +90,7 @@ class Residents:
         self._objections: dict[tuple[bytes, str], _Objection] = {}
         self._objections_by_label: dict[Label, list[_Objection]] = {}
         self._groups: dict[Hashable, Group] = {}
+        self.needs_namespace_labels = False
         names = cluster.cached(Nodes).by_name
         self._pods = [
             pod for pod in cluster.snapshot.all(Pod) if pod.spec.node_name in names and not pod.ended
@@ -110,6 +111,7 @@ class Residents:
         for term in pod.spec.affinity.pod_anti_affinity.required:
             if (key := (msgspec.json.encode(term), pod.namespace)) not in self._objections:
                 self._objections[key] = _Objection(term, pod.namespace, Group(self._cluster))
+                self.needs_namespace_labels |= term.needs_namespace_labels
                 table = self._objections_by_label
                 choices = label_choices(term, pod.namespace)
                 for label in min(choices, key=lambda labels: sum(len(table.get(one, ())) for one in labels)):
@@ -129,10 +131,6 @@ class Residents:
         if key not in self._groups:
             self._groups[key] = Group(self._cluster, members)
         return self._groups[key]
-
-    @property
-    def needs_namespace_labels(self) -> bool:
-        return any(one.term.needs_namespace_labels for one in self._objections.values())
 
     def objecting_to(self, pod: Pod) -> Iterator[Group]:
         """The pods whose own anti-affinity covers this one."""
@@ -177,6 +175,7 @@ class Neighbours:
             *(Conflict(Contended.CLAIM, c, residents.on_claim(namespace, c)) for c in self.single_pod_claims),
             *(Conflict(Contended.PLACE, "", group) for group in (*apart, *residents.objecting_to(pod))),
         )
+        self._has_rules = bool(apart or self.single_pod_claims or host_ports(pod))
         self.conflicts = tuple(conflict for conflict in conflicts if conflict.group)
         self._terms = terms = pod.spec.affinity.pod_affinity.required
         self._partners = tuple(residents.covered(terms, namespace, term) for term in terms)
@@ -238,6 +237,8 @@ class Neighbours:
     def barred_by(self, other: Pod, info: NodeInfo) -> NodeSet:
         """The nodes that would close if that pod stood on this one."""
         pod = self._pod
+        if not self._has_rules and not other.spec.affinity.pod_anti_affinity.required:
+            return 0
         if other.namespace == pod.namespace and any(c in other.claim_names for c in self.single_pod_claims):
             return self._nodes.all
         clashes = any(_clash(mine, theirs) for mine in host_ports(pod) for theirs in host_ports(other))

@@ -46,7 +46,9 @@ class Placement:
         self.used: dict[NodeInfo, Counter[Hashable]] = {}
         self.placed: list[tuple[Pod, NodeInfo]] = []
         self.removed: set[Pod] = set()
+        # The nodes whose sums may differ from their own, and those among them that may have more room.
         self._touched: NodeSet = 0
+        self._relieved: NodeSet = 0
 
     def keep(self, pod: Pod, info: NodeInfo, request: Share, pods: int = 1) -> None:
         self.use(info, request, pods)
@@ -58,6 +60,8 @@ class Placement:
         for key, amount in request.items():
             used[key] += amount * pods
         self._touched |= info.as_set
+        if pods < 0 and min(used.values()) < 0:
+            self._relieved |= info.as_set
 
     def allowed(self, search: RoomSearch, among: NodeSet, gone: Gone) -> NodeSet:
         """By the other pods, room aside."""
@@ -65,9 +69,9 @@ class Placement:
         return neighbours.evenly(neighbours.open(among, gone, *changes), gone, *changes, self.view)
 
     def with_room(self, search: RoomSearch, among: NodeSet, gone: Gone, request: Amounts) -> NodeSet:
-        found = search.devices.open(search.with_room(among & ~self._touched, gone, request), gone)
-        touched = search.nodes.each(among & self._touched)
-        return found | node_set(info for info in touched if self.capacity(search, info, gone, request) > 0)
+        found = search.devices.open(search.with_room(among, gone, request), gone) | among & self._relieved
+        touched = search.nodes.each(found & self._touched)
+        return found & ~node_set(info for info in touched if self.capacity(search, info, gone, request) <= 0)
 
     def capacity(self, search: RoomSearch, info: NodeInfo, gone: Gone, request: Amounts) -> int:
         used = self.used.get(info) or Counter()

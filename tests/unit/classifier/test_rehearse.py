@@ -290,6 +290,11 @@ def test_a_large_drain_is_settled_with_no_search():
     assert said(nodes + apps + evenly, drain=["n0", "n1", "n2"]) == "ok"
 
 
+def test_many_pods_with_no_room_elsewhere_go_back_to_their_node():
+    apps = [one for n in range(12) for one in app(f"a{n}", "n1 n2", "300m")]
+    assert said(apps, rolling=True).split()[0] == "wait"
+
+
 @pytest.fixture
 def rehearse(cli, tmp_path):
     def run(document, *flags):

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from conformance.classifier.model.causes import Admission, BlocksDrain, Escalation
+from conformance.classifier.model.causes import DOWN_MEANWHILE, Admission, BlocksDrain, Escalation, Scheduling
 from conformance.classifier.model.index import group_by, grouped
 from conformance.classifier.model.objects import ResourceQuota
 from conformance.classifier.model.problem import Problem
@@ -17,18 +17,21 @@ from conformance.classifier.simulate.rehearsal.budgets import Budget, is_healthy
 from conformance.classifier.simulate.rehearsal.drain import Drain
 from conformance.classifier.simulate.rehearsal.margins import Margins, Ties, is_per_node
 from conformance.classifier.simulate.rehearsal.moves import Move, Moves
-from conformance.classifier.simulate.rehearsal.orders import Outcomes, try_every_order
+from conformance.classifier.simulate.rehearsal.orders import Outcomes, try_every_order, try_one_order
 from conformance.classifier.simulate.rehearsal.replacements import Replacement
 
 Found = Iterator[tuple[Move, Problem]]
-# The placements that a search may work out for each pod, once the shared allowance is spent.
+# The placements that a search may work out for each pod, beyond its part of the shared allowance.
 _WORK_A_POD = 4
+# The orders of more pods than this are too many to finish, so only one is tried.
+_MOST_SEARCHED = 10
+_UNPROVEN = "There is too little room to spare to be sure that it gets a node in every order of evictions."
 
 
 class Effort:
     """The placements that a whole rehearsal may work out, which take a few seconds."""
 
-    left = 30_000
+    left = 20_000
 
 
 class Evictions:
@@ -41,45 +44,44 @@ class Evictions:
         self._returns, self._effort = returns, effort
         self._margins = Margins(world, ties, moves, view)
         self.preempted: list[Move] = []
-
-    def problems(self) -> Found:
-        moves, world = self._moves, self._world
-        leaving = Counter(move.owner for move in moves)
-        for move in moves:
-            yield from ((move, fault) for fault in world.faults(move, leaving[move.owner]))
+        # Those that may get no node, and those that a quota, a gate or a budget may stop.
         self._unplaced = {
             move: new
             for move in moves
             if (new := move.replacement) and new.is_bound and not self._margins.is_sure(move, new)
         }
         self._quotas = self._tight_quotas()
-        unsure = dict.fromkeys(self._unplaced)
-        if self._quotas:
-            unsure |= dict.fromkeys(move for move in moves if self._charged(move))
-        waits = [*self._gated(unsure)]
-        waits += self._budgeted(unsure)
-        found = [one for group in self._groups(unsure) for one in self._search(group)]
+        self._held_back = {move for move in moves if self._charged(move)} if self._quotas else set()
+
+    def problems(self) -> Found:
+        leaving = Counter(move.owner for move in self._moves)
+        for move in self._moves:
+            for fault in self._world.faults(move, leaving[move.owner]):
+                yield move, fault
+        waits = [*self._gated(), *self._budgeted()]
+        found = [one for group in self._groups() for one in self._search(group)]
         settled = {move.workload for move, _ in found}
         yield from found
-        yield from (
-            (move, problem) for move, problem in waits if not problem.clears or move.workload not in settled
-        )
+        yield from ((move, one) for move, one in waits if not one.clears or move.workload not in settled)
 
-    def _gated(self, unsure: dict[Move, None]) -> Found:
+    def _is_unsure(self, move: Move) -> bool:
+        return move in self._unplaced or move in self._held_back
+
+    def _gated(self) -> Found:
         gated = [move for move in self._moves if move.gates]
         leaving = {move.pod: move for move in self._moves} if gated else {}
         for move in gated:
             for gate in move.gates:
                 if any(is_healthy(pod) and pod not in leaving for pod in gate.pods):
                     continue
-                unsure[move] = None
+                self._held_back.add(move)
                 budgets = (budget for pod in gate.pods if pod in leaving for budget in leaving[pod].budgets)
                 is_kept_up = self._view.cordoned and any(budget.desired for budget in budgets)
                 if gate.problem.cause is Admission.WebhookUnreachable and not is_kept_up:
                     until = "It would be created once the webhook's own pod is back."
                     yield move, replace(gate.problem.followed_by(until), override=Escalation.HOLD)
 
-    def _budgeted(self, unsure: dict[Move, None]) -> Found:
+    def _budgeted(self) -> Found:
         covered = [move for move in self._moves if move.budgets] if self._view.cordoned else []
         for budget, moves in group_by(covered, lambda move: move.budgets[0]).items():
             allowed = budget.allowed(budget.healthy)
@@ -92,8 +94,8 @@ class Evictions:
             are_alike = len(ready) == len(moves)
             if len(ready) <= allowed and (are_alike or budget.lets_go(False, budget.healthy - len(ready))):
                 continue
-            if not (allowed and are_alike and all(self._comes_back(one, budget, unsure) for one in moves)):
-                unsure |= dict.fromkeys(moves)
+            if not (allowed and are_alike and all(self._comes_back(one, budget) for one in moves)):
+                self._held_back.update(moves)
             if len(ready) > allowed > 0:
                 evidence = f"Budget {budget.name} lets {allowed} of these {len(ready)} pods go at a time."
                 now = self._world.cluster.now
@@ -102,10 +104,9 @@ class Evictions:
                     for m in ready
                 )
 
-    @staticmethod
-    def _comes_back(move: Move, budget: Budget, unsure: dict[Move, None]) -> bool:
+    def _comes_back(self, move: Move, budget: Budget) -> bool:
         new = move.replacement
-        return new is not None and new.starts and budget.covers(new.pod) and move not in unsure
+        return new is not None and new.starts and budget.covers(new.pod) and not self._is_unsure(move)
 
     def _tight_quotas(self) -> set[ResourceQuota]:
         """Those that could refuse a replacement, if the pods that grow were replaced first."""
@@ -127,9 +128,9 @@ class Evictions:
         pods = (move.pod, (move.replacement or move).pod) if self._quotas else ()
         return {quota for pod in pods for quota in self._world.charges(pod) if quota in self._quotas}
 
-    def _groups(self, unsure: dict[Move, None]) -> Iterator[list[Move]]:
+    def _groups(self) -> Iterator[list[Move]]:
         """Each of these pods with all that bear on it. Groups have no bearing on each other."""
-        if not unsure:
+        if not self._unplaced and not self._held_back:
             return
         closed = sum(self._view)
         if (
@@ -147,7 +148,7 @@ class Evictions:
         links = {move: set(self._links(move, contested)) for move in self._moves}
         linked = grouped((link, move) for move, some in links.items() for link in some)
         done: set[Move] = set()
-        for first in (move for move in unsure if move not in done):
+        for first in (move for move in self._moves if self._is_unsure(move) and move not in done):
             group = {first: None}
             queue = [first]
             for move in queue:
@@ -190,10 +191,24 @@ class Evictions:
             drain.clear([move for move in self._moves if move not in members] if unplaced else [])
             for move in (*self._at_once(group), *rivals):
                 drain.put(move, None)
-            try_every_order(drain, outcomes, max(self._effort.left // 2, _WORK_A_POD * len(group)))
-            self._effort.left -= drain.work
+            if unplaced and len(group) > _MOST_SEARCHED:
+                try_one_order(drain, outcomes)
+            else:
+                try_every_order(drain, outcomes, self._effort.left // 2 + _WORK_A_POD * len(group))
+                self._effort.left = max(self._effort.left - drain.work, 0)
         self.preempted += outcomes.preempted
-        return outcomes.problems(unplaced or group)
+        if outcomes.is_complete:
+            return outcomes.problems({})
+        doubt = Problem(Scheduling.InsufficientResources, self._world.cluster.now, (_UNPROVEN,))
+        gap = replace(doubt, override=Escalation.HOLD, wording=DOWN_MEANWHILE)
+        has_home = self._returns and not rivals and self._margins.all_fit_back
+        return outcomes.problems(
+            {m: gap if has_home and self._goes_home(m) else doubt for m in unplaced or group}
+        )
+
+    def _goes_home(self, move: Move) -> bool:
+        """Whether nothing but room stands between it and its own node, once that is back."""
+        return move not in self._held_back and self._margins.may_go_back(move)
 
     def _at_once(self, group: Sequence[Move]) -> list[Move]:
         """When a pod goes matters only under a budget, or where it draws or counts for another."""

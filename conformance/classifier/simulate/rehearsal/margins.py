@@ -10,7 +10,7 @@ from conformance.classifier.scheduling.holders import NOBODY
 from conformance.classifier.scheduling.neighbours import host_ports
 from conformance.classifier.scheduling.nodes import Nodes, NodeSet, NodeView
 from conformance.classifier.scheduling.pod_index import PodIndex
-from conformance.classifier.scheduling.requests import Amounts
+from conformance.classifier.scheduling.requests import Amounts, effective_requests
 from conformance.classifier.scheduling.spread import Spread
 from conformance.classifier.simulate.rehearsal.moves import Move, Moves
 from conformance.classifier.simulate.rehearsal.replacements import Replacement
@@ -184,12 +184,32 @@ class Margins:
             return new.roomy & self._open
         return new.roomy & self._open & ~self.ample
 
+    def may_go_back(self, move: Move) -> bool:
+        """To its own node, room aside, wherever the others have gone."""
+        new, home = move.replacement, move.origin.as_set
+        if not new or new not in self._ties.open_now or new.search.devices.share(NOBODY):
+            return False
+        is_alone = not any(self._others(new, other) for other, _ in self._ties.barring[new])
+        return is_alone and bool(new.search.neighbours.open(new.usable & home, NOBODY, self.pods))
+
+    @cached_property
+    def all_fit_back(self) -> bool:
+        """For the pods of one node."""
+        freed = sum((effective_requests(pod) for pod in self.pods), Amounts())
+        home = self._moves[0].origin
+        return all(amount <= freed[name] + home.free(name, NOBODY) for name, amount in self._total.items())
+
+    @cached_property
+    def _total(self) -> Amounts:
+        total = Amounts()
+        for (sizes, _), pods in self._demands.items():
+            total.update({name: amount * pods for name, amount in sizes})
+        return total
+
     @cached_property
     def ample(self) -> NodeSet:
         """The nodes that have room for all of these pods at once."""
-        total, nodes = Amounts(), self._open
-        for (sizes, _), pods in self._demands.items():
-            total.update({name: amount * pods for name, amount in sizes})
-        for name, amount in total.items():
+        nodes = self._open
+        for name, amount in self._total.items():
             nodes = self._nodes.with_room(nodes, name, amount, NOBODY, -(1 << 31))
         return nodes

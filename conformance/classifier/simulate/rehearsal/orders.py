@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -17,7 +17,6 @@ from conformance.classifier.simulate.rehearsal.moves import Move, Moves
 
 BY_CHANCE = "Whether it comes back depends on the order of evictions, or on which nodes the scheduler picks."
 _ONE_OF_THEM = "Some workload is always left out. Which one depends on the order of evictions."
-_UNPROVEN = "It fits in the orders that were tried, but with too little to spare to be sure of all."
 
 
 @dataclass
@@ -51,7 +50,8 @@ class Outcomes:
                     losers.add(move.workload)
         self.ends[frozenset(losers)] = None
 
-    def problems(self, unproven: Sequence[Move]) -> Iterator[tuple[Move, Problem]]:
+    def problems(self, unproven: Mapping[Move, Problem]) -> Iterator[tuple[Move, Problem]]:
+        """`unproven` has the worst that an order which was not tried could bring."""
         certain = frozenset.intersection(*self.ends)
         # Where each end has a loser, one end stands for them all.
         witness = frozenset() if certain else min(self.ends, key=len)
@@ -65,10 +65,9 @@ class Outcomes:
             else:
                 yield move, by_chance(problem)
         losers = frozenset.union(*self.ends)
-        yield from ((move, problem) for move, problem in self.held.items() if move.workload not in losers)
-        for move in () if self.is_complete else unproven:
-            if move.workload not in losers:
-                yield move, Problem(Scheduling.InsufficientResources, move.pod.created, (_UNPROVEN,))
+        doubts = {move: problem for move, problem in unproven.items() if not self.is_complete}
+        waits = {move: one for move, one in self.held.items() if move not in doubts or doubts[move].clears}
+        yield from ((move, one) for move, one in (doubts | waits).items() if move.workload not in losers)
 
 
 def by_chance(problem: Problem) -> Problem:
@@ -117,13 +116,26 @@ def try_every_order(drain: Drain, outcomes: Outcomes, most_work: int) -> None:
         if outcomes.ends and drain.work > most_work:
             outcomes.is_complete = False
             return
-        if next(stack[-1], False) is False:
+        if not _take(stack[-1]):
             stack.pop()
             continue
         places = sum(marks[_likeness(move), info] for move, info in drain.where.items())
         if (state := (places, drain.gone, drain.trial.view)) not in seen:
             seen.add(state)
             stack.append(_next_steps(drain, outcomes, list(drain.moves)))
+
+
+def try_one_order(drain: Drain, outcomes: Outcomes) -> None:
+    """Pods take turns, and no step is taken back."""
+    outcomes.is_complete = False
+    while sum(_take(drain.steps([move])) for move in drain.unfinished()) or _take(
+        _next_steps(drain, outcomes, ())
+    ):
+        pass
+
+
+def _take(steps: Steps) -> bool:
+    return next(steps, False) is None
 
 
 def _likeness(move: Move) -> object:
@@ -141,14 +153,10 @@ def roll_at_random(
         return iter(chance.sample(list(world.nodes.each(nodes)), nodes.bit_count()))
 
     drain.choose, absent = any_of, world.nodes.all
-    # Each is left at the step that it has taken.
-    taken: list[Steps] = []
     for view in chance.sample(views, len(views)) if seed else views:
         absent &= view.absent
         drain.trial.view = view._replace(absent=absent)
-        while True:
-            taken.append(_next_steps(drain, outcomes, chance.sample(drain.moves, len(drain.moves))))
-            if next(taken[-1], False) is False:
-                break
+        chance.shuffle(drain.moves)
+        try_one_order(drain, outcomes)
         if drain.unfinished():
             return

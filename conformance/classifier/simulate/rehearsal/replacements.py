@@ -144,7 +144,9 @@ class Replacements:
         is_held_back = ordinal(old) < owner.spec.update_strategy.rolling_update.partition
         if is_held_back and revision != owner.status.update_revision:
             spreads = getattr(pod.spec, "topology_spread_constraints", ())
-            spec = replace(TemplateSpec(**asdict(old.spec)), node_name="", topology_spread_constraints=spreads)
+            spec = replace(
+                TemplateSpec(**asdict(old.spec)), node_name="", topology_spread_constraints=spreads
+            )
             return Replacement(cluster, Pod(old.metadata, spec), [*gates_of(cluster, old), "older revisions"])
         own = {
             one.metadata.name: f"{one.metadata.name}-{old.name}" for one in owner.spec.volume_claim_templates
