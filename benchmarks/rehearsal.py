@@ -59,9 +59,7 @@ def main(most: int = 1000) -> bool:
                 _seconds("doctor", "--from", file),
                 _seconds("rehearse", "--rolling", "--from", file),
             )
-            print(
-                f"{nodes} nodes: doctor {doctor:.2f} s, rehearse {rolling:.2f} s ({rolling / doctor:.1f} times)"
-            )
+            print(f"{nodes} nodes: doctor {doctor:.2f} s, rehearse {rolling:.2f} s, {rolling / doctor:.1f}x")
             times.append(rolling)
     print(f"Ten times the input costs {times[1] / times[0]:.1f} times")
     return rolling <= _MOST_OVER_DOCTOR * doctor and times[1] <= _MOST_GROWTH * times[0]

@@ -50,9 +50,8 @@ def test_an_account_that_may_only_list(sh, ns, tmp_path):
     sh(f"kubectl -n {ns} apply -f -", deployment("web", main={"envFrom": [{"secretRef": {"name": "db"}}]}))
     sh(f"kubectl -n {ns} create serviceaccount reader")
     sh(chart.applying("doctor"))
-    sh(
-        f"kubectl create clusterrolebinding {ns} --clusterrole={chart.NAME}-doctor --serviceaccount={ns}:reader"
-    )
+    role = f"{chart.NAME}-doctor"
+    sh(f"kubectl create clusterrolebinding {ns} --clusterrole={role} --serviceaccount={ns}:reader")
     sh(f"kubectl -n {ns} rollout status deploy/web --timeout=60s")
     config = sh.kubeconfig_with(tmp_path / "reader", token=sh.token_of(ns, "reader"))
     found = sh.json(f"conformance rehearse -n {ns} --rolling -o json --kubeconfig {config}", codes=[4])
