@@ -15,8 +15,12 @@ from conformance.classifier.scheduling.nodes import NodeInfo, NodeSet, NodeView
 from conformance.classifier.simulate.rehearsal.drain import Drain, Steps
 from conformance.classifier.simulate.rehearsal.moves import Move, Moves
 
-BY_CHANCE = "Whether it comes back depends on the order of evictions, or on which nodes the scheduler picks."
+_BY_CHANCE = "Whether it comes back depends on the order of evictions, or on which nodes the scheduler picks."
 _ONE_OF_THEM = "Some workload is always left out. Which one depends on the order of evictions."
+_HELD_BY = {
+    HolderState.JOB: Scheduling.HeldByRunningJob,
+    HolderState.LEAVING: Scheduling.HeldByTerminatingPod,
+}
 
 
 @dataclass
@@ -35,7 +39,7 @@ class Outcomes:
     def note_wait(self, drain: Drain) -> None:
         for move in drain.unfinished():
             if move not in self.held and move.pod.spec.node_name and (problem := drain.obstacle(move)):
-                self.held[move] = _as_a_wait(drain, problem)
+                self.held[move] = _as_a_wait(drain, move, problem)
 
     def note_end(self, drain: Drain) -> None:
         unfinished, losers = set(drain.unfinished()), set()
@@ -71,25 +75,22 @@ class Outcomes:
 
 
 def by_chance(problem: Problem) -> Problem:
-    return replace(problem.followed_by(BY_CHANCE), override=Escalation.UNKNOWN)
+    return replace(problem.followed_by(_BY_CHANCE), override=Escalation.UNKNOWN)
 
 
-def _as_a_wait(drain: Drain, problem: Problem) -> Problem:
+def _as_a_wait(drain: Drain, move: Move, problem: Problem) -> Problem:
     if drain.may_reopen:
         return replace(problem, override=Escalation.HOLD, wording=DOWN_MEANWHILE)
     if problem.cause is not Scheduling.HeldByServices:
         return replace(problem, override=Escalation.HOLD)
-    states = {
-        state
-        for info in drain.world.nodes.each(~sum(drain.trial.view) & drain.world.nodes.all)
-        for state in info.held
-    }
-    causes = {
-        HolderState.JOB: Scheduling.HeldByRunningJob,
-        HolderState.LEAVING: Scheduling.HeldByTerminatingPod,
-    }
-    cause = next((cause for state, cause in causes.items() if state in states), Scheduling.HeldByStartingPod)
-    return replace(problem, cause=cause, override=Escalation.HOLD)
+    usable = move.replacement.usable & ~sum(drain.trial.view) if move.replacement else 0
+    held = (
+        cause
+        for state, cause in _HELD_BY.items()
+        for info in drain.world.nodes.each(usable)
+        if state in info.held
+    )
+    return replace(problem, cause=next(held, Scheduling.HeldByStartingPod), override=Escalation.HOLD)
 
 
 def _next_steps(drain: Drain, outcomes: Outcomes, order: Sequence[Move]) -> Steps:

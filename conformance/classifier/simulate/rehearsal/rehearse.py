@@ -185,7 +185,7 @@ class _Rehearsing:
         down = [
             Outage(namespace=key.namespace, group=key.group, kind=key.kind, name=key.name, nodes=tuple(nodes))
             for key, nodes in sorted(self._down.items())
-            if self._is_asked(key)
+            if self._is_asked(key) and not any(one.finding.verdict is Verdict.STUCK for one in found[key])
         ]
         summary = causes.WOULD_COME_BACK if diagnosis.verdict is Verdict.OK else diagnosis.summary
         fields = asdict(replace(diagnosis, summary=summary, caveats=self._caveats(moves), now=self._now))

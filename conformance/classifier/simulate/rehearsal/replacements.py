@@ -35,8 +35,9 @@ from conformance.classifier.stages.messages.admission import refusal_cause
 from conformance.classifier.stages.quota import unstated_problem
 from conformance.classifier.stages.volumes import single_node_claims
 
-TEMPLATES = "pod templates"
+_TEMPLATES = "pod templates"
 _REVISION = "controller-revision-hash"
+_IDENTITY = ("statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index")
 _BEFORE_A_NODE = (Code.QUOTA, Code.ADMISSION, Code.UNSCHEDULABLE)
 
 
@@ -124,7 +125,7 @@ class Replacements:
     def _copy(self, old: Pod, owner: Controller | None) -> Replacement:
         """With no template to go by, what stops the pod as it is would still stop its replacement."""
         key = owner_key(old)
-        why: Problem | str = TEMPLATES
+        why: Problem | str = _TEMPLATES
         if not key or key.group not in ("apps", "batch"):
             evidence = (
                 f"{key or 'Its owner'} makes its pods in its own way, which a rehearsal does not cover."
@@ -225,9 +226,6 @@ class Replacements:
             spec = replace(spec, tolerations=spec.tolerations + DAEMON_TOLERATIONS)
         revision = {_REVISION: owner.status.update_revision} if isinstance(owner, StatefulSet) else {}
         return with_revision(Pod(metadata, spec), revision)
-
-
-_IDENTITY = ("statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index")
 
 
 def ordinal(pod: Pod) -> int:
