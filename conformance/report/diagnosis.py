@@ -117,7 +117,7 @@ def _facts(group: list[Finding], most: int) -> list[str]:
     if len(parts) == 1:
         texts = facts_of(group[0])
     else:
-        texts = [f"{_names(part)}: {' | '.join(facts_of(part[0]))}" for part in parts[:most]]
+        texts = [f"{_names(part, 2)}: {' | '.join(facts_of(part[0]))}" for part in parts[:most]]
     if left := [finding for part in parts[most:] for finding in part]:
         texts.append(f"{_names(left)}: other facts, which --verbose shows.")
     return [line for text in texts for line in indented(f"- {text}")]
@@ -131,8 +131,8 @@ def indented(text: str, dim: bool = False) -> list[str]:
     return [" " * _INDENT + (click.style(part, dim=True) if dim else part) for part in parts]
 
 
-def _names(findings: list[Finding]) -> str:
-    return first_few(list(map(_name, findings)))
+def _names(findings: list[Finding], most: int = 3) -> str:
+    return first_few(list(map(_name, findings)), most)
 
 
 def _name(finding: Finding) -> str:

@@ -135,7 +135,7 @@ def descriptions(lines: list[str]) -> list[Described]:
         is_in_a_section = one.last_heading not in ("", "Events", *TAIL)
         # A volume's ConfigMap and a gang have a Name too.
         may_open = not is_in_a_section or parse_line(after).key in ("Namespace", "Roles")
-        is_name = may_open and pair.key == "Name" and NAME.fullmatch(pair.value)
+        is_name = may_open and pair.key == "Name" and bool(NAME.fullmatch(pair.value))
         # A custom resource may have any field, at any depth.
         if is_name and is_custom:
             is_name = not line.startswith(f"{margin} ") and parse_line(after).key in ("Namespace", "Labels")
