@@ -90,9 +90,10 @@ def _looks_like_a_workload(item: UnknownWorkload) -> bool:
         return False
     if item.runs_to_completion() or isinstance(item.spec.get("image"), str) or item.wanted_replicas:
         return True
-    said = (f"{one.type} {one.reason} {one.message}" for one in item.status.conditions)
+    said = " ".join([f"{one.type} {one.reason} {one.message}" for one in item.status.conditions])
     is_down = item.kind.endswith(SERVICE_KINDS) and _is_down(item.status)
-    return bool(is_down or any(map(_ABOUT_PODS.search, said)) or any(pod_specs(item.spec)))
+    has_template = b'"containers"' in msgspec.json.encode(item.spec) and any(pod_specs(item.spec))
+    return bool(is_down or has_template or _ABOUT_PODS.search(said))
 
 
 def _is_down(status: Status) -> bool:

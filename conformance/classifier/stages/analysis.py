@@ -37,7 +37,7 @@ from conformance.classifier.stages.queues import unread_owner_problems
 from conformance.classifier.stages.resources import IGNORED, has_no_pods, is_ignored, resource_outcome
 from conformance.classifier.stages.statements import stated_problems
 from conformance.classifier.stages.wiring import CHECKS
-from conformance.classifier.status import status_of
+from conformance.classifier.status import State, status_of
 from conformance.errors import InputError, TargetNotFoundError, did_you_mean
 from conformance.formatting import first_few
 
@@ -109,11 +109,19 @@ class Analysis:
         found = group_by(self._members, lambda item: self.cluster.owner_chain(item)[-1])
         for refusals in self._unread_refusals.values():
             found.setdefault(refusals[0].owner_chain[-1], [])
-        families = ((top, self._family(top, members)) for top, members in found.items())
+        doubtful = ((top, members) for top, members in found.items() if not self._is_plainly_well(members))
+        families = ((top, self._family(top, members)) for top, members in doubtful)
         problems = {top: family.problems for top, family in families if family.problems}
         for key in map(key_of, self._wiring):
             problems[key] = self.problems_of(key)
         return {key: found for key, found in problems.items() if found}
+
+    def _is_plainly_well(self, members: Sequence[Object]) -> bool:
+        """Most of a cluster's custom resources are current and own nothing, and need not pass every stage."""
+        item = members[0] if len(members) == 1 else None
+        if not isinstance(item, UnknownWorkload) or item.makes_pods or item.backends or item.is_ignored:
+            return False
+        return self.cluster.policy.until is Until.READY and item.reading.state is State.CURRENT
 
     def problems_of(self, key: Key) -> list[Problem]:
         """Its entry in `unstarted`, at no cost for any other workload."""
@@ -165,7 +173,11 @@ class Analysis:
             until=cluster.policy.until,
             caveats=self._caveats(self._members),
         )
-        tops = (item for item in (*self._members, *self._wiring) if _may_be_left_out(item))
+        tops = (
+            item
+            for item in (*self._members, *self._wiring)
+            if _may_be_left_out(item) and not self._is_plainly_well([item])
+        )
         return self._with_start_state(replace(diagnosis, not_judged=self._not_judged(map(key_of, tops))))
 
     def diagnose(self, keys: Iterable[Key]) -> Diagnosis:

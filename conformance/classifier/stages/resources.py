@@ -147,5 +147,5 @@ def unfinished_problem(cluster: ClusterIndex, item: UnknownWorkload) -> Problem 
         return None
     if item.runs_to_completion() or item.may_yet_end(cluster.pods_under(item.key)):
         evidence = f"Nothing shows that the {item.kind} has ended, or that it is a service."
-        return Problem(NotReady.StillRunning, item.reading.since, (evidence,), Escalation.TRANSIENT)
+        return Problem(NotReady.StillRunning, item.created, (evidence,), Escalation.TRANSIENT)
     return None

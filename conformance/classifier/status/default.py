@@ -44,9 +44,9 @@ _SELDOM_WRITTEN = re.compile(
 # These say nothing until their first run.
 _SCHEDULES = re.compile(r"Cron|Schedule")
 _DONE = re.compile(
-    r"(?im)^(succeeded|successful|completed?|finished)=true|=(succeeded|successful|completed?|finished)$"
+    r"(?m)^(succeeded|successful|completed?|finished)=true|=(succeeded|successful|completed?|finished)$"
 )
-_RUNNING = re.compile(r"(?im)^(running=true|[\w.]*(phase|state|status)=running$)")
+_RUNNING = re.compile(r"(?m)^(running=true|[\w.]*(phase|state|status)=running$)")
 _PARTS = {"f:spec", "f:status"}
 _HOLDS = ("suspend", "suspended", "pause", "paused")
 
@@ -70,6 +70,12 @@ def read_default(raw: Fields, has_status: bool | None = None) -> ObjectStatus:
     # Of equals, one with a message says most.
     first = min(signals, key=lambda signal: (signal.rank, not signal.message))
     state = _STATES[first.rank]
+    said = "\n".join([signal.reason for signal in signals]).lower()
+    is_running = "running" in said and _RUNNING.search(said) is not None
+    if state is State.CURRENT:
+        return ObjectStatus(
+            state, _DONE.search(said) is not None, first.reason, first.message, is_running=is_running
+        )
     # A phase has neither a time nor, often, a message, but the condition that goes with it has.
     others = sorted(one for one in signals if one.time and _STATES[one.rank] is not State.CURRENT)
     detail = others[0] if others and not first.time else first
@@ -77,10 +83,8 @@ def read_default(raw: Fields, has_status: bool | None = None) -> ObjectStatus:
         since = _last_change(raw)
     else:
         since = _since(raw, detail.time or max(signal.time for signal in signals))
-    said = "\n".join(signal.reason for signal in signals)
-    final = first.rank is Rank.FINAL or (state is State.CURRENT and _DONE.search(said) is not None)
-    message, is_running = first.message or detail.message, _RUNNING.search(said) is not None
-    return ObjectStatus(state, final, first.reason, message, since, is_running=is_running)
+    message = first.message or detail.message
+    return ObjectStatus(state, first.rank is Rank.FINAL, first.reason, message, since, is_running=is_running)
 
 
 def _may_get_status(kind: str, group: str, has_status: bool | None) -> bool:

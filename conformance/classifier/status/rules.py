@@ -7,6 +7,7 @@ from conformance.classifier.model.objects import group_of
 from conformance.classifier.model.snapshot import Snapshot
 from conformance.classifier.model.status import ObjectStatus, State, StatusRule, StatusRules
 from conformance.classifier.model.workloads import UnknownWorkload
+from conformance.classifier.model.workloads.custom import RUN_KINDS
 from conformance.classifier.status.default import earlier_generation, read_default
 from conformance.classifier.status.signals import Fields, fields_in, text_in
 from conformance.formatting import first_few
@@ -48,16 +49,18 @@ def _reading(item: UnknownWorkload, rules: StatusRules) -> ObjectStatus:
 
 def read_object(raw: Fields, rules: StatusRules, has_status: bool | None = None) -> ObjectStatus:
     """What a decoded object of any kind reports of itself."""
-    rule = rules(group_of(text_in(raw, "apiVersion")), text_in(raw, "kind"))
+    rule = rules(group_of(text_in(raw, "apiVersion")), kind := text_in(raw, "kind"))
     if rule is None or earlier_generation(raw) or text_in(fields_in(raw, "metadata"), "deletionTimestamp"):
         return read_default(raw, has_status)
     variables = Variables({"spec": {}, **raw})
     check, error = _first_that_holds(rule, variables)
+    if check == "current" and not RUN_KINDS.fullmatch(kind):
+        return ObjectStatus(State.CURRENT)
     # The rule decides. The default reader knows where a reason and its time usually stand.
     usual = read_default(raw, has_status=True)
     if check == "current":
         has_ended = usual.final and usual.state is State.CURRENT
-        return ObjectStatus(State.CURRENT, has_ended, since=usual.since, is_running=usual.is_running)
+        return ObjectStatus(State.CURRENT, has_ended, is_running=usual.is_running)
     if check is None and not fields_in(raw, "status"):
         return usual
     if check is None and error:

@@ -13,7 +13,7 @@ from conformance.classifier.model.wiring import Backend
 from conformance.classifier.model.workloads.base import Controller, Replicas
 from conformance.classifier.model.workloads.names import Key
 
-_RUNS = re.compile(r"(?!Cron|Scheduled|Scaled).*(Job|Run|Workflow|SparkApplication)")
+RUN_KINDS = re.compile(r"(?!Cron|Scheduled|Scaled).*(Job|Run|Workflow|SparkApplication)")
 SERVICE_KINDS = ("Deployment", "Service", "Server", "Cluster", "Notebook", "Set")
 # Each operator has its own reason for the event, such as FailedToCreateHeadPod or JobCreationFailed.
 _REFUSED = re.compile(r"Failed(To)?Create\w*|\w+CreationFailed")
@@ -130,7 +130,7 @@ class UnknownWorkload(CustomWorkload):
         return self.reading.is_running and not is_service
 
     def runs_to_completion(self) -> bool:
-        return bool(_RUNS.fullmatch(self.kind)) and "schedule" not in self.spec
+        return bool(RUN_KINDS.fullmatch(self.kind)) and "schedule" not in self.spec
 
     def is_suspended(self) -> bool:
         return self.reading.state is State.SUSPENDED
