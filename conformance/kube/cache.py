@@ -78,7 +78,7 @@ class InformerCache:
 
     @property
     def error(self) -> ConformanceError | None:
-        return next((one.error for one in self._informers.values() if one.error and not one.refused), None)
+        return next((one.error for one in self._informers.values() if one.is_lost), None)
 
     @property
     def polls_because(self) -> ConformanceError | None:

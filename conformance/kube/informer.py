@@ -96,12 +96,22 @@ class Informer:
         )
 
     @property
+    def is_lost(self) -> bool:
+        """An operator's webhook or server can be down by itself. Its kinds then stay as they were last seen."""
+        is_its_own_fault = (
+            self.kind.qualified
+            and isinstance(self.error, ApiError)
+            and cannot_be_listed(self.kind, self.error)
+        )
+        return self.error is not None and not (self.refused or is_its_own_fault)
+
+    @property
     def current(self) -> bool:
         """Raises whatever ended its thread, which would otherwise leave a copy that never changes."""
         if self._crash:
             raise self._crash
         is_fresh = self._current_from <= time.monotonic() < self._stale_from
-        return self.refused or (self.error is None and is_fresh)
+        return not self.is_lost if self.error else is_fresh
 
     def objects(self) -> list[Object]:
         with self._lock:

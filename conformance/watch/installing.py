@@ -7,12 +7,12 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from conformance.classifier import Code, Diagnosis, Headline, Policy, Snapshot, Verdict
-from conformance.classifier.model.causes import Resource
 from conformance.classifier.model.index import ClusterIndex, key_of
 from conformance.classifier.model.objects import Object, PersistentVolumeClaim, Pod
 from conformance.classifier.model.workloads import Key
 from conformance.classifier.stages.analysis import Analysis
 from conformance.classifier.stages.readiness import hook_of
+from conformance.classifier.stages.wiring import LACKS_ANOTHER_OBJECT
 from conformance.errors import TargetNotFoundError
 from conformance.kube.client import ApiError
 from conformance.watch.changes import Change
@@ -24,15 +24,6 @@ from conformance.watch.selection import is_hook
 
 # A hook that is still running may supply a table or a Secret, but hardly any of these.
 _BEYOND_A_HOOK = (Code.IMAGE, Code.UNSCHEDULABLE, Code.QUOTA)
-_LACKS_ANOTHER_OBJECT = [
-    cause.name
-    for cause in (
-        Resource.SelectsNoPod,
-        Resource.TargetPortNotNamed,
-        Resource.BackendMissing,
-        Resource.ScaleTargetMissing,
-    )
-]
 
 
 class Installation:
@@ -93,7 +84,7 @@ class Installation:
         for change in changes:
             key = change.key
             # What a Service or a route lacks may be the next thing that it installs.
-            may_be_supplied = change.cause in _LACKS_ANOTHER_OBJECT
+            may_be_supplied = any(change.cause == cause.name for cause in LACKS_ANOTHER_OBJECT)
             if may_be_supplied or (
                 is_hook_running and key not in hooks and change.code not in _BEYOND_A_HOOK
             ):

@@ -102,7 +102,20 @@ class HorizontalPodAutoscaler(Object):
     status: Status = Status()
 
 
+class DefinitionSpec(View):
+    class Names(View):
+        kind: str = ""
+
+    class Version(View):
+        subresources: dict[str, View] = {}
+
+    group: str = ""
+    names: Names = Names()
+    versions: tuple[Version, ...] = ()
+
+
 class CustomResourceDefinition(Object):
+    spec: DefinitionSpec = DefinitionSpec()
     status: Status = Status()
 
 

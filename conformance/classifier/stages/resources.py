@@ -15,7 +15,7 @@ from conformance.classifier.model.workloads import Controller, Key, UnknownWorkl
 from conformance.classifier.model.workloads.custom import is_custom_group
 from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.stages.scheduling import claim_problem
-from conformance.classifier.stages.wiring import CHECKS, Outcome, backend_problem
+from conformance.classifier.stages.wiring import CHECKS, LACKS_ANOTHER_OBJECT, Outcome, backend_problem
 from conformance.classifier.status import status_of
 from conformance.classifier.status.default import read_default
 
@@ -57,7 +57,11 @@ def resource_outcome(cluster: ClusterState, item: Object) -> Outcome:
     if isinstance(item, UnknownWorkload):
         return _of_custom(cluster, item)
     if check := CHECKS.get(type(item)):
-        return check(cluster, item)
+        found, began = check(cluster, item), cluster.policy.waiting_since
+        # Nothing dates a change to these, and it may have been made just before the wait.
+        if began and isinstance(found, Problem) and found.cause in LACKS_ANOTHER_OBJECT:
+            return found.not_before(began)
+        return found
     if not (is_custom_group(key.group) or isinstance(item, Node)):
         return None
     if not isinstance(getattr(item, "status", None), Status):

@@ -11,7 +11,7 @@ from conformance.classifier.model import wiring
 from conformance.classifier.model.causes import Escalation, Resource
 from conformance.classifier.model.drains import PodDisruptionBudget
 from conformance.classifier.model.evidence import Quote
-from conformance.classifier.model.index import ClusterIndex, grouped, namespace_of
+from conformance.classifier.model.index import ClusterIndex, grouped
 from conformance.classifier.model.kinds import pod_template
 from conformance.classifier.model.objects import Condition, Labels, Object, Pod
 from conformance.classifier.model.problem import Problem
@@ -25,6 +25,12 @@ from conformance.formatting import first_few
 # Text is why it was not judged.
 Outcome = Problem | str | None
 
+LACKS_ANOTHER_OBJECT = (
+    Resource.SelectsNoPod,
+    Resource.TargetPortNotNamed,
+    Resource.BackendMissing,
+    Resource.ScaleTargetMissing,
+)
 # Clouds take minutes to make a load balancer.
 _ADDRESS_ALLOWANCE = timedelta(minutes=5)
 _ADDRESS_FAILURE = re.compile(r"\w*Failed\w*")
@@ -83,33 +89,38 @@ def _why_it_may_have_none(cluster: ClusterIndex, service: Service) -> str:
     lasting = {key: value for key, value in selector.items() if not _ROLE_LABEL.search(key)}
     if _selected(cluster, service.namespace, lasting):
         return "It selects a role that none of its pods has at present."
-    for workload in cluster.cached(_podless, service.namespace):
-        if _may_make_pods_for(cluster, workload, selector):
-            return f"It selects no pod, but may be for {workload.key}, which has none at present."
+    for workload, labels in cluster.cached(_pod_makers, service.namespace):
+        if _is_like(workload, selector) if labels is None else selector.items() <= labels.items():
+            return f"It selects no pod at present, but may be for {workload.key}."
     return ""
 
 
-def _podless(cluster: ClusterIndex, namespace: str) -> list[Controller]:
-    """An old ReplicaSet has no pods either, but will get none."""
-    own = (one for one in cluster.controllers if namespace_of(one) == namespace and not one.deleting)
-    return [
-        one
-        for one in own
-        if not ((owner := cluster.owner(one)) and owner.delegate)
-        and not any(pod.live for pod in cluster.pods_under(one.key))
-    ]
+def _pod_makers(cluster: ClusterIndex, namespace: str) -> list[tuple[Controller, Labels | None]]:
+    """Those that may yet make pods of a new sort, each with the labels of those pods if they are known."""
+    found: list[tuple[Controller, Labels | None]] = []
+    for one in cluster.controllers:
+        if one.namespace != namespace or one.deleting or ((owner := cluster.owner(one)) and owner.delegate):
+            continue
+        makers = cluster.delegates_of(one) if one.delegate else [one]
+        newest = max(makers, key=_revision, default=one)
+        if template := pod_template(newest.template()):
+            found.append((one, template.metadata.labels))
+        elif not any(pod.live for pod in cluster.pods_under(one.key)):
+            found.append((one, None))
+    return found
 
 
-def _may_make_pods_for(cluster: ClusterIndex, workload: Controller, selector: Labels) -> bool:
+def _revision(item: Controller) -> tuple[int, str]:
+    return len(item.metadata.annotations.revision), item.metadata.annotations.revision
+
+
+def _is_like(workload: Controller, selector: Labels) -> bool:
+    """An operator labels its pods as it likes. Other workloads mostly share their own labels with them."""
     if isinstance(workload, UnknownWorkload) and not workload.makes_pods:
         return status_of(workload).state not in (State.CURRENT, State.NO_STATUS, State.FAILED)
-    makers = (workload, *cluster.delegates_of(workload))
-    if templates := list(filter(None, (pod_template(one.template()) for one in makers))):
-        return any(selector.items() <= one.metadata.labels.items() for one in templates)
-    # An operator labels its pods as it likes. Other workloads mostly share their own labels with them.
     labels = workload.metadata.labels
-    is_like = all(labels.get(key, value) == value for key, value in selector.items())
-    return is_like or isinstance(workload, CustomWorkload)
+    agrees = all(labels.get(key, value) == value for key, value in selector.items())
+    return agrees or isinstance(workload, CustomWorkload)
 
 
 def _address(cluster: ClusterIndex, service: Service) -> Outcome:

@@ -6,6 +6,7 @@ from conformance.classifier.model.cel import CelError, Variables
 from conformance.classifier.model.objects import group_of
 from conformance.classifier.model.snapshot import Snapshot
 from conformance.classifier.model.status import ObjectStatus, State, StatusRule, StatusRules
+from conformance.classifier.model.wiring import CustomResourceDefinition
 from conformance.classifier.model.workloads import UnknownWorkload
 from conformance.classifier.model.workloads.custom import RUN_KINDS
 from conformance.classifier.status.default import earlier_generation, read_default
@@ -27,14 +28,21 @@ def with_statuses(snapshot: Snapshot, rules: StatusRules) -> Snapshot:
     """The same, with the reading of each custom resource that has no view."""
     items = snapshot.all(UnknownWorkload)
     unread = [item for item in items if rules not in item.readings]
+    # A file has no discovery, but may hold the definitions.
+    definitions = (one.spec for one in snapshot.all(CustomResourceDefinition) if unread)
+    have_status = {
+        (spec.group, spec.names.kind): any("status" in one.subresources for one in spec.versions)
+        for spec in definitions
+    }
     for item in unread:
-        item.readings[rules] = _reading(item, rules)
+        has_status = have_status.get((group_of(item.api_version), item.kind), item.has_status)
+        item.readings[rules] = _reading(item, rules, has_status)
     if all(item.reading is item.readings[rules] for item in items):
         return snapshot
     return snapshot.replacing(UnknownWorkload, (replace(one, reading=one.readings[rules]) for one in items))
 
 
-def _reading(item: UnknownWorkload, rules: StatusRules) -> ObjectStatus:
+def _reading(item: UnknownWorkload, rules: StatusRules, has_status: bool | None) -> ObjectStatus:
     if item.is_saved:
         rule = rules(item.key.group, item.kind)
         if rule is None or rule.words is None:
@@ -44,7 +52,7 @@ def _reading(item: UnknownWorkload, rules: StatusRules) -> ObjectStatus:
             return ObjectStatus(State.UNREADABLE, False, "RuleError", message)
         found = read_object(item.fields, rules)
         return found._replace(since=max(found.since, item.reading.since))
-    return read_object(item.fields, rules, item.has_status)
+    return read_object(item.fields, rules, has_status)
 
 
 def read_object(raw: Fields, rules: StatusRules, has_status: bool | None = None) -> ObjectStatus:

@@ -77,6 +77,12 @@ def starting(owner):
     return bound("young", age="1s", owner=owner, meta={"labels": WEB})
 
 
+DEFINITION = thing(
+    "CustomResourceDefinition",
+    "databases.things.test",
+    meta=NOWHERE,
+    spec={"group": "things.test", "names": {"kind": "Database"}, "versions": [{"name": "v1"}]},
+)
 BALANCER = front(type="LoadBalancer", age="1m")
 FAILING, ABORTED = database("False"), database("False", reason="Aborted", age="1s")
 # The answer about the first object, and the objects.
@@ -118,6 +124,7 @@ CASES = {
     "a ConfigMap": ("ok", [thing("ConfigMap", "settings") | {"apiVersion": "v1"}]),
     "a Role": ("ok", [thing("Role", "reader") | {"apiVersion": "rbac.authorization.k8s.io/v1"}]),
     "a kind with no status": ("not judged", [database(kind="ServiceMonitor")]),
+    "a kind whose definition gives it no status": ("not judged", [database(), DEFINITION]),
     "a kind whose name ends in List": ("stuck Failing", [database("False", kind="AllowList")]),
     "in no namespace": ("stuck Failing", [database("False", meta=NOWHERE)]),
     "a fresh failure": ("wait Failing", [database("False", "1m")]),
@@ -173,6 +180,10 @@ def test_its_answer_is_the_same_from_a_snapshot(name):
 def test_among_others(item, anywhere, on_a_throwaway_cluster):
     assert answer(read([item])) == anywhere
     assert answer(read([item]), is_throwaway=True) == on_a_throwaway_cluster
+
+
+def test_a_wait_gives_an_old_service_the_grace():
+    assert answer(read([item := front()]), item, waiting_since=NOW) == "wait SelectsNoPod"
 
 
 def test_a_failure_that_is_given_new_times_is_dated_by_the_wait():
