@@ -97,7 +97,7 @@ class Informer:
 
     @property
     def is_lost(self) -> bool:
-        """An operator's webhook or server can be down by itself. Its kinds then stay as they were last seen."""
+        """An operator's webhook can be down by itself. Its kinds then stay as they were last seen."""
         is_its_own_fault = (
             self.kind.qualified
             and isinstance(self.error, ApiError)

@@ -1,5 +1,6 @@
 title: An autoscaler whose target is missing is stuck
 tags: [resource]
+requires: [throwaway-cluster]
 steps:
   - apply:
       - apiVersion: autoscaling/v2

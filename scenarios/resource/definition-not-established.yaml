@@ -1,6 +1,6 @@
 title: A CRD that claims another's kind is stuck
 tags: [resource]
-requires: [cluster-wide]
+requires: [cluster-wide, throwaway-cluster]
 steps:
   - apply:
       - apiVersion: apiextensions.k8s.io/v1

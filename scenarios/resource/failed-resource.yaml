@@ -1,6 +1,6 @@
 title: A custom resource whose controller has given up is stuck within the grace
 tags: [resource]
-requires: [cluster-wide]
+requires: [cluster-wide, throwaway-cluster]
 steps:
   - apply:
       - apiVersion: apiextensions.k8s.io/v1

@@ -1,7 +1,7 @@
 # No operator runs. The steps write what one would.
 title: A healthy Deployment does not pass a release whose custom resource is failing
 tags: [resource]
-requires: [cluster-wide]
+requires: [cluster-wide, throwaway-cluster]
 steps:
   - apply:
       - apiVersion: apiextensions.k8s.io/v1

@@ -1,13 +1,12 @@
-# No controller takes an Ingress of this class.
 title: An Ingress whose Service is missing is stuck
 tags: [resource]
+requires: [throwaway-cluster]
 steps:
   - apply:
       - apiVersion: networking.k8s.io/v1
         kind: Ingress
         metadata: {name: web}
         spec:
-          ingressClassName: conformance-none
           defaultBackend: {service: {name: web, port: {number: 80}}}
   - expect: {workload: Ingress/web, verdict: stuck, code: RESOURCE_NOT_READY, cause: BackendMissing, holds: 1s}
   - apply:

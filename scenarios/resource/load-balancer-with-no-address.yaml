@@ -1,6 +1,6 @@
-# No controller takes a load balancer of this class, so no cloud makes one.
 title: A load balancer has five minutes to get an address
 tags: [resource]
+requires: [throwaway-cluster]
 steps:
   - apply:
       - apiVersion: v1
@@ -8,7 +8,6 @@ steps:
         metadata: {name: web}
         spec:
           type: LoadBalancer
-          loadBalancerClass: conformance.test/none
           allocateLoadBalancerNodePorts: false
           ports: [{port: 80}]
   - expect: {workload: Service/web, verdict: wait, cause: NoAddress}

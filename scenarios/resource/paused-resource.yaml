@@ -1,6 +1,6 @@
 title: A paused custom resource waits with no limit
 tags: [resource]
-requires: [cluster-wide]
+requires: [cluster-wide, throwaway-cluster]
 steps:
   - apply:
       - apiVersion: apiextensions.k8s.io/v1

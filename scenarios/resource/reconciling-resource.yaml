@@ -1,6 +1,6 @@
 title: A custom resource waits for its controller, and not for ever
 tags: [resource]
-requires: [cluster-wide]
+requires: [cluster-wide, throwaway-cluster]
 steps:
   - apply:
       - apiVersion: apiextensions.k8s.io/v1

@@ -81,7 +81,13 @@ def test_a_user_of_one_namespace_loses_only_the_answer_that_needs_more(sh, viewe
     flags = viewer("pods,events,jobs,cronjobs,deployments,replicasets,statefulsets,daemonsets,resourcequotas")
     found = diagnosis(sh, flags)
     assert causes(found) == EXPECTED | {"queued": ("unknown", "InsufficientResources")}
-    assert found["unread"] == ["nodes", "pods in other namespaces"]
+    assert found["unread"] == [
+        "nodes",
+        "services",
+        "ingresses",
+        "horizontalpodautoscalers",
+        "pods in other namespaces",
+    ]
     assert causes(diagnosis(sh, "--from -", sh(f"conformance snapshot {flags}").stdout)) == causes(found)
     assert "with -n" in sh(f"conformance doctor -A {flags}", codes=[3]).stderr
 
