@@ -131,7 +131,7 @@ def main(repeats: int, helm_timeout: str) -> None:
             ours[fault] = _ours(cluster, info, folder, objects)
             helms[fault] = pool.submit(_helms, info, folder, fault, helm_timeout)
         failed = _repeat(cluster, info, folder, repeats)
-        rows = [("fault", "cause", "last step", "in all", "helm --wait", "ratio")]
+        rows: list[tuple[str, ...]] = [("fault", "cause", "last step", "in all", "helm --wait", "ratio")]
         for fault, one in ours.items():
             theirs = helms[fault].result()
             times = (f"{seconds:.1f} s" for seconds in (one.last_step_seconds, one.seconds, theirs))

@@ -87,8 +87,10 @@ def test_a_report_of_the_first_format_opens_whole():
     for added in ("run", "waivers", "unproven_pools", "baseline"):
         assert not written_again.pop(added)
     assert not written_again["cluster"].pop("nodes")
-    for scenario in written_again["scenarios"]:
-        for added in ("pool", "code", "cause", "summary", "latency", "pull_seconds", "additions", "judged"):
+    for scenario, first_scenario in zip(
+        written_again["scenarios"], json.loads(saved.read_text())["scenarios"], strict=True
+    ):
+        for added in scenario.keys() - first_scenario.keys():
             assert not scenario.pop(added)
     assert written_again == json.loads(saved.read_text())
 
