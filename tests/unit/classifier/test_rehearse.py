@@ -211,6 +211,16 @@ DRAINS = {
         HIGH + app(cpu="2", priorityClassName="high", priority=10) + app("low", "n2", "3"),
         "stuck low:HeldByServices",
     ),
+    "a victim on one of several like nodes": (
+        [
+            *THREE,
+            node("n4", {"zone": "b"}),
+            *HIGH,
+            *app(priorityClassName="high", priority=10),
+            *app("low", "n4", affinity=affinity("podAntiAffinity", "web", "zone")),
+        ],
+        "stuck low:PodAffinity",
+    ),
     "a webhook that bars itself": (app("hook") + webhook(), "stuck hook:WebhookUnreachable"),
     "one that is exempt": (
         app("hook") + app() + webhook(objectSelector=NOT_ITSELF),

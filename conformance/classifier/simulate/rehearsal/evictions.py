@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -128,18 +129,22 @@ class Evictions:
         pods = (move.pod, (move.replacement or move).pod) if self._quotas else ()
         return {quota for pod in pods for quota in self._world.charges(pod) if quota in self._quotas}
 
+    @cached_property
+    def _may_preempt(self) -> bool:
+        """Its victims may be anywhere, so any pod may bear on any other, and no two nodes are alike."""
+        open_nodes = ~sum(self._view)
+        least = min((one.replacement or one).pod.spec.priority for one in self._moves)
+        return any(
+            new.pod.spec.priority > least or new.usable & self._world.with_lesser_pods(new.pod.spec.priority)
+            for new in self._unplaced.values()
+            if new.may_preempt and new.usable & open_nodes
+        )
+
     def _groups(self) -> Iterator[list[Move]]:
         """Each of these pods with all that bear on it. Groups have no bearing on each other."""
         if not self._unplaced and not self._held_back:
             return
-        closed = sum(self._view)
-        if (
-            any(
-                new.may_preempt and new.usable & ~closed & self._world.with_lesser_pods(new.pod.spec.priority)
-                for new in self._unplaced.values()
-            )
-            or len({new.pod.spec.priority for new in self._unplaced.values()}) > 1
-        ):
+        if self._may_preempt:
             yield list(self._moves)
             return
         contested = 0
@@ -187,7 +192,9 @@ class Evictions:
         for is_hopeful in (True, False) if is_in_doubt else (True,):
             drain = Drain(self._world, [*group, *rivals], self._view, self._returns)
             drain.is_hopeful = is_hopeful
-            drain.choose = _Choices(drain, self._margins.ample, is_free=not unplaced)
+            drain.choose = _Choices(
+                drain, 0 if self._may_preempt else self._margins.ample, is_free=not unplaced
+            )
             drain.clear([move for move in self._moves if move not in members] if unplaced else [])
             for move in (*self._at_once(group), *rivals):
                 drain.put(move, None)
