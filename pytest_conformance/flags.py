@@ -65,6 +65,7 @@ class Flags:
         "", "Also run what changes or fills a node, or could preempt.", False, only=_EXISTING
     )
     allow_run: bool = _flag("", "Also run the scenarios with a `run` step.", False, only=_EXISTING)
+    nodes_per_pool: int | None = _flag("COUNT", "Try only this many nodes of each pool.", only=_EXISTING)
     workload_image: str | None = _flag("IMAGE", "A static busybox that the nodes can pull.", only=_EXISTING)
     large_image: str | None = _flag("IMAGE", "An image that takes a while to pull.", only=_EXISTING)
     registry_address: str | None = _flag("HOST[:PORT]", "Where the nodes reach our registry.", only=_EXISTING)

@@ -18,13 +18,15 @@ from conformance.suite.providers.reused import Offer, offered
 from conformance.suite.settings import Addon
 
 _POLL_SECONDS = 0.5
+# Each is a kubelet and a container runtime on this machine.
+_MOST_NODES = 20
 
 
 @click.command()
 @run_flags(
     "cluster", "kubernetes-version", "node-image", "feature-gates", "load-image", "kind-config", "patience"
 )
-@click.option("--nodes", type=click.IntRange(1, 2), default=2, help="How many. The default is 2.")
+@click.option("--nodes", type=click.IntRange(1, _MOST_NODES), default=2, help="How many. The default is 2.")
 def up(nodes: int, **texts: Any) -> None:
     """Hold a throwaway cluster until Ctrl-C. It is for `conformance run --reuse` and for kubectl."""
 

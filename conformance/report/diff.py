@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from itertools import product
 
 from conformance.formatting import first_few, printable
+from conformance.report.cluster_diff import ClusterChanges, compare_nodes, compare_profiles, newly_failing
 from conformance.report.results import Baseline, Change, Outcome, Report, Rewording, ScenarioResult
 from conformance.report.spans import Comparison, spans
 from conformance.report.tenant_diff import compare_runs
@@ -28,6 +29,7 @@ def compare(before: Report, after: Report, max_slowdown: float | None = None) ->
         slowdowns=timing.slowdowns(max_slowdown or _NOTABLE_SLOWDOWN),
         max_slowdown=max_slowdown,
         spans=earlier,
+        changes=_changes(before, after),
         tenants=compare_runs(before.tenants or None, after.tenants or None),
     )
     old, new = ({scenario.id: scenario for scenario in report.scenarios} for report in (before, after))
@@ -60,6 +62,18 @@ def compare(before: Report, after: Report, max_slowdown: float | None = None) ->
     elif baseline.tenants:
         baseline.inconclusive = baseline.tenants.inconclusive
     return baseline
+
+
+def _changes(before: Report, after: Report) -> ClusterChanges:
+    """A throwaway cluster has as many nodes as its scenarios call for, so those say nothing."""
+    old, new = before.cluster, after.cluster
+    is_lasting = old.name and new.name and old.nodes and new.nodes
+    changes = compare_nodes(old.nodes, new.nodes) if is_lasting else ClusterChanges()
+    changes.regressions += newly_failing(before.node_grid.results, after.node_grid.results)
+    was, now = (report.run.profile_settings if report.run else None for report in (before, after))
+    if was is not None and now is not None:
+        changes.profile = compare_profiles(was, now)
+    return changes
 
 
 def _group(baseline: Baseline, was: Outcome | None, now: Outcome | None) -> list[Change] | None:

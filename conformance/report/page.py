@@ -9,6 +9,7 @@ from statistics import median
 
 from conformance.classifier.model.index import group_by
 from conformance.durations import format_duration
+from conformance.report.nodes import NodeGrid
 from conformance.report.results import (
     Baseline,
     ClusterSummary,
@@ -65,7 +66,16 @@ class Page:
 
     @property
     def headline(self) -> str:
-        return self.report.headline if self.result is self.report.result else "worse than the baseline"
+        return self.report.headline if self.result is self.report.result else self._worse
+
+    @property
+    def _worse(self) -> str:
+        coverage = self.nodes.coverage
+        return f"worse than the baseline ({coverage})" if coverage else "worse than the baseline"
+
+    @cached_property
+    def nodes(self) -> NodeGrid:
+        return self.report.node_grid
 
     @cached_property
     def scenarios(self) -> list[ScenarioResult]:
@@ -89,6 +99,8 @@ class Page:
     @property
     def failures(self) -> list[Group]:
         def reason(one: ScenarioResult) -> tuple[str, str]:
+            if one.nodes:
+                return "The check of each node", ""
             if one.cause:
                 return f"{one.code}: {one.cause}", one.summary or ""
             return ("Could not run" if one.outcome is Outcome.ERROR else "No cause in the cluster"), ""

@@ -108,6 +108,7 @@ def closing_notes(report: Report) -> Iterator[str]:
     for waiver in report.waivers:
         if waiver.state in (WaiverState.CAN_GO, WaiverState.EXPIRED):
             yield f"The waiver of {waiver.scenario}: {waiver.note}"
+    yield from report.node_grid.notes()
     yield from (one.message for one in report.unproven_pools)
     if report.tenants and (unread := report.tenants.error or ", ".join(report.tenants.refused)):
         yield f"Not read of the cluster's own workloads, so no baseline covers it: {unread}"

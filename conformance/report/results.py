@@ -11,6 +11,8 @@ import msgspec
 
 from conformance.classifier.model.diagnosis import Ranked
 from conformance.formatting import first_few
+from conformance.report.cluster_diff import ClusterChanges
+from conformance.report.nodes import NodeGrid, NodeResult, NodeSummary
 from conformance.report.tenant_diff import TenantChanges
 from conformance.report.tenants import Tenants
 
@@ -112,6 +114,8 @@ class ScenarioResult(msgspec.Struct, frozen=True):
     # What an `expect` of ok that names no workload covered, as in Deployment/web.
     judged: tuple[str, ...] = ()
     not_judged: tuple[str, ...] = ()
+    # Of a scenario that tries every node.
+    nodes: tuple[NodeResult, ...] = ()
 
     @property
     def why(self) -> str:
@@ -127,15 +131,6 @@ class ScenarioResult(msgspec.Struct, frozen=True):
     @property
     def first_line(self) -> str:
         return self.message.partition("\n")[0]
-
-
-class NodeSummary(msgspec.Struct, frozen=True):
-    name: str
-    pool: str | None
-    kubelet: str
-    runtime: str
-    os_image: str
-    architecture: str
 
 
 class ClusterSummary(msgspec.Struct, frozen=True):
@@ -157,7 +152,10 @@ class ClusterSummary(msgspec.Struct, frozen=True):
     @property
     def inventory(self) -> Counter[NodeSummary]:
         """How many nodes there are of each sort. The names are left empty."""
-        return Counter(msgspec.structs.replace(node, name="") for node in self.nodes)
+        return Counter(
+            NodeSummary("", one.pool, one.kubelet, one.runtime, one.os_image, one.architecture)
+            for one in self.nodes
+        )
 
 
 class Run(msgspec.Struct, frozen=True):
@@ -170,6 +168,8 @@ class Run(msgspec.Struct, frozen=True):
     catalogue: int
     profile: str | None = None
     repeat: int = 1
+    # A line for each setting of the profile. None in a report of an earlier release.
+    profile_settings: tuple[str, ...] | None = None
 
 
 class WaiverState(StrEnum):
@@ -260,11 +260,13 @@ class Baseline(msgspec.Struct, kw_only=True):
     # Why the comparison proves nothing, if that is so.
     inconclusive: str | None = None
     tenants: TenantChanges | None = None
+    changes: ClusterChanges = msgspec.field(default_factory=ClusterChanges)
 
     @property
     def is_worse(self) -> bool:
         is_slower = self.max_slowdown and self.slowdowns
-        return bool(self.regressions or self.lost or is_slower or (self.tenants and self.tenants.is_worse))
+        is_cluster_worse = self.changes.regressions or (self.tenants and self.tenants.is_worse)
+        return bool(self.regressions or self.lost or is_slower or is_cluster_worse)
 
     @property
     def sections(self) -> dict[str, Sequence[Change | Slowdown | str]]:
@@ -274,6 +276,7 @@ class Baseline(msgspec.Struct, kw_only=True):
             "Slower": self.slowdowns,
             "Lost or no longer supported": self.lost,
             "Still failing": self.still_failing,
+            **self.changes.sections,
             **(self.tenants.sections if self.tenants else {}),
             "Waived": self.waived,
             "Fixes": self.fixes,
@@ -284,19 +287,20 @@ class Baseline(msgspec.Struct, kw_only=True):
     @property
     def conclusion(self) -> str:
         of_tenants = self.tenants.conclusion if self.tenants else ""
-        if of_tenants in ("", self.inconclusive):
-            return self._of_scenarios
-        return f"{self._of_scenarios} {of_tenants}"
+        parts = (self._of_scenarios, self.changes.conclusion, of_tenants)
+        return " ".join(dict.fromkeys(filter(None, parts)))
 
     @property
     def _of_scenarios(self) -> str:
         if self.is_worse:
             slower = f", {len(self.slowdowns)} slower" if self.max_slowdown else ""
-            subject = "Scenarios: " if self.tenants and self.tenants.conclusion else ""
+            has_more = self.changes.conclusion or (self.tenants and self.tenants.conclusion)
+            subject = "Scenarios: " if has_more else ""
             return f"{subject}{len(self.regressions)} regressed, {len(self.lost)} lost{slower}."
         still = f" {len(self.still_failing)} still failing." if self.still_failing else ""
         slower = f" {len(self.slowdowns)} slower." if self.slowdowns else ""
-        return self.inconclusive or f"No regression, and no coverage lost.{still}{slower}"
+        none = "No scenario regressed." if self.changes.conclusion else "No regression, and no coverage lost."
+        return self.inconclusive or f"{none}{still}{slower}"
 
 
 class Report(msgspec.Struct, frozen=True, kw_only=True):
@@ -328,12 +332,22 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
         return f"a subset, {run.selected} of {run.catalogue}" if run and run.selected < run.catalogue else ""
 
     @property
+    def node_grid(self) -> NodeGrid:
+        checks = sorted((one for one in self.scenarios if one.nodes), key=lambda one: one.outcome.rank)
+        return NodeGrid(checks[0].nodes if checks else (), self.cluster.nodes)
+
+    @property
+    def limits(self) -> str:
+        """What the run left out."""
+        return "; ".join(filter(None, (self.subset, self.node_grid.coverage)))
+
+    @property
     def headline(self) -> str:
-        """The result, for people. A part of the catalogue cannot show that a cluster conforms."""
-        if not self.subset:
+        """The result, for people. A part of the catalogue or of the nodes cannot show that all conform."""
+        if not self.limits:
             return self.result
         all_passed = self.result is not Result.FAILED and self.count(Outcome.PASSED) == len(self.scenarios)
-        return f"{'passed' if all_passed else self.result} ({self.subset})"
+        return f"{'passed' if all_passed else self.result} ({self.limits})"
 
     @property
     def tally(self) -> str:
@@ -363,6 +377,6 @@ def summarize(
 
 
 def partial_if_subset(report: Report) -> Report:
-    if report.subset and report.result is Result.CONFORMANT:
+    if report.limits and report.result is Result.CONFORMANT:
         return msgspec.structs.replace(report, result=Result.PARTIAL)
     return report

@@ -62,6 +62,12 @@ def _parse_factor(text: str) -> int:
     return int(text)
 
 
+def _parse_count(text: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,5}", text):
+        raise ValueError(f"'{text}' is not a count. Give a whole number from 1.")
+    return int(text)
+
+
 def _parse_shard(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
@@ -74,6 +80,7 @@ _PARSERS: dict[str, Callable[[Any], object]] = {
     "PROVIDER": _parse_provider,
     "VERSION": _parse_version,
     "N": _parse_factor,
+    "COUNT": _parse_count,
     "I/N": _parse_shard,
     "DURATION": parse_duration,
     "FILE": Path,

@@ -56,6 +56,8 @@ class Observation:
     answered_by: str = ""
     # Set where it is another step than an `expect` that has failed.
     failed_step: str = ""
+    # That step's own account, in place of ours.
+    explanation: Sequence[str] = ()
     # The last lines of a program that a step ran.
     output: Sequence[str] = ()
     # Of the failing containers, where it was not met.
@@ -146,6 +148,9 @@ class Observation:
 
     def explain(self) -> str:
         """The text of a failure: where, expected beside observed, and the evidence."""
+        if self.explanation:
+            first, *rest = self.explanation
+            return "\n".join(map(printable, [f"{self.location}: {first}", *rest]))
         ending = f"The verdict is ok, but {' and '.join(self.false_ok)}." if self.false_ok else self.ending
         rows = [("", "", "expected", "observed")]
         rows += [

@@ -11,6 +11,7 @@ from conformance.classifier import Code, Finding, Snapshot, Verdict
 from conformance.classifier.model.objects import Event, Node, Object, Pod
 from conformance.files import dump_snapshot
 from conformance.kube.logs import Mask
+from conformance.report.nodes import NodeResult
 from conformance.report.results import Moment
 from conformance.suite.latency import Sample, StageTimer
 from conformance.suite.masking import SecretValues
@@ -43,6 +44,7 @@ class Record:
     # What an `expect` of `ok` that names no workload has covered.
     judged: dict[str, None] = field(default_factory=dict)
     not_judged: dict[str, None] = field(default_factory=dict)
+    nodes: list[NodeResult] = field(default_factory=list)
     latency: Sample = field(default_factory=dict)
     pull_seconds: float | None = None
     # For a failed scenario, as of the step that failed.
@@ -60,6 +62,7 @@ class Recorder:
         self._record = Record()
         self._last: Observation | None = None
         self._timer = StageTimer()
+        self.nodes = self._record.nodes
         # By KIND/NAME.
         self.templates: dict[str, str] = {}
 
@@ -101,7 +104,7 @@ class Recorder:
         record.secrets = self._secrets.texts
         if last and failed:
             record.snapshot = self._secrets.mask_snapshot(dump_snapshot(last.snapshot))
-        if last and not last.met:
+        if last and not last.met and not last.explanation:
             findings = (last.diagnosis.findings if last.diagnosis else ()) or last.of_namespace.findings
             # A server is often not ready because what it calls is down, and that is the one to name.
             worst = [one for one in findings if one.verdict is findings[0].verdict]

@@ -97,6 +97,8 @@ class Runner:
             self._expect_within_step,
             self.recorder.changed_images,
             self._secrets,
+            self._show,
+            self.recorder.nodes,
         )
         self._defaults = PodDefaults(cluster, exemptions(scenario))
         # Only a cluster that others use has policies that the scenario knows nothing of.
@@ -248,6 +250,7 @@ class Runner:
             seen = replace(seen, logs=[log for one in hooks for log in one.logs])
         if failure.findings:
             seen = seen.with_findings(failure.findings)
+        seen = replace(seen, explanation=failure.explanation)
         self.recorder.saw(line, seen)
         comparisons = (Comparison(*failure.comparison, met=False),)
         return replace(

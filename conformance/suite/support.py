@@ -90,7 +90,7 @@ def _why_no_nodes(scenario: Scenario, cluster: ClusterInfo) -> str | None:
         for key in (key for key in selector if isinstance(own, dict) and key in own and key != HOSTNAME):
             if own[key] != selector[key]:
                 return f"It selects nodes with {key}={own[key]}, and so cannot run in the pool {pool}."
-    if cluster.in_pool(pool).nodes:
+    if cluster.in_pool(pool).nodes or scenario.checks_nodes:
         return None
     if not pool and cluster.tenancy:
         return "It is for no pool, and no node for such pods is ready and can take them."

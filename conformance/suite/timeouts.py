@@ -37,6 +37,12 @@ RECHECK_SECONDS = 2
 BUDGET_SECONDS = 5
 # For a CronJob's run to end. One that is still going has shown that it can run.
 CRON_JOB_SECONDS = 30
+# For a kubelet to confirm the deletion of a pod in which nothing runs.
+STRANDED_SECONDS = 15
+# For a quota to stop counting a pod that was deleted.
+QUOTA_RELEASE_SECONDS = 10
+# For Kubernetes, with its usual settings, to notice that a node has died.
+NODE_LOST_SECONDS = 60
 # Until a silent node counts as lost, where Kubernetes takes 50. Its kubelet has seven tries in that time.
 NODE_SILENCE_SECONDS = 15
 

@@ -39,7 +39,7 @@ class Exchange(BaseHTTPRequestHandler):
         except (OSError, urllib3.exceptions.HTTPError):
             self.close_connection = True
 
-    do_POST = do_PATCH = do_GET
+    do_POST = do_PATCH = do_DELETE = do_GET
 
     @property
     def is_watch(self):

@@ -203,6 +203,9 @@ class Controller(Plugin):
             good = report.result != "failed"
             line = f"{report.headline} on {report.subject}: {report.tally}"
             terminalreporter.write_line(printable_lines(line), green=good, red=not good)
+            if self._owns_screen:
+                # Leaves out pytest's own total, which counts repeats and has other words for the outcomes.
+                self._config.option.verbose = -2
         elif self._wants_reports and not self.request:
             terminalreporter.write_line(
                 "No selected test uses a cluster, so no conformance report was written."

@@ -33,4 +33,5 @@ def _likely_length(scenario: Scenario) -> int:
         one.holds.length and re.search("IMAGE|CRASH|CONFIG", one.code or "") for one in scenario.expectations
     )
     is_slow = _SLOW_TAG in scenario.tags or (is_retried and Need.REGISTRY in scenario.needs)
+    is_slow |= scenario.checks_nodes
     return len(scenario.steps) + (5 if is_retried else 0) + (10 if is_slow else 0)

@@ -15,10 +15,11 @@ import pytest
 
 from conformance.classifier.model.index import group_by
 from conformance.errors import InputError
+from conformance.files.source import shown
 from conformance.report.files import unwritable, write_reports
+from conformance.report.nodes import NodeSummary
 from conformance.report.results import (
     ClusterSummary,
-    NodeSummary,
     Outcome,
     Report,
     Run,
@@ -27,7 +28,8 @@ from conformance.report.results import (
     summarize,
 )
 from conformance.report.tenants import Tenants
-from conformance.suite.inventory import read_nodes
+from conformance.suite import SCENARIOS
+from conformance.suite.inventory import profile_lines, read_nodes
 from conformance.suite.latency import gather
 from conformance.suite.masking import SecretValues
 from conformance.suite.plugin.manager import ClusterManager
@@ -70,7 +72,7 @@ class Reporting:
 
     def take_inventory(self, settings: Settings) -> None:
         """Before any scenario changes a node, and before anyone edits a file."""
-        if settings.report_dir:
+        if settings.report_dir or settings.cluster == "existing":
             with closing(self._manager.cluster_info().open_api()) as api:
                 self._nodes = read_nodes(api, settings.profile)
         self._catalogue = {scenario.id: scenario for scenario in catalogue(settings)}
@@ -98,7 +100,7 @@ class Reporting:
             outcome,
             record.seconds,
             title,
-            message,
+            _without_install_path(message),
             snapshot=file if outcome in (Outcome.FAILED, Outcome.WAIVED) and record.snapshot else None,
             timeline=tuple(record.timeline),
             evidence=tuple(record.evidence),
@@ -113,6 +115,7 @@ class Reporting:
             images=tuple(record.images),
             judged=tuple(record.judged),
             not_judged=tuple(record.not_judged),
+            nodes=tuple(record.nodes),
         )
 
     def finish(self, settings: Settings) -> None:
@@ -168,7 +171,8 @@ class Reporting:
         profile = str(settings.profile_path) if settings.profile_path else None
         secrets = SecretValues(text for record in self._manager.records.values() for text in record.secrets)
         command = command_line([*sys.argv[:1], *map(secrets.mask, sys.argv[1:])])
-        return Run(self._started, _now(), tool, command, len(selected), len(whole), profile, settings.repeat)
+        counts, rules = (len(selected), len(whole)), profile_lines(settings.profile)
+        return Run(self._started, _now(), tool, command, *counts, profile, settings.repeat, rules)
 
     def _fold(self, repeats: Sequence[str]) -> tuple[str, ScenarioResult]:
         """The worst of a scenario's repeats stands for them all. Each that passed gives a sample."""
@@ -195,6 +199,11 @@ def command_line(arguments: Sequence[str]) -> str:
     name = program.parent.name if program.stem == "__main__" else program.name
     masked = (_LOGIN_IN_URL.sub("***@", _SECRET.sub(r"\1***", argument)) for argument in arguments[1:])
     return shlex.join([name, *masked])
+
+
+def _without_install_path(message: str) -> str:
+    """A report is read on other machines, where the bundled scenarios are known by their folder."""
+    return re.sub(rf"^{re.escape(shown(SCENARIOS))}/", f"{SCENARIOS.name}/", message)
 
 
 def _now() -> datetime:

@@ -54,6 +54,8 @@ class Tenancy:
     stamps: Mapping[str, int] = field(default_factory=dict)
     # Whether the workload image's registry serves a tag that was made up.
     serves_any_tag: bool = False
+    # How many nodes of each pool are tried, if not all.
+    nodes_per_pool: int | None = None
 
 
 @dataclass(frozen=True)

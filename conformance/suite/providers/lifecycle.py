@@ -10,7 +10,7 @@ from conformance.suite.providers.embedded.cluster import EmbeddedCluster
 from conformance.suite.providers.existing.cluster import ExistingCluster
 from conformance.suite.providers.images import check_source
 from conformance.suite.providers.kind.cluster import KindCluster
-from conformance.suite.providers.processes import uninterrupted
+from conformance.suite.providers.processes import allow_more_open_files, uninterrupted
 from conformance.suite.providers.reused import ReusedCluster
 from conformance.suite.providers.workspace import Workspace
 from conformance.suite.settings import Settings
@@ -62,6 +62,7 @@ def sweep() -> None:
 def provide(
     provider: type[Cluster], settings: Settings, announce: Callable[[str], None] = lambda _text: None
 ) -> Iterator[Cluster]:
+    allow_more_open_files()
     sweep()
     with ExitStack() as stack:
         with uninterrupted():

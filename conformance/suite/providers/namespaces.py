@@ -5,18 +5,20 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime, timedelta
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 
 from conformance.classifier.model.kinds import POD
+from conformance.classifier.model.objects import Pod
 from conformance.errors import ClusterError, InputError
 from conformance.files.reading import load_json, read_text
 from conformance.kube.client import Api, ApiError
 from conformance.kube.listing import collection_path, list_objects, list_raw
 from conformance.kube.writing import Address, Manifest, Writer
 from conformance.suite.providers.base import ClusterInfo
-from conformance.suite.timeouts import STAMP_SECONDS, STEP_SECONDS, wait_until
+from conformance.suite.timeouts import STAMP_SECONDS, STEP_SECONDS, STRANDED_SECONDS, wait_until
 
 RUN_LABEL = "conformance.test/run"
 NAMESPACE_PREFIX = "conformance-"
@@ -156,4 +158,12 @@ def remove_pods(api: Api, namespace: str) -> bool:
             except ApiError as error:
                 if error.status != HTTPStatus.NOT_FOUND:
                     raise
+        elif isinstance(pod, Pod) and _is_stranded(pod, api.now()):
+            writer.delete(address, 0)
     return not pods
+
+
+def _is_stranded(pod: Pod, now: datetime) -> bool:
+    """A node with no network plugin cannot take a sandbox down either, and never confirms a deletion."""
+    is_overdue = now - (pod.deletion_requested or now) > timedelta(seconds=STRANDED_SECONDS)
+    return is_overdue and all(one.state.waiting for one in pod.status.all_containers)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import shlex
 import signal
 import subprocess
@@ -17,6 +18,7 @@ from typing import IO
 from conformance.errors import ClusterError
 
 _POLL_SECONDS = 0.2
+_OPEN_FILES = 4096
 _TAIL_LINES = 25
 _TAIL_BYTES = 1 << 16
 _HOW_TO_RUN = (
@@ -155,3 +157,11 @@ def block_stops(blocked: bool) -> None:
     """Unlike a handler, this holds for the processes that are started meanwhile too."""
     if hasattr(signal, "pthread_sigmask"):
         signal.pthread_sigmask(signal.SIG_BLOCK if blocked else signal.SIG_UNBLOCK, _STOPS)
+
+
+def allow_more_open_files() -> None:
+    """macOS starts a process with 256. Each worker and each pull of a node takes some."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        most = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))

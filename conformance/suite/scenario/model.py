@@ -9,6 +9,7 @@ from conformance.suite.scenario.format import Each
 from conformance.suite.scenario.migration import Unfilled
 from conformance.suite.settings import Addon
 from conformance.suite.steps.base import Need, Step, created_by
+from conformance.suite.steps.check_nodes import CheckNodes
 from conformance.suite.steps.expect import Expect
 from conformance.suite.steps.rehearsal import Rehearse
 
@@ -71,6 +72,10 @@ class Scenario:
     @property
     def runs_alone(self) -> bool:
         return Need.NODE_TO_ITSELF in self.needs
+
+    @property
+    def checks_nodes(self) -> bool:
+        return any(isinstance(step, CheckNodes) for _, step in self.steps)
 
     @property
     def nodes(self) -> int:

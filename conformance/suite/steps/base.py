@@ -17,6 +17,7 @@ from conformance.errors import ConformanceError, suggest
 from conformance.kube.hooks import HookFailure
 from conformance.kube.permissions import Permission
 from conformance.kube.writing import Manifest, Writer
+from conformance.report.nodes import NodeResult
 from conformance.suite.masking import SecretValues
 from conformance.suite.providers.addons import addons_for
 from conformance.suite.providers.base import Cluster, ClusterInfo
@@ -44,6 +45,8 @@ class StepFailedError(Exception):
         self.hooks: Sequence[HookFailure] = ()
         # What the step itself knows of the cause.
         self.findings: Sequence[Finding] = ()
+        # Set where the namespace has no more to tell than these lines.
+        self.explanation: Sequence[str] = ()
 
 
 class UnsupportedError(ConformanceError):
@@ -102,6 +105,10 @@ class StepContext:
     show_images: Callable[[Iterable[str]], None]
     # A step that makes Secrets which `creates` cannot list adds them here.
     secrets: SecretValues
+    # Tells the user what the step is waiting for.
+    show: Callable[[str], None]
+    # For the reports.
+    node_results: list[NodeResult]
     _shared: dict[object, object] = field(default_factory=dict)
 
     def amend(self, manifest: Manifest) -> Manifest:

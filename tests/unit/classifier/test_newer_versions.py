@@ -179,6 +179,7 @@ def test_a_restart_rule_brings_a_container_back_though_the_pod_says_never(code, 
             " longer supported since containerd v2.1, please rebuild the image",
             "UnsupportedImageFormat",
         ),
+        ("schema 1 image manifests are no longer supported: invalid argument", "UnsupportedImageFormat"),
         (
             "image verifier bindir blocked pull of r.test/a:1 with digest sha256:7b for reason: verifier sig"
             " rejected image (exit code 1): 401 Unauthorized: signature not found",

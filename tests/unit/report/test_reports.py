@@ -12,11 +12,11 @@ from markdown_it import MarkdownIt
 
 from conformance.report.diff import compare
 from conformance.report.files import read_report, write_reports
+from conformance.report.nodes import NodeSummary
 from conformance.report.page import Page
 from conformance.report.results import (
     ClusterSummary,
     Moment,
-    NodeSummary,
     Outcome,
     Run,
     ScenarioResult,

@@ -112,7 +112,7 @@ _PULL = MessageTable(
         r"|source image rejected",
         Image.ImageRejected,
     ),
-    (r"Pulling Schema 1 images|no longer supported since containerd", Image.UnsupportedImageFormat),
+    (r"schema 1 image|no longer supported since containerd", Image.UnsupportedImageFormat),
     (r"no space left on device|disk quota exceeded|not enough space on the disk", Image.NodeDiskFull),
     (
         r"no match for (current )?platform|no matching manifest|no image found in (manifest list|image index)"

@@ -9,6 +9,8 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
+from packaging.version import Version
+
 from conformance.errors import ClusterError
 from conformance.kube.client import Api
 from conformance.kube.writing import Manifest, Writer
@@ -85,6 +87,39 @@ _STORAGE_CLASS = {
     "volumeBindingMode": "WaitForFirstConsumer",
 }
 
+# From 1.37 kube-proxy exits when its Node is deleted, to be started again. One that cannot start stays down.
+_RESTARTING = f"""
+while :; do
+    began=$({_BUSYBOX} date +%s)
+    "$@"
+    code=$?
+    [ $(($({_BUSYBOX} date +%s) - began)) -ge 2 ] || exit $code
+done
+"""
+_NO_RESIZE = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "no-in-place-resize"}}
+_RESIZE = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["pods/resize"]}
+# A kubelet that manages no cgroups panics when a pod is resized, which would end the cluster.
+_RESIZE_POLICY: list[Manifest] = [
+    _NO_RESIZE
+    | {
+        "kind": "ValidatingAdmissionPolicy",
+        "spec": {
+            "matchConstraints": {"resourceRules": [_RESIZE]},
+            "validations": [
+                {
+                    "expression": "false",
+                    "message": "The embedded cluster cannot resize a pod in place. Use --cluster kind.",
+                }
+            ],
+        },
+    },
+    _NO_RESIZE
+    | {
+        "kind": "ValidatingAdmissionPolicyBinding",
+        "spec": {"policyName": "no-in-place-resize", "validationActions": ["Deny"]},
+    },
+]
+
 # Runs a shell script on a node to its end. Returns its output if it failed.
 RunScript = Callable[[str, str, str], str | None]
 
@@ -158,6 +193,10 @@ class Addons:
 
     def start(self, api: Api, start: Callable[[Component], None], run: RunScript) -> None:
         """Returns once each works, or is in `lacks`."""
+        # No step resizes a pod. All addons are asked for wherever Helm, a script or kubectl may act.
+        if set(Addon) <= set(self._asked) and Version(api.version()) >= Version("1.32"):
+            for manifest in _RESIZE_POLICY:
+                _create(api, manifest)
         if self._gives(Addon.STORAGE):
             link = f"{_BUSYBOX} mkdir -p {_VOLUMES} && {_BUSYBOX} ln -s {_VOLUMES} {_PROVISIONED}"
             for node in (CONTROL_PLANE, *(node.name for node in self._nodes)):
@@ -199,6 +238,7 @@ def _kube_proxy(node: NodePlan) -> Component:
         "oom-score-adj": "0",
     }
     command = [f"{components.KUBERNETES}/bin/kube-proxy", *(f"--{k}={v}" for k, v in flags.items())]
+    command = [_BUSYBOX, "sh", "-c", _RESTARTING, "kube-proxy", *command]
     return _with_environment(Component("kube-proxy", command, CONTROL_PLANE), {"PATH": _IPTABLES})
 
 

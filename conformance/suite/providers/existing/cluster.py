@@ -125,7 +125,8 @@ def inspect_cluster(api: Api, settings: Settings, run_id: str) -> ClusterInfo:
     classes = list_raw(api, PRIORITY_CLASSES, {"fieldSelector": f"metadata.name={PRIORITY_CLASS}"})
     priority_class = PRIORITY_CLASS if classes else None
     tenancy = Tenancy(name_of(api), settings.allow_disruptive, priority_class, bool(cold), settings.allow_run)
-    tenancy = replace(tenancy, assigns_users=bool(assigned_user(Writer(api), "default")))
+    assigns_users = bool(assigned_user(Writer(api), "default"))
+    tenancy = replace(tenancy, assigns_users=assigns_users, nodes_per_pool=settings.nodes_per_pool)
     kubeconfig = Path(kubeconfig_paths(settings.kubeconfig))
     return ClusterInfo(
         "existing",

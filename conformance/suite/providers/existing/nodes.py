@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import msgspec
 
 from conformance.classifier.model.kinds import NODE
-from conformance.classifier.model.objects import Node, Pod
+from conformance.classifier.model.objects import Node, Pod, Taint
 from conformance.classifier.scheduling.requests import ONE
 from conformance.classifier.scheduling.selectors import untolerated_taints
 from conformance.kube.client import Api
@@ -16,6 +16,10 @@ from conformance.suite.providers.base import NodeRoom, measure
 
 _MOST_NODES = 5
 _ARCHITECTURE = "kubernetes.io/arch"
+ZONE = "topology.kubernetes.io/zone"
+_LEAVING_TAINTS = re.compile(
+    r"ToBeDeleted|karpenter\.sh/disrupt|node\.cloudprovider\.kubernetes\.io/shutdown"
+)
 # These say what state a node is in, and not what it is for.
 PASSING_TAINTS = re.compile(
     r"node\.(cloudprovider\.)?kubernetes\.io/|ToBeDeleted|DeletionCandidate|karpenter\.sh/(disrupt|unreg)"
@@ -30,6 +34,20 @@ def linux_nodes(api: Api) -> list[Node]:
 
 def is_open(node: Node) -> bool:
     return bool(node.status.condition("Ready", "True")) and not node.spec.unschedulable
+
+
+def is_leaving(node: Node) -> bool:
+    return node.deleting or any(_LEAVING_TAINTS.match(taint.key) for taint in node.spec.taints)
+
+
+def lasting_taints(node: Node) -> list[Taint]:
+    """Those that say what the node is for, and keep other pods off it."""
+    taints = node.spec.taints
+    return [one for one in taints if one.effect != "PreferNoSchedule" and not PASSING_TAINTS.match(one.key)]
+
+
+def taint_text(taint: Taint) -> str:
+    return f"{taint.key}{'=' if taint.value else ''}{taint.value}:{taint.effect}"
 
 
 def has_devices(node: Node) -> bool:
@@ -56,13 +74,7 @@ def default_pool(nodes: Sequence[Node], profile: Profile) -> str | None:
     """
     if profile.pod.node_selector or profile.pod.tolerations:
         return None
-    is_every_node_dedicated = all(
-        any(
-            one.effect != "PreferNoSchedule" and not PASSING_TAINTS.match(one.key) for one in node.spec.taints
-        )
-        for node in nodes
-    )
-    if is_every_node_dedicated and all(pool.tolerations for pool in profile.pools.values()):
+    if all(map(lasting_taints, nodes)) and all(pool.tolerations for pool in profile.pools.values()):
         with_devices = {profile.pool_of(dict(node.metadata.labels)) for node in nodes if has_devices(node)}
         return min(profile.pools, key=lambda name: name in with_devices, default=None)
     return None

@@ -35,6 +35,8 @@ PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
 # The suite's role in deploy/ lets us read the log of a pod by this name.
 _TRIAL_POD = "conformance-trial"
 _MISSING_POD = "missing-image"
+# Of the nodes for scenarios of no pool, how many must fail before the image is blamed.
+_MOST_TRIALS = 3
 _PRINT_SHELL = "base64 /bin/busybox"
 # Long enough for one retry of a pull that failed by chance.
 _GRACE = timedelta(seconds=20)
@@ -58,6 +60,8 @@ class Preflight:
     def __init__(self, api: Api, cluster: ClusterInfo, namespace: str, check: Callable[[], None]) -> None:
         self._api, self._writer, self.cluster, self._check = api, Writer(api), cluster, check
         self._namespace = namespace
+        # Where the workload image has run.
+        self._working = cluster
 
     def run(self) -> None:
         await_namespace(self._writer, self._namespace, self._check, self.cluster.patience)
@@ -77,31 +81,39 @@ class Preflight:
         check_no_preemption(self._api, self.cluster, self._namespace)
 
     def _check_images(self) -> None:
-        """One pool that cannot pull is for the scenarios to report. It stops the run only if none can."""
+        """A node or a pool that cannot pull is for the scenarios to report. The run stops if none can."""
         cluster = self.cluster
         script = _PRINT_SHELL if cluster.registry else "true"
         way_out = f"{_OTHER_IMAGE} {_LOGIN}"
-        others = [cluster.in_pool(pool) for pool, nodes in cluster.pools.items() if nodes]
-        places = [
-            cluster,
-            *(one for one in others if one.nodes[0] != cluster.nodes[0] and not cluster.registry),
-        ]
+        places = {node.name: replace(cluster, nodes=(node,)) for node in cluster.nodes[:_MOST_TRIALS]}
+        for pool, nodes in cluster.pools.items() if not cluster.registry else ():
+            if nodes:
+                places.setdefault(nodes[0].name, cluster.in_pool(pool))
         missing = cluster.missing_image(self._namespace)
         failures = []
-        for number, place in enumerate(places):
-            trial, absent = (f"{name}-{number}" if number else name for name in (_TRIAL_POD, _MISSING_POD))
-            self._create(place, trial, cluster.image, script)
+        for place in places.values():
+            self._create(place, _TRIAL_POD, cluster.image, script)
             # A policy may admit only the tags that it knows, and then refuses those scenarios too.
-            is_tried = self._create(place, absent, missing, "true", is_needed=False)
+            is_tried = self._create(place, _MISSING_POD, missing, "true", is_needed=False)
             try:
-                self._await_end(trial, cluster.image, script, way_out)
+                self._await_end(_TRIAL_POD, cluster.image, script, way_out)
             except PodFailedError as error:
                 failures.append(error)
+                for name in (_TRIAL_POD, _MISSING_POD):
+                    self._remove(name)
                 continue
-            if is_tried and self._was_pulled(absent):
+            self._working = place
+            if is_tried and self._was_pulled(_MISSING_POD):
                 self.cluster = self.cluster.with_tenancy(serves_any_tag=True)
             return
         raise failures[0]
+
+    def _remove(self, name: str) -> None:
+        """At once, since its node may be too broken to confirm it."""
+        address = self._address(name)
+        self._writer.delete(address, 0)
+        seconds = START_SECONDS * self.cluster.patience
+        wait_until(lambda: not self._writer.get(address), seconds, f"{address} to go", self._check)
 
     def image_base(self) -> Base:
         """The workload image's own busybox suits the nodes' processor, whatever this machine is."""
@@ -117,7 +129,7 @@ class Preflight:
         repository = f"{self._namespace}/trial"
         registry.serve(repository, Serving())
         image = f"{self.cluster.registry}/{repository}:1"
-        if self._create(self.cluster, "registry-trial", image, "true", is_needed=False):
+        if self._create(self._working, "registry-trial", image, "true", is_needed=False):
             self._await_end("registry-trial", image, "true", _OTHER_REGISTRY)
 
     def _address(self, name: str) -> Address:

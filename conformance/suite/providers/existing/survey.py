@@ -12,7 +12,7 @@ from conformance.kube.writing import Manifest
 from conformance.suite.profile import LABEL_VALUE, Setting
 from conformance.suite.providers.base import HOSTNAME, ClusterInfo
 from conformance.suite.providers.existing.guesses import Guesses, images_of
-from conformance.suite.providers.existing.nodes import PASSING_TAINTS, has_devices, is_open, linux_nodes
+from conformance.suite.providers.existing.nodes import has_devices, is_open, lasting_taints, linux_nodes
 from conformance.suite.providers.existing.obstacles import Obstacle, Trial
 from conformance.suite.providers.existing.stand_in import StandIn, choose_stand_in
 from conformance.suite.providers.images import registry_of
@@ -133,12 +133,7 @@ def _telling_label(node: Node, workers: Sequence[Node]) -> tuple[str, str] | Non
 
 
 def _tolerations(nodes: Sequence[Node]) -> list[Manifest]:
-    taints = {
-        (taint.key, taint.value, taint.effect)
-        for node in nodes
-        for taint in node.spec.taints
-        if taint.effect != "PreferNoSchedule" and not PASSING_TAINTS.match(taint.key)
-    }
+    taints = {(taint.key, taint.value, taint.effect) for node in nodes for taint in lasting_taints(node)}
     return [
         {"key": key, **({"value": value} if value else {"operator": "Exists"}), "effect": effect}
         for key, value, effect in sorted(taints)

@@ -163,7 +163,7 @@ class KindCluster(Cluster):
             for node in self.nodes:
                 name = f"ctr images import, on node {node.name}"
                 run(
-                    node.command(*CTR, "import", "-"),
+                    node.command(*CTR, "import", f"--snapshotter={node.snapshotter()}", "-"),
                     name=name,
                     seconds=LOAD_IMAGE_SECONDS,
                     stdin=archive.path,

@@ -4,6 +4,7 @@ import io
 import os
 import re
 import tarfile
+import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -108,6 +109,12 @@ class NodeContainer:
         with tarfile.open(fileobj=io.BytesIO(self.shell(_PACK_TOOLS))) as tar:
             files = {entry.name: file.read() for entry in tar if (file := tar.extractfile(entry))}
         return Base(self.shell("dpkg --print-architecture").decode().strip(), files)
+
+    def snapshotter(self) -> str:
+        """kind gives a node another than overlayfs where the host is rootless, or on ZFS or Btrfs."""
+        plugins = tomllib.loads(self.shell("containerd config dump").decode()).get("plugins", {})
+        of_version_1 = plugins.get("io.containerd.grpc.v1.cri", {}).get("containerd", {})
+        return str(plugins.get("io.containerd.cri.v1.images", of_version_1).get("snapshotter") or "overlayfs")
 
     def boot_log(self) -> str:
         """The end of its kubelet's log, or of its console if no kubelet has spoken, or else nothing."""

@@ -1,0 +1,247 @@
+"""The pods in flight: a bounded number, each kept to its node, and all followed by one watch."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from itertools import count
+
+import msgspec
+
+from conformance.classifier import Policy, Snapshot, Verdict, diagnose
+from conformance.classifier import Target as Workload
+from conformance.classifier.model.index import ClusterIndex
+from conformance.classifier.model.kinds import POD
+from conformance.classifier.model.objects import Pod
+from conformance.errors import ClusterError
+from conformance.kube.cache import InformerCache
+from conformance.kube.client import Api
+from conformance.kube.writing import Address, Manifest, Writer
+from conformance.report.nodes import NodeOutcome, NodeResult
+from conformance.suite.node_check.blame import Attempt
+from conformance.suite.node_check.probe import failed_checks
+from conformance.suite.node_check.targets import Target, without_a_pod
+from conformance.suite.providers.base import ClusterInfo
+from conformance.suite.providers.namespaces import assigned_user, labelled
+from conformance.suite.providers.pod_defaults import PodDefaults
+from conformance.suite.providers.refusals import QUOTA, Admission, Refusal
+from conformance.suite.timeouts import NODE_LOST_SECONDS, QUOTA_RELEASE_SECONDS, START_SECONDS, STEP_SECONDS
+
+MOST_IN_FLIGHT = 25
+# A kubelet that ends a pod for one of these has done nothing wrong.
+_GAVE_WAY = (
+    "OutOf",
+    "Evicted",
+    "Preempting",
+    "NodeAffinity",
+    "Terminated",
+    "NodeShutdown",
+    "TaintToleration",
+)
+_QUOTA_PAUSE_SECONDS = 1
+
+
+class RefusedError(ClusterError):
+    """The cluster's policies leave no way to try its nodes."""
+
+
+@dataclass
+class Flight:
+    target: Target
+    name: str
+    peers: Sequence[str]
+    created: float
+    was_seen: bool = False
+    # How long it took to run.
+    seconds: float | None = None
+
+
+class Pods:
+    def __init__(
+        self,
+        api: Api,
+        cache: InformerCache,
+        cluster: ClusterInfo,
+        namespace: str,
+        grace: timedelta,
+        check: Callable[[], None],
+    ) -> None:
+        self._writer, self._admission, self._cache = Writer(api), Admission(api, namespace), cache
+        # These pods are the suite's own, so they always get the safeguards.
+        self._cluster = replace(cluster, as_written=False, nodes=(), is_pool_asked=True)
+        self._namespace, self._grace, self._check = namespace, grace, check
+        self._user, self._numbers = assigned_user(self._writer, namespace), count(1)
+        # Those that became ready and were kept.
+        self.servers: list[Flight] = []
+        self._last_deletion = 0.0
+        self._refresh()
+
+    def admitted(self, pod: Manifest, target: Target) -> Manifest:
+        """As the cluster would have it, by a dry run."""
+        answer = self._submit(pod, target, dry_run=True)
+        if isinstance(answer, Refusal):
+            raise RefusedError(f"It is forbidden by {answer}")
+        return answer
+
+    def fly(
+        self, targets: Iterable[Target], make: Callable[[Target], tuple[Manifest, Sequence[str]]], keep: bool
+    ) -> Iterator[Attempt]:
+        """`make` gives a node's pod and its peers. With `keep`, the pods that get ready become servers."""
+        waiting, flying, paused_until = deque(targets), list[Flight](), 0.0
+        while waiting or flying:
+            self._refresh()
+            for flight in list(flying):
+                if attempt := self._judge(flight):
+                    flying.remove(flight)
+                    if keep and attempt.result.outcome is NodeOutcome.PASSED:
+                        self.servers.append(flight)
+                    else:
+                        self.delete(flight)
+                    yield attempt
+            room = MOST_IN_FLIGHT - len({one.name for one in (*flying, *self.servers)} | self._present())
+            while waiting and room > 0 and time.monotonic() >= paused_until:
+                if result := self.decided(waiting[0]):
+                    waiting.popleft()
+                    yield Attempt(result)
+                    continue
+                pod, peers = make(waiting[0])
+                name, began = f"node-check-{next(self._numbers)}", time.monotonic()
+                answer = self._submit(pod | {"metadata": {"name": name}}, waiting[0])
+                if not isinstance(answer, Refusal):
+                    flying.append(Flight(waiting.popleft(), name, peers, began))
+                    room -= 1
+                elif answer.kind != QUOTA:
+                    why = f"Its pod is forbidden by {answer}"
+                    yield Attempt(waiting.popleft().result(NodeOutcome.NOT_TRIED, "Forbidden", why))
+                elif keep and (flying or self.servers):
+                    waiting.clear()
+                else:
+                    paused_until = time.monotonic() + _QUOTA_PAUSE_SECONDS
+                    if not flying:
+                        self._make_room(answer)
+            if waiting or flying:
+                self._cache.wait_for_change()
+
+    def decided(self, target: Target) -> NodeResult | None:
+        return without_a_pod(target, self.index.node(target.name), self._cluster.profile, self.index.now)
+
+    def live_servers(self) -> list[Flight]:
+        pods = ((one, self._pod(one)) for one in self.servers)
+        return [one for one, pod in pods if pod and pod.live and pod.ready]
+
+    def address_of(self, flight: Flight) -> str:
+        return str((self._writer.get(self._address(flight)) or {}).get("status", {}).get("podIP", ""))
+
+    def delete(self, flight: Flight) -> None:
+        """No kubelet confirms the end of a pod on a node that is lost."""
+        node = self.index.node(flight.target.name)
+        is_lost = not node or node.status.condition("Ready", "Unknown")
+        self._writer.delete(self._address(flight), 0 if is_lost else 1)
+        self._last_deletion = time.monotonic()
+
+    def _make_room(self, refusal: Refusal) -> None:
+        """A quota counts a pod for a moment after it has gone."""
+        if time.monotonic() - self._last_deletion < QUOTA_RELEASE_SECONDS * self._cluster.patience:
+            return
+        if len(self.servers) < 2:
+            raise RefusedError(f"It needs two pods at once, which is forbidden by {refusal}")
+        self.delete(self.servers.pop())
+
+    def _submit(self, pod: Manifest, target: Target, dry_run: bool = False) -> Manifest | Refusal:
+        """No new node can have this one's name, so no autoscaler acts. DaemonSets place theirs likewise."""
+        defaults = PodDefaults(replace(self._cluster, pool=target.pool), assigned_user=self._user)
+        pod = labelled(defaults.apply(pod), self._cluster.run_id)
+        term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [target.name]}]}
+        required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
+        scheduled = pod | {"spec": pod["spec"] | {"affinity": {"nodeAffinity": required}}}
+        answer = self._admission.create(scheduled, dry_run)
+        if isinstance(answer, Refusal) and answer.kind != QUOTA:
+            return self._admission.create(pod | {"spec": pod["spec"] | {"nodeName": target.name}}, dry_run)
+        return answer
+
+    def _refresh(self) -> None:
+        end = time.monotonic() + STEP_SECONDS * self._cluster.patience
+        self._check()
+        while (snapshot := self._cache.snapshot()) is None:
+            if time.monotonic() > end:
+                raise self._cache.error or ClusterError("The pods could not be watched. Check the cluster.")
+            self._cache.wait_for_change()
+            self._check()
+        self._snapshot: Snapshot = snapshot
+        self.index = ClusterIndex(snapshot, snapshot.newest_time(), Policy())
+
+    def _present(self) -> set[str]:
+        """A pod that will not go must not hold the others up for ever."""
+        now, longest = self.index.now, timedelta(seconds=NODE_LOST_SECONDS)
+        pods = self.index.pods_in(self._namespace)
+        return {pod.name for pod in pods if now - (pod.deletion_requested or now) < longest}
+
+    def _pod(self, flight: Flight) -> Pod | None:
+        return self.index.get(Pod, self._namespace, flight.name)
+
+    def _address(self, flight: Flight) -> Address:
+        return Address("v1", POD.plural, self._namespace, flight.name)
+
+    def _judge(self, flight: Flight) -> Attempt | None:
+        """None while it is too early to say."""
+        target, pod, age = flight.target, self._pod(flight), time.monotonic() - flight.created
+        if (
+            pod
+            and flight.seconds is None
+            and any(not one.state.waiting for one in pod.status.container_statuses)
+        ):
+            flight.seconds = round(age, 1)
+        if pod and pod.ready:
+            passed = msgspec.structs.replace(target.result(NodeOutcome.PASSED), seconds=flight.seconds)
+            return Attempt(passed, peers=flight.peers)
+        if result := self.decided(target):
+            return Attempt(result)
+        if not pod or pod.deleting:
+            if pod or flight.was_seen or age > STEP_SECONDS:
+                return Attempt(target.result(NodeOutcome.NOT_TRIED, "PodRemoved", "Its pod was deleted."))
+            return None
+        flight.was_seen = True
+        if pod.status.reason.startswith(_GAVE_WAY):
+            cause = "NoRoom" if pod.status.reason.startswith("OutOf") else "PodRemoved"
+            return Attempt(target.result(NodeOutcome.NOT_TRIED, cause, pod.status.message))
+        for end in (one.state.terminated for one in pod.status.container_statuses):
+            if end and (failed := failed_checks(end.exit_code)):
+                return Attempt(target.result(NodeOutcome.FAILED), failed, flight.peers)
+        result = (
+            self._why_not_ready(flight, pod, age)
+            if pod.spec.node_name
+            else self._why_unbound(target, pod, age)
+        )
+        return Attempt(result) if result else None
+
+    def _why_unbound(self, target: Target, pod: Pod, age: float) -> NodeResult | None:
+        refusal = pod.status.condition("PodScheduled", "False")
+        if refusal and refusal.reason == "Unschedulable":
+            is_full = "Insufficient" in refusal.message or "Too many pods" in refusal.message
+            cause = "NoRoom" if is_full else "Unschedulable"
+            return target.result(NodeOutcome.NOT_TRIED, cause, refusal.message)
+        if age > STEP_SECONDS * self._cluster.patience:
+            raise ClusterError(
+                f"No scheduler has taken up pod {pod.name} in {age:.0f} s. Check that one runs."
+            )
+        return None
+
+    def _why_not_ready(self, flight: Flight, pod: Pod, age: float) -> NodeResult | None:
+        grace, patience = self._grace.total_seconds(), self._cluster.patience
+        if not pod.ended:
+            # A node that has died still reads as ready for a while. A pod that runs has its checks to do.
+            is_silent = not pod.status.container_statuses
+            earliest: float = NODE_LOST_SECONDS if is_silent else 0
+            if flight.seconds is not None:
+                earliest = flight.seconds + 2 * grace + NODE_LOST_SECONDS
+            if age < max(earliest, grace):
+                return None
+        policy = Policy(self._grace, hints=False)
+        found = diagnose(self._snapshot, self.index.now, policy, target=Workload("Pod", pod.name))
+        if not pod.ended and found.verdict is not Verdict.STUCK and age < grace + START_SECONDS * patience:
+            return None
+        for finding in found.findings:
+            why = " ".join(finding.facts or finding.evidence[:1]) or finding.summary
+            return flight.target.result(NodeOutcome.FAILED, finding.cause, why)
+        return flight.target.result(NodeOutcome.FAILED, "NotReady", f"Its pod was not ready in {age:.0f} s.")
