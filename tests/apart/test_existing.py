@@ -17,7 +17,7 @@ from tests.tooling import chart
 from tests.tooling.existing import outcomes, state, why_not
 
 # This cluster has neither kube-proxy nor DNS.
-NO_DNS = "-k 'not service-and-dns'"
+NO_DNS = "-k 'not service-and-dns and not every-node'"
 LINGERING = """\
 title: It changes a node and the cluster, and then lasts until it is stopped
 requires: [cluster-wide]

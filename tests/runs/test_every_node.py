@@ -66,22 +66,30 @@ def no_registry(cluster, node):
 
 
 @contextmanager
-def traffic_dropped(cluster, node):
-    """Only between its pods and others, so they still resolve names and answer their kubelet."""
-
+def dropping(cluster, node, rule):
     def change(action):
-        rule = f"/opt/iptables/iptables {action} FORWARD -s 10.98.{node[-1]}.0/24 -j DROP"
-        assert cluster._run_script("the rule", rule, node) is None
+        command = f"/opt/iptables/iptables {action} {rule} -s 10.98.{node[-1]}.0/24 -j DROP"
+        assert cluster._run_script("the rule", command, node) is None
 
     change("-I")
     yield
     change("-D")
 
 
+def traffic_dropped(cluster, node):
+    """Its pods still resolve names and answer their kubelet."""
+    return dropping(cluster, node, "FORWARD")
+
+
+def dns_dropped(cluster, node):
+    return dropping(cluster, node, "INPUT -p udp")
+
+
 FAULTS = {
     no_network_plugin: "NetworkFailed",
     no_registry: "RegistryUnreachable",
     traffic_dropped: "PeerUnreachable",
+    dns_dropped: "NameNotResolved",
     no_network_config: "NetworkPluginNotReady",
 }
 

@@ -1,5 +1,6 @@
 """What a run does on its host before a cluster exists."""
 
+import resource
 import tempfile
 import tomllib
 
@@ -10,6 +11,7 @@ from conformance.suite.providers import lifecycle as providers
 from conformance.suite.providers.embedded import components
 from conformance.suite.providers.embedded.host import Host
 from conformance.suite.providers.kind.cluster import find_engine
+from conformance.suite.providers.processes import allow_more_open_files
 from conformance.suite.providers.workspace import Workspace
 from conformance.suite.settings import Settings
 
@@ -97,3 +99,13 @@ def test_containerd_is_given_no_setting_that_it_is_dropping_and_room_for_held_pu
     settings = tomllib.loads(text)["plugins"]["io.containerd.grpc.v1.cri"]
     assert (list(settings["cni"]), components.CNI_PLUGINS) == (["conf_dir"], "/opt/cni/bin")
     assert settings["max_concurrent_downloads"] >= 50
+
+
+def test_a_limit_on_open_files_as_low_as_that_of_macos_is_raised():
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, before[1]))
+    try:
+        allow_more_open_files()
+        assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] >= 1024
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)

@@ -14,7 +14,7 @@ from conformance.errors import ClusterError
 from conformance.suite.providers.kind import releases
 from conformance.suite.providers.kind.cluster import KindCluster
 from conformance.suite.providers.kind.config import configuration
-from conformance.suite.providers.kind.engine import NodeImage, find_engine
+from conformance.suite.providers.kind.engine import NodeContainer, NodeImage, find_engine
 from conformance.suite.providers.kind.releases import find_kind, official_image, resolve_version
 from conformance.suite.settings import Settings
 from tests.tooling.release_server import release_server
@@ -167,3 +167,10 @@ def test_the_patches_suit_a_new_kubeadm_cgroup_v1_and_containerd_2():
     assert "apiVersion" not in cluster
     (containerd,) = map(tomllib.loads, settings["containerdConfigPatches"])
     assert containerd["plugins"]["io.containerd.grpc.v1.cri"]["max_concurrent_downloads"] >= 50
+
+
+@pytest.mark.parametrize("table", ['"io.containerd.grpc.v1.cri".containerd', "'io.containerd.cri.v1.images'"])
+def test_an_image_is_loaded_for_the_nodes_own_snapshotter(monkeypatch, table):
+    dump = f"[plugins.{table}]\nsnapshotter = 'fuse-overlayfs'\n".encode()
+    monkeypatch.setattr(NodeContainer, "shell", lambda _node, _script: dump)
+    assert NodeContainer("podman", "node").snapshotter() == "fuse-overlayfs"
