@@ -58,3 +58,7 @@ class Problem(Struct, frozen=True):
 
     def not_before(self, since: datetime) -> Self:
         return replace(self, since=max(since, self.since))
+
+
+# What a check of a resource comes to. Text is why it was not judged.
+Outcome = Problem | str | None

@@ -9,7 +9,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from conformance.classifier.model import causes, wiring
-from conformance.classifier.model.diagnosis import Diagnosis, NotJudged, Until, Verdict, start_state
+from conformance.classifier.model.diagnosis import Diagnosis, Until, Verdict, start_state
 from conformance.classifier.model.index import group_by, grouped, key_of, owner_of
 from conformance.classifier.model.kinds import KINDS, PLAIN, RESOURCE_KINDS
 from conformance.classifier.model.objects import Object, Pod
@@ -27,17 +27,21 @@ from conformance.classifier.model.workloads import (
 from conformance.classifier.stages import readiness
 from conformance.classifier.stages.admission import unread_controller_refusals
 from conformance.classifier.stages.controllers import failed_controller_problem
-from conformance.classifier.stages.custom import podless_outcome
 from conformance.classifier.stages.failed import failed_pod_problem
 from conformance.classifier.stages.family import Family
 from conformance.classifier.stages.findings import HeadlinedFinding, build_diagnosis, findings_of
 from conformance.classifier.stages.holders import DiagnosedCluster
 from conformance.classifier.stages.kubelet import has_started, lost_node
+from conformance.classifier.stages.not_judged import not_judged_among, not_judged_of
 from conformance.classifier.stages.queues import unread_owner_problems
-from conformance.classifier.stages.resources import IGNORED, has_no_pods, is_ignored, resource_outcome
+from conformance.classifier.stages.resources import (
+    has_no_pods,
+    is_plainly_well,
+    resource_outcome,
+)
 from conformance.classifier.stages.statements import stated_problems
 from conformance.classifier.stages.wiring import CHECKS
-from conformance.classifier.status import State, status_of
+from conformance.classifier.status import status_of
 from conformance.errors import InputError, TargetNotFoundError, did_you_mean
 from conformance.formatting import first_few
 
@@ -80,12 +84,6 @@ def resolve_namespace(snapshot: Snapshot, namespace: str | None) -> str | None:
     return namespace or saved or None
 
 
-def _may_be_left_out(item: Object) -> bool:
-    """What an object that is left out owns gets no line of its own."""
-    is_judged_alone = not isinstance(item, Pod | Controller) or isinstance(item, UnknownWorkload)
-    return (is_judged_alone or bool(item.metadata.annotations.ignore)) and not owner_of(item)
-
-
 class Analysis:
     """Any number of questions about a snapshot. The stages run on a workload when it is first asked about."""
 
@@ -109,19 +107,14 @@ class Analysis:
         found = group_by(self._members, lambda item: self.cluster.owner_chain(item)[-1])
         for refusals in self._unread_refusals.values():
             found.setdefault(refusals[0].owner_chain[-1], [])
-        doubtful = ((top, members) for top, members in found.items() if not self._is_plainly_well(members))
+        doubtful = (
+            (top, members) for top, members in found.items() if not is_plainly_well(self.cluster, members)
+        )
         families = ((top, self._family(top, members)) for top, members in doubtful)
         problems = {top: family.problems for top, family in families if family.problems}
         for key in map(key_of, self._wiring):
             problems[key] = self.problems_of(key)
         return {key: found for key, found in problems.items() if found}
-
-    def _is_plainly_well(self, members: Sequence[Object]) -> bool:
-        """Most of a cluster's custom resources are current and own nothing, and need not pass every stage."""
-        item = members[0] if len(members) == 1 else None
-        if not isinstance(item, UnknownWorkload) or item.makes_pods or item.backends or item.is_ignored:
-            return False
-        return self.cluster.policy.until is Until.READY and item.reading.state is State.CURRENT
 
     def problems_of(self, key: Key) -> list[Problem]:
         """Its entry in `unstarted`, at no cost for any other workload."""
@@ -173,12 +166,8 @@ class Analysis:
             until=cluster.policy.until,
             caveats=self._caveats(self._members),
         )
-        tops = (
-            item
-            for item in (*self._members, *self._wiring)
-            if _may_be_left_out(item) and not self._is_plainly_well([item])
-        )
-        return self._with_start_state(replace(diagnosis, not_judged=self._not_judged(map(key_of, tops))))
+        left_out = not_judged_among(cluster, (*self._members, *self._wiring))
+        return self._with_start_state(replace(diagnosis, not_judged=left_out))
 
     def diagnose(self, keys: Iterable[Key]) -> Diagnosis:
         """These workloads are listed even if they have started."""
@@ -189,7 +178,7 @@ class Analysis:
         cluster = self.cluster
         found: dict[Key, list[HeadlinedFinding]] = {}
         doubts: dict[Key, str] = {}
-        not_judged = self._not_judged(keys := list(keys))
+        not_judged = not_judged_of(cluster, keys := list(keys))
         left_out = {Key(one.namespace, one.kind, one.name, one.group) for one in not_judged}
         for key in keys:
             problems: list[Problem] | str = [*self._own_problem(key), *self._problems_under(key)]
@@ -216,21 +205,6 @@ class Analysis:
         if not_judged and not found:
             diagnosis = replace(diagnosis, summary=causes.NOTHING_JUDGED)
         return replace(diagnosis, not_judged=not_judged)
-
-    def _not_judged(self, keys: Iterable[Key]) -> tuple[NotJudged, ...]:
-        reasons = ((key, self._why_not_judged(key)) for key in sorted(set(keys)))
-        return tuple(NotJudged(**key._asdict(), why=why) for key, why in reasons if why)
-
-    def _why_not_judged(self, key: Key) -> str:
-        cluster, found = self.cluster, None
-        if item := cluster.resource(key):
-            found = cluster.cached(resource_outcome, item)
-        elif own := next((one for one in cluster.members(key)[:1] if key_of(one) == key), None):
-            if is_ignored(cluster, own):
-                return IGNORED
-            if isinstance(own, UnknownWorkload) and has_no_pods(cluster, own):
-                found = cluster.cached(podless_outcome, own)
-        return found if isinstance(found, str) else ""
 
     def _with_start_state(self, diagnosis: Diagnosis) -> Diagnosis:
         """PodsStarted is about starting, whatever was asked for. What is ready has started."""

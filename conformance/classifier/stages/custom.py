@@ -8,7 +8,7 @@ from conformance.classifier.model.diagnosis import Until
 from conformance.classifier.model.index import grouped, owner_key
 from conformance.classifier.model.objects import Pod
 from conformance.classifier.model.policy import LONGEST_RETRY
-from conformance.classifier.model.problem import Problem
+from conformance.classifier.model.problem import Outcome, Problem
 from conformance.classifier.model.workloads import Controller, CustomWorkload, Key, UnknownWorkload
 from conformance.classifier.model.workloads.custom import Turn
 from conformance.classifier.scheduling.account import Account, Hold
@@ -31,7 +31,6 @@ from conformance.classifier.stages.resources import (
     unfinished_problem,
 )
 from conformance.classifier.stages.waits import wait_for
-from conformance.classifier.stages.wiring import Outcome
 from conformance.classifier.status import State, status_of
 
 _ONE_TURN = {"turns": 1}

@@ -1,5 +1,6 @@
 """Objects that are judged by what they report of themselves, and not by pods."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from conformance.classifier.model.causes import Escalation, NotReady, Resource
@@ -9,13 +10,13 @@ from conformance.classifier.model.index import ClusterIndex, key_of
 from conformance.classifier.model.kinds import PlainObject, encode_object
 from conformance.classifier.model.objects import LONG_AGO, Node, Object, PersistentVolumeClaim, Pod, Status
 from conformance.classifier.model.policy import OPERATOR_SILENCE
-from conformance.classifier.model.problem import Problem
+from conformance.classifier.model.problem import Outcome, Problem
 from conformance.classifier.model.status import ObjectStatus, State
 from conformance.classifier.model.workloads import Controller, Key, UnknownWorkload
 from conformance.classifier.model.workloads.custom import is_custom_group
 from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.stages.scheduling import claim_problem
-from conformance.classifier.stages.wiring import CHECKS, LACKS_ANOTHER_OBJECT, Outcome, backend_problem
+from conformance.classifier.stages.wiring import CHECKS, LACKS_ANOTHER_OBJECT, backend_problem
 from conformance.classifier.status import status_of
 from conformance.classifier.status.default import read_default
 
@@ -39,6 +40,14 @@ def has_no_pods(cluster: ClusterIndex, item: Controller) -> bool:
     return isinstance(item, UnknownWorkload) and all(
         isinstance(one, UnknownWorkload) for one in cluster.members(item.key)
     )
+
+
+def is_plainly_well(cluster: ClusterIndex, family: Sequence[Object]) -> bool:
+    """Most of a cluster's custom resources are current and own nothing, and need not pass every stage."""
+    item = family[0] if len(family) == 1 else None
+    if not isinstance(item, UnknownWorkload) or item.makes_pods or item.backends or item.is_ignored:
+        return False
+    return cluster.policy.until is Until.READY and item.reading.state is State.CURRENT
 
 
 def resource_outcome(cluster: ClusterState, item: Object) -> Outcome:
