@@ -14,7 +14,7 @@ import msgspec
 from conformance.classifier.model.kinds import KINDS, POD, Kind
 from conformance.classifier.model.objects import Object
 from conformance.classifier.model.snapshot import Scope
-from conformance.classifier.model.workloads.custom import UnknownWorkload, is_custom_group
+from conformance.classifier.model.workloads.custom import CustomResource, is_custom_group
 from conformance.errors import InputError
 from conformance.files.archives import Member
 from conformance.files.collector import Collector, SavedSnapshot
@@ -67,7 +67,7 @@ class _Place(NamedTuple):
 def _is_worth_judging(item: Object) -> bool:
     """A bundle holds every custom resource, and does not say which kinds have a status."""
     return (
-        not isinstance(item, UnknownWorkload) or item.runs_to_completion() or bool(item.fields.get("status"))
+        not isinstance(item, CustomResource) or item.runs_to_completion() or bool(item.fields.get("status"))
     )
 
 

@@ -13,7 +13,7 @@ import tenacity
 
 from conformance.classifier.model.kinds import Kind, decode_object
 from conformance.classifier.model.objects import Labels, Object, View
-from conformance.classifier.model.workloads import UnknownWorkload
+from conformance.classifier.model.workloads import CustomResource
 from conformance.kube.client import Api, ApiError, Query
 from conformance.kube.replies import ReplyTooLargeError
 
@@ -73,9 +73,9 @@ def path_of(api: Api, kind: Kind, namespace: str | None) -> str:
 
 def cannot_be_listed(kind: Kind, error: ApiError) -> bool:
     """A custom resource's list fails for as long as its conversion webhook is down, which harms no other."""
-    if kind.view is UnknownWorkload and error.status == HTTPStatus.SERVICE_UNAVAILABLE:
+    if kind.view is CustomResource and error.status == HTTPStatus.SERVICE_UNAVAILABLE:
         return True
-    is_custom = kind.any_version or kind.view is UnknownWorkload
+    is_custom = kind.any_version or kind.view is CustomResource
     return error.is_not_for_us or (is_custom and error.status == HTTPStatus.INTERNAL_SERVER_ERROR)
 
 

@@ -16,7 +16,7 @@ from conformance.classifier.model.index import key_of
 from conformance.classifier.model.kinds import CLAIM, NODE, Kind, PlainObject, find_kind, need_only_exist
 from conformance.classifier.model.objects import Metadata
 from conformance.classifier.model.snapshot import Snapshot
-from conformance.classifier.model.workloads import Target, UnknownWorkload
+from conformance.classifier.model.workloads import CustomResource, Target
 from conformance.classifier.model.workloads.custom import is_custom_group
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import Api, ApiError
@@ -38,7 +38,7 @@ def judged_kind(resource: Resource) -> Kind | None:
         return known if known in (CLAIM, NODE, *wiring.KINDS) else None
     return known or Kind(
         resource.kind,
-        UnknownWorkload,
+        CustomResource,
         resource.api_version,
         resource.plural,
         namespaced=resource.namespaced,
@@ -51,7 +51,7 @@ def judged_kind(resource: Resource) -> Kind | None:
 def all_kinds(discovery: Discovery, cluster_scoped: bool) -> list[Kind]:
     """What cannot be watched is a view of something else, such as a catalogue, and may be large."""
     served = (one for one in discovery.served(is_custom_group) if {"list", "watch"} <= {*one.verbs})
-    custom = (kind for kind in map(judged_kind, served) if kind and kind.view is UnknownWorkload)
+    custom = (kind for kind in map(judged_kind, served) if kind and kind.view is CustomResource)
     return [kind for kind in (*wiring.KINDS, *custom) if kind.namespaced or cluster_scoped]
 
 
@@ -90,7 +90,7 @@ class ResourceReader:
 
     def read(self, raw: RawObjects | None = None, look_up: bool = True) -> Snapshot:
         snapshot = read_snapshot(self._api, self._namespace, also=self.kinds, raw=raw, look_up=look_up)
-        present = {(key.group, key.kind) for key in map(key_of, snapshot.all(UnknownWorkload))}
+        present = {(key.group, key.kind) for key in map(key_of, snapshot.all(CustomResource))}
         for kind in self.kinds:
             if kind.resource in snapshot.scope.refused:
                 self.refused.add(kind.resource)

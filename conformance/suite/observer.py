@@ -13,7 +13,7 @@ import tenacity
 from conformance.classifier import Code, Snapshot, Until, Verdict
 from conformance.classifier.model.kinds import POD
 from conformance.classifier.model.objects import Pod
-from conformance.classifier.model.workloads import UnknownWorkload
+from conformance.classifier.model.workloads import CustomResource
 from conformance.classifier.stages.wiring import CHECKS
 from conformance.kube.cache import InformerCache
 from conformance.kube.client import ApiError
@@ -282,6 +282,6 @@ def _age_of_oldest_pod(snapshot: Snapshot) -> float:
 def _versions(snapshot: Snapshot) -> set[str]:
     """Of what the informer cache follows."""
     followed = (
-        item for item in snapshot if not isinstance(item, UnknownWorkload) and type(item) not in CHECKS
+        item for item in snapshot if not isinstance(item, CustomResource) and type(item) not in CHECKS
     )
     return {item.metadata.resource_version for item in followed if item.namespace == snapshot.scope.namespace}

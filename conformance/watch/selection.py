@@ -22,7 +22,7 @@ from conformance.classifier.model.objects import (
     Requirement,
 )
 from conformance.classifier.model.status import State
-from conformance.classifier.model.workloads import WORKLOADS, Controller, Key, UnknownWorkload, pod_specs
+from conformance.classifier.model.workloads import WORKLOADS, Controller, CustomResource, Key, pod_specs
 from conformance.classifier.model.workloads.custom import is_custom_group
 from conformance.classifier.scheduling.selectors import meets
 from conformance.classifier.stages.analysis import Analysis
@@ -220,7 +220,7 @@ def _can_be_ready(item: Object) -> bool:
     """The default namespace always has a Service, and mere settings show nothing of a release."""
     if isinstance(item, wiring.Service):
         return bool(item.selector)
-    return not isinstance(item, UnknownWorkload) or item.reading.state is not State.NO_STATUS
+    return not isinstance(item, CustomResource) or item.reading.state is not State.NO_STATUS
 
 
 def _runs_with_the_release(hook: str) -> bool:

@@ -83,9 +83,8 @@ def test_a_failed_custom_resource_fails_its_release(sh, ns, release, proxy, star
     for arguments in (f"{wait} -f {release}", f"{wait} -l part=shop", "doctor", f"doctor --from {saved}"):
         assert answer(arguments, 2) == [("Vault", "Failing", "Ready=False (Sealed): no quorum")]
     assert "hunter2" not in saved.read_text()
-    assert [
-        one for one in map(str, proxy.seen) if "/secrets" in one and "includeObject=None" not in one
-    ] == []
+    asked = [(route.rpartition("/")[2], query) for _, route, query in proxy.seen if "/secrets" in route]
+    assert asked == [("login", {"includeObject": "None"})] * 3
 
     write("vault/keys", {"seal": "off"})
     (rules := tmp_path / "rules.yaml").write_text(RULE)

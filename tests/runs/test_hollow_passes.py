@@ -79,7 +79,7 @@ CASES = {
         [OK],
         r"\| is \*\*\* \*\*\*\n  \| \*\*\*",
     ),
-    "unready-lab": ([SERVICE], [lab("False"), {"expect": {"verdict": "ok", "within": "1s"}}], "Lab/mine"),
+    "unready-lab": ([workload("Deployment")], [OK, lab("False"), OK], "Lab/mine: stuck, RESOURCE_NOT_READY"),
     "ready-lab": ([SERVICE], [lab("True"), OK], None),
 }
 

@@ -10,7 +10,7 @@ from conformance.classifier.model.routes import route_backends
 from conformance.classifier.model.status import ObjectStatus, State
 from conformance.classifier.model.wiring import Backend
 from conformance.classifier.model.workloads.base import pod_specs
-from conformance.classifier.model.workloads.custom import SERVICE_KINDS, UnknownStatus, UnknownWorkload
+from conformance.classifier.model.workloads.custom import SERVICE_KINDS, CustomResource, CustomStatus
 
 V = TypeVar("V", bound=View)
 _ABOUT_PODS = re.compile(r"\bpods?\b|Pods?(\b|[A-Z])|ReplicaFailure")
@@ -40,11 +40,11 @@ class _Saved(View):
 
 def decode_custom(
     name: str, api_version: str, data: bytes | msgspec.Raw, has_status: bool | None = None
-) -> UnknownWorkload:
+) -> CustomResource:
     fields = msgspec.json.decode(data, type=dict[str, Any]) | {"apiVersion": api_version, "kind": name}
-    item = UnknownWorkload(
+    item = CustomResource(
         _as_far_as_it_fits(fields.get("metadata"), Metadata),
-        _as_far_as_it_fits(fields.get("status"), UnknownStatus),
+        _as_far_as_it_fits(fields.get("status"), CustomStatus),
         api_version,
         name,
         fields,
@@ -84,7 +84,7 @@ def without_nulls(value: Any) -> Any:
     return value
 
 
-def _looks_like_a_workload(item: UnknownWorkload) -> bool:
+def _looks_like_a_workload(item: CustomResource) -> bool:
     """A certificate or a route has conditions too, but nothing of it starts."""
     if item.kind.endswith(BLUEPRINTS):
         return False
@@ -100,7 +100,7 @@ def _is_down(status: Status) -> bool:
     return any(one.type in ("Ready", "Available") and one.status != "True" for one in status.conditions)
 
 
-def encode_custom(item: UnknownWorkload) -> dict[str, Any]:
+def encode_custom(item: CustomResource) -> dict[str, Any]:
     """With the reading of its whole status, and the names of the fields that are left out."""
     saved: dict[str, Any] = {"apiVersion": item.api_version, "kind": item.kind}
     saved |= msgspec.to_builtins({"metadata": item.metadata, "spec": {}, "status": item.status})

@@ -26,9 +26,9 @@ from conformance.classifier.model.workloads import (
     TEMPLATE_HASH,
     WORKLOADS,
     Controller,
+    CustomResource,
     CustomWorkload,
     Key,
-    UnknownWorkload,
     controller_type,
     group_named_by,
     implied_owner,
@@ -42,7 +42,7 @@ T = TypeVar("T")
 Args = TypeVarTuple("Args")
 # Of a longer chain of owners, only the nearest and the top one are kept.
 _LONGEST_CHAIN = 12
-_CONTROLLER_VIEWS: tuple[type[Controller], ...] = (*map(controller_type, CONTROLLERS), UnknownWorkload)
+_CONTROLLER_VIEWS: tuple[type[Controller], ...] = (*map(controller_type, CONTROLLERS), CustomResource)
 _RESOURCE_KINDS = {(kind.group, kind.name): kind for kind in RESOURCE_KINDS}
 
 
@@ -58,7 +58,7 @@ def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 def key_of(item: Object) -> Key:
-    if isinstance(item, UnknownWorkload):
+    if isinstance(item, CustomResource):
         return item.key
     if isinstance(item, PlainObject):
         return Key(item.namespace, item.kind, item.name, group_of(item.api_version))
@@ -174,7 +174,7 @@ class ClusterIndex:
     def controller(self, key: Key) -> Controller | None:
         if kind := WORKLOADS.get((key.group, key.kind)):
             return self.get(controller_type(kind), key.namespace, key.name)
-        return next(reversed(self.snapshot.index(UnknownWorkload, key_of).get(key, ())), None)
+        return next(reversed(self.snapshot.index(CustomResource, key_of).get(key, ())), None)
 
     def resource(self, key: Key) -> Object | None:
         """An object that is neither a pod nor a controller."""

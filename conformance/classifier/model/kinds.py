@@ -10,7 +10,7 @@ from conformance.classifier.model.objects import Kind as Kind
 from conformance.classifier.model.objects import Object
 from conformance.classifier.model.objects import group_of as group_of
 from conformance.classifier.model.quantity import Quantity, parse_quantity
-from conformance.classifier.model.workloads import CONTROLLERS, OTHER, UnknownWorkload
+from conformance.classifier.model.workloads import CONTROLLERS, OTHER, CustomResource
 from conformance.classifier.model.workloads import POD as POD
 from conformance.classifier.model.workloads.custom import is_custom_group
 from conformance.classifier.model.workloads.names import register_names
@@ -72,7 +72,7 @@ def _decode_value(wanted: type, value: object) -> Quantity | objects.Template:
 
 
 def decode_object(kind: Kind, data: bytes | msgspec.Raw) -> Object:
-    if kind.view is UnknownWorkload:
+    if kind.view is CustomResource:
         return decode_custom(kind.name, kind.api_version, data, kind.has_status)
     try:
         return msgspec.json.decode(data, type=kind.view, dec_hook=_decode_value)
@@ -137,7 +137,7 @@ def _encode_value(value: Quantity | objects.Template) -> object:
 
 
 def encode_object(view: Object) -> dict[str, Any]:
-    if isinstance(view, UnknownWorkload):
+    if isinstance(view, CustomResource):
         return encode_custom(view)
     kind = kind_of(type(view))
     fields = msgspec.to_builtins(view, enc_hook=_encode_value)

@@ -19,9 +19,9 @@ from conformance.classifier.model.snapshot import Snapshot, could_hide_a_workloa
 from conformance.classifier.model.workloads import (
     CUSTOM,
     Controller,
+    CustomResource,
     Key,
     Target,
-    UnknownWorkload,
     qualified_kind,
 )
 from conformance.classifier.stages import readiness
@@ -258,7 +258,7 @@ class Analysis:
         """What else can be named. That includes objects in no namespace."""
         snapshot = self.cluster.snapshot
         items = [item for kind in (*RESOURCE_KINDS, PLAIN) for item in snapshot.all(kind.view)]
-        items += (item for item in snapshot.all(UnknownWorkload) if not item.namespace)
+        items += (item for item in snapshot.all(CustomResource) if not item.namespace)
         return {
             key_of(item) for item in items if not item.namespace or self._namespace in (None, item.namespace)
         }

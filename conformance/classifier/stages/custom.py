@@ -9,7 +9,7 @@ from conformance.classifier.model.index import grouped, owner_key
 from conformance.classifier.model.objects import Pod
 from conformance.classifier.model.policy import LONGEST_RETRY
 from conformance.classifier.model.problem import Outcome, Problem
-from conformance.classifier.model.workloads import Controller, CustomWorkload, Key, UnknownWorkload
+from conformance.classifier.model.workloads import Controller, CustomResource, CustomWorkload, Key
 from conformance.classifier.model.workloads.custom import Turn
 from conformance.classifier.scheduling.account import Account, Hold
 from conformance.classifier.scheduling.holders import ClusterState
@@ -40,7 +40,7 @@ def workload_problem(cluster: ClusterState, controller: Controller) -> Problem |
     """What a controller of any kind lacks, beyond what its pods show."""
     if has_inactive_owner(cluster, controller):
         return None
-    if isinstance(controller, UnknownWorkload) and has_no_pods(cluster, controller):
+    if isinstance(controller, CustomResource) and has_no_pods(cluster, controller):
         found = cluster.cached(podless_outcome, controller)
         return found if isinstance(found, Problem) else None
     if isinstance(controller, CustomWorkload):
@@ -48,7 +48,7 @@ def workload_problem(cluster: ClusterState, controller: Controller) -> Problem |
     return controller_problem(cluster, controller)
 
 
-def podless_outcome(cluster: ClusterState, item: UnknownWorkload) -> Outcome:
+def podless_outcome(cluster: ClusterState, item: CustomResource) -> Outcome:
     """Where it should have pods, the reason that it has none says more than its status does."""
     found = resource_outcome(cluster, item)
     if not item.makes_pods or item.deleting or item.is_ignored:
@@ -64,7 +64,7 @@ def podless_outcome(cluster: ClusterState, item: UnknownWorkload) -> Outcome:
     return podless_problem(cluster, item) or found
 
 
-def owner_problem(cluster: ClusterState, owner: UnknownWorkload, are_pods_well: bool) -> Problem | None:
+def owner_problem(cluster: ClusterState, owner: CustomResource, are_pods_well: bool) -> Problem | None:
     """What the status of a custom resource with pods holds against it. Healthy pods do not outvote that."""
     status, pods = owner.reading, [pod for pod in cluster.pods_under(owner.key) if pod.live]
     # Until its pods are ready, they are the reason that it is not.
@@ -117,7 +117,7 @@ def custom_problem(cluster: ClusterState, workload: CustomWorkload) -> Problem |
 
 
 def _starts_nothing(cluster: ClusterState, part: Pod | Controller) -> bool:
-    return isinstance(part, UnknownWorkload) and not part.makes_pods and has_no_pods(cluster, part)
+    return isinstance(part, CustomResource) and not part.makes_pods and has_no_pods(cluster, part)
 
 
 def _speaks_for_it(part: Pod | Controller) -> bool:

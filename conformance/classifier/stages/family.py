@@ -9,7 +9,7 @@ from conformance.classifier.model.diagnosis import Until
 from conformance.classifier.model.index import grouped, key_of
 from conformance.classifier.model.objects import Object, Pod
 from conformance.classifier.model.problem import Problem
-from conformance.classifier.model.workloads import Controller, CustomWorkload, Key, UnknownWorkload
+from conformance.classifier.model.workloads import Controller, CustomResource, CustomWorkload, Key
 from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.stages import readiness
 from conformance.classifier.stages.controllers import rollout_progress, unreplaced_problem
@@ -142,7 +142,7 @@ class Family:
     def _unready_owners(self, problems: list[Problem]) -> list[Problem]:
         cluster, found = self._cluster, []
         for owner in self._controllers:
-            if not isinstance(owner, UnknownWorkload) or has_no_pods(cluster, owner) or owner.deleting:
+            if not isinstance(owner, CustomResource) or has_no_pods(cluster, owner) or owner.deleting:
                 continue
             # The ending of a run has been dealt with as a Job's is.
             if status_of(owner).final or has_inactive_owner(cluster, owner):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from conformance.classifier.model.diagnosis import NotJudged
 from conformance.classifier.model.index import key_of, owner_of
 from conformance.classifier.model.objects import Object, Pod
-from conformance.classifier.model.workloads import Controller, Key, UnknownWorkload
+from conformance.classifier.model.workloads import Controller, CustomResource, Key
 from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.stages.custom import podless_outcome
 from conformance.classifier.stages.resources import (
@@ -24,7 +24,7 @@ def not_judged_among(cluster: ClusterState, items: Iterable[Object]) -> tuple[No
 
 
 def _may_be_left_out(item: Object) -> bool:
-    return item.is_ignored or isinstance(item, UnknownWorkload) or not isinstance(item, Pod | Controller)
+    return item.is_ignored or isinstance(item, CustomResource) or not isinstance(item, Pod | Controller)
 
 
 def not_judged_of(cluster: ClusterState, keys: Iterable[Key]) -> tuple[NotJudged, ...]:
@@ -39,6 +39,6 @@ def _reason(cluster: ClusterState, key: Key) -> str:
     elif own := next((one for one in cluster.members(key)[:1] if key_of(one) == key), None):
         if is_ignored(cluster, own):
             return IGNORED
-        if isinstance(own, UnknownWorkload) and has_no_pods(cluster, own):
+        if isinstance(own, CustomResource) and has_no_pods(cluster, own):
             found = cluster.cached(podless_outcome, own)
     return found if isinstance(found, str) else ""

@@ -12,7 +12,7 @@ from conformance.classifier.model.objects import LONG_AGO, Node, Object, Persist
 from conformance.classifier.model.policy import OPERATOR_SILENCE
 from conformance.classifier.model.problem import Outcome, Problem
 from conformance.classifier.model.status import ObjectStatus, State
-from conformance.classifier.model.workloads import Controller, Key, UnknownWorkload
+from conformance.classifier.model.workloads import Controller, CustomResource, Key
 from conformance.classifier.model.workloads.custom import is_custom_group
 from conformance.classifier.scheduling.holders import ClusterState
 from conformance.classifier.stages.scheduling import claim_problem
@@ -37,15 +37,15 @@ def is_ignored(cluster: ClusterIndex, item: Object) -> bool:
 
 def has_no_pods(cluster: ClusterIndex, item: Controller) -> bool:
     """Of a kind with no view, and the owner of nothing that runs."""
-    return isinstance(item, UnknownWorkload) and all(
-        isinstance(one, UnknownWorkload) for one in cluster.members(item.key)
+    return isinstance(item, CustomResource) and all(
+        isinstance(one, CustomResource) for one in cluster.members(item.key)
     )
 
 
 def is_plainly_well(cluster: ClusterIndex, family: Sequence[Object]) -> bool:
     """Most of a cluster's custom resources are current and own nothing, and need not pass every stage."""
     item = family[0] if len(family) == 1 else None
-    if not isinstance(item, UnknownWorkload) or item.makes_pods or item.backends or item.is_ignored:
+    if not isinstance(item, CustomResource) or item.makes_pods or item.backends or item.is_ignored:
         return False
     return cluster.policy.until is Until.READY and item.reading.state is State.CURRENT
 
@@ -60,10 +60,10 @@ def resource_outcome(cluster: ClusterState, item: Object) -> Outcome:
         return claim_problem(cluster, item)
     if isinstance(item, PlainObject) or (item.deleting and not is_named):
         return None
-    is_workload = isinstance(item, UnknownWorkload) and item.makes_pods
+    is_workload = isinstance(item, CustomResource) and item.makes_pods
     if cluster.policy.until is Until.STARTED and not (is_named or is_workload):
         return _ONLY_STARTING
-    if isinstance(item, UnknownWorkload):
+    if isinstance(item, CustomResource):
         return _of_custom(cluster, item)
     if check := CHECKS.get(type(item)):
         found, began = check(cluster, item), cluster.policy.waiting_since
@@ -83,7 +83,7 @@ def resource_outcome(cluster: ClusterState, item: Object) -> Outcome:
     )
 
 
-def _of_custom(cluster: ClusterState, item: UnknownWorkload) -> Outcome:
+def _of_custom(cluster: ClusterState, item: CustomResource) -> Outcome:
     status = item.reading
     if _is_left_to_its_owner(cluster, item) and not cluster.policy.names(item.key):
         return None
@@ -119,7 +119,7 @@ def _silence(cluster: ClusterState, key: Key, status: ObjectStatus, is_workload:
     return Problem(Resource.NoStatusYet, status.since, evidence)
 
 
-def _is_left_to_its_owner(cluster: ClusterState, item: UnknownWorkload) -> bool:
+def _is_left_to_its_owner(cluster: ClusterState, item: CustomResource) -> bool:
     """An operator keeps old requests, revisions and runs, and its own status says which of them matter."""
     owner = cluster.owner(item)
     if owner is None:
@@ -154,7 +154,7 @@ def stated_problem(cluster: ClusterIndex, key: Key, status: ObjectStatus) -> Pro
     return None
 
 
-def unfinished_problem(cluster: ClusterIndex, item: UnknownWorkload) -> Problem | None:
+def unfinished_problem(cluster: ClusterIndex, item: CustomResource) -> Problem | None:
     """Both services and one-off operations call themselves Running."""
     if cluster.policy.until is not Until.COMPLETED or item.reading.final:
         return None

@@ -11,7 +11,7 @@ from conformance.classifier.model.objects import Labels, Object, Pod
 from conformance.classifier.model.problem import Outcome, Problem
 from conformance.classifier.model.status import State
 from conformance.classifier.model.wiring import Service
-from conformance.classifier.model.workloads import Controller, UnknownWorkload
+from conformance.classifier.model.workloads import Controller, CustomResource
 from conformance.classifier.model.workloads.custom import CustomWorkload
 from conformance.classifier.status import status_of
 from conformance.formatting import first_few
@@ -101,7 +101,7 @@ def _revision(item: Controller) -> tuple[int, str]:
 
 def _is_like(workload: Controller, selector: Labels) -> bool:
     """An operator labels its pods as it likes. Other workloads mostly share their own labels with them."""
-    if isinstance(workload, UnknownWorkload) and not workload.makes_pods:
+    if isinstance(workload, CustomResource) and not workload.makes_pods:
         return status_of(workload).state not in (State.CURRENT, State.NO_STATUS, State.FAILED)
     labels = workload.metadata.labels
     agrees = all(labels.get(key, value) == value for key, value in selector.items())

@@ -6,7 +6,7 @@ from typing import Any
 from conformance.classifier.model.objects import Object
 from conformance.classifier.model.status import ObjectStatus, State
 from conformance.classifier.model.workloads import (
-    UnknownWorkload,
+    CustomResource,
     argo,
     built_in,
     jobset,
@@ -28,7 +28,7 @@ _READERS: dict[type[Object], Callable[[Any], ObjectStatus]] = {
     tekton.TaskRun: readers.tekton_run,
     volcano.VolcanoJob: readers.volcano_job,
     # The view of every kind that has none of its own.
-    UnknownWorkload: readers.custom_resource,
+    CustomResource: readers.custom_resource,
 }
 _LEFT_TO_ITS_PODS = ObjectStatus(State.UNKNOWN)
 

@@ -6,7 +6,7 @@ from conformance.classifier.model.objects import LONG_AGO, Status
 from conformance.classifier.model.status import ObjectStatus, State
 from conformance.classifier.model.workloads.argo import Workflow
 from conformance.classifier.model.workloads.built_in import Job
-from conformance.classifier.model.workloads.custom import UnknownWorkload
+from conformance.classifier.model.workloads.custom import CustomResource
 from conformance.classifier.model.workloads.jobset import JobSet
 from conformance.classifier.model.workloads.ray import RayCluster, RayJob
 from conformance.classifier.model.workloads.tekton import Run
@@ -22,7 +22,7 @@ def latest_condition(status: Status) -> str:
     return str(max(status.conditions, key=lambda condition: condition.changed, default=""))
 
 
-def custom_resource(item: UnknownWorkload) -> ObjectStatus:
+def custom_resource(item: CustomResource) -> ObjectStatus:
     """An installer that has succeeded or failed still wants what it installed to run."""
     reading = item.reading
     return reading._replace(final=False) if reading.final and not item.runs_to_completion() else reading

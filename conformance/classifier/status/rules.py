@@ -7,7 +7,7 @@ from conformance.classifier.model.objects import group_of
 from conformance.classifier.model.snapshot import Snapshot
 from conformance.classifier.model.status import ObjectStatus, State, StatusRule, StatusRules
 from conformance.classifier.model.wiring import CustomResourceDefinition
-from conformance.classifier.model.workloads import UnknownWorkload
+from conformance.classifier.model.workloads import CustomResource
 from conformance.classifier.model.workloads.custom import RUN_KINDS
 from conformance.classifier.status.default import earlier_generation, read_default
 from conformance.classifier.status.signals import Fields, fields_in, text_in
@@ -26,7 +26,7 @@ CHECKS = {
 
 def with_statuses(snapshot: Snapshot, rules: StatusRules) -> Snapshot:
     """The same, with the reading of each custom resource that has no view."""
-    items = snapshot.all(UnknownWorkload)
+    items = snapshot.all(CustomResource)
     unread = [item for item in items if rules not in item.readings]
     # A file has no discovery, but may hold the definitions.
     definitions = (one.spec for one in snapshot.all(CustomResourceDefinition) if unread)
@@ -39,10 +39,10 @@ def with_statuses(snapshot: Snapshot, rules: StatusRules) -> Snapshot:
         item.readings[rules] = _reading(item, rules, has_status)
     if all(item.reading is item.readings[rules] for item in items):
         return snapshot
-    return snapshot.replacing(UnknownWorkload, (replace(one, reading=one.readings[rules]) for one in items))
+    return snapshot.replacing(CustomResource, (replace(one, reading=one.readings[rules]) for one in items))
 
 
-def _reading(item: UnknownWorkload, rules: StatusRules, has_status: bool | None) -> ObjectStatus:
+def _reading(item: CustomResource, rules: StatusRules, has_status: bool | None) -> ObjectStatus:
     if item.is_saved:
         rule = rules(item.key.group, item.kind)
         if rule is None or rule.words is None:

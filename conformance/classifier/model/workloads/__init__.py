@@ -6,7 +6,7 @@ One class is the view of each kind and knows its habits: which pods it wants, an
 from conformance.classifier.model.objects import Kind, optional_kind
 from conformance.classifier.model.workloads import argo, built_in, jobset, ray, tekton, volcano
 from conformance.classifier.model.workloads.base import Controller, Rollout, Schedule, pod_specs
-from conformance.classifier.model.workloads.custom import CustomWorkload, UnknownWorkload
+from conformance.classifier.model.workloads.custom import CustomResource, CustomWorkload
 from conformance.classifier.model.workloads.names import (
     POD,
     WORKLOADS,
@@ -42,7 +42,7 @@ CUSTOM = (
 CONTROLLERS = (*BUILT_IN, *CUSTOM)
 register(POD, *CONTROLLERS)
 # Stands for every other kind of workload. Each of its objects holds its own kind.
-OTHER = Kind("", UnknownWorkload, "", "other workloads", on_demand=True)
+OTHER = Kind("", CustomResource, "", "other workloads", on_demand=True)
 
 
 def controller_type(kind: Kind | None) -> type[Controller]:

@@ -70,14 +70,14 @@ class CustomWorkload(Controller):
         return False
 
 
-class UnknownStatus(Status):
+class CustomStatus(Status):
     ready_replicas: int | None = None
 
 
-class UnknownWorkload(CustomWorkload):
+class CustomResource(CustomWorkload):
     """A custom resource of a kind that has no view of its own, whether or not it runs pods."""
 
-    status: UnknownStatus = UnknownStatus()
+    status: CustomStatus = CustomStatus()
     api_version: str = ""
     kind: str = ""
     # The whole object, for rules. A snapshot saves little of it.
