@@ -55,7 +55,7 @@ def test_a_planted_regression_leads_the_page(governed, sh, measure, baseline, pl
     sh(f"conformance diff {baseline} {after} --max-slowdown 2 --report-dir {after}", codes=[1])
     first_section = (after / "report.html").read_text().split("<h2>")[1]
     text = " ".join(re.sub("<[^>]*>", " ", first_section).split())
-    assert re.match(rf"Since the baseline [^.]*\. {lead}", text), text
+    assert re.match(rf"Since the baseline ([^.]*\. ){{1,4}}{lead}", text), text
 
 
 @pytest.mark.long
@@ -64,4 +64,6 @@ def test_unchanged_runs_raise_no_alarm(sh, measure, baseline):
     for pair in combinations(runs, 2):
         for before, after in (pair, reversed(pair)):
             said = sh(f"conformance diff {before} {after} --max-slowdown 2").stdout
-            assert said.endswith("No regression, and no coverage lost.\n"), said
+            assert re.search(
+                r"No regression, and no coverage lost\. Workloads: none of \d+ regressed", said
+            ), said
