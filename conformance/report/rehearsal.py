@@ -73,7 +73,7 @@ class Plan:
     @property
     def notes(self) -> list[str]:
         unread = self.rehearsal.unread
-        way_out = "`conformance snapshot -A` saves all that the account may read."
+        way_out = "Use an account that may read them, or a new `conformance snapshot -A`."
         return [*([f"Not read: {', '.join(unread)}. {way_out}"] if unread else []), *self.rehearsal.caveats]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from conformance.classifier.model import devices, gangs, kueue
 from conformance.classifier.model.demand import NAMESPACE
@@ -158,8 +159,10 @@ def _pod_set(key: Key, kind: Kind, manifest: Manifest) -> PodSet:
         raise InputError(f"{key.kind}/{key.name} has no containers. Check the manifest's indentation.")
     if replicas > _MOST_REPLICAS:
         raise InputError(f"The number of pods of {key.kind}/{key.name} is too large. Ask for under 2^31.")
-    if replicas > _MOST_SPREAD and hard_constraints(template.spec):
-        raise InputError(f"{key.kind}/{key.name} spreads too many pods. Ask about {_MOST_SPREAD} at most.")
+    spec, unmodelled = template.spec, _unmodelled(manifest)
+    if replicas > _MOST_SPREAD and hard_constraints(spec):
+        spec = replace(spec, topology_spread_constraints=())
+        unmodelled += (f"the spread of more than {_MOST_SPREAD} pods",)
     metadata = Metadata(
         name=key.name,
         namespace=key.namespace,
@@ -169,9 +172,7 @@ def _pod_set(key: Key, kind: Kind, manifest: Manifest) -> PodSet:
         owner_references=(Reference(kind.api_version, key.kind, name=key.name, controller=True),),
     )
     queue = (template.metadata.labels | manifest.metadata.labels).get(kueue.QUEUE_NAME, "")
-    return PodSet(
-        key, Pod(metadata, template.spec), max(replicas, 0), _unmodelled(manifest), local_queue=queue
-    )
+    return PodSet(key, Pod(metadata, spec), max(replicas, 0), unmodelled, local_queue=queue)
 
 
 def _unmodelled(manifest: Manifest) -> tuple[str, ...]:

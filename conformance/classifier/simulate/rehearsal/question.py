@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from conformance.classifier.model.objects import LabelSelector, Node, Requirement
 from conformance.classifier.model.snapshot import Snapshot
+from conformance.classifier.model.workloads import Key
 from conformance.classifier.scheduling.selectors import selects
 from conformance.errors import InputError, did_you_mean
 from conformance.formatting import first_few
@@ -40,6 +41,15 @@ class Question:
     @property
     def drains(self) -> bool:
         return self.rolling or bool(self.drain) or self.selector is not None
+
+    def reports(self, workload: Key) -> bool:
+        return self.namespace in (None, workload.namespace)
+
+    def in_words(self, nodes: Sequence[str]) -> str:
+        if not self.rolling:
+            return f"Drain {first_few(nodes)}" if self.drains else "Delete each pod"
+        surge = f", with a surge of {self.surge}" if self.surge else ""
+        return f"Drain {first_few(nodes)} in turn{surge}"
 
     def nodes(self, snapshot: Snapshot) -> list[Node]:
         """Those whose pods are asked about."""

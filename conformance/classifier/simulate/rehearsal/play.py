@@ -1,0 +1,137 @@
+"""Plays each drain that a question asks about, and notes what goes wrong."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from conformance.classifier.model.index import grouped
+from conformance.classifier.model.objects import Node, Pod
+from conformance.classifier.model.policy import Policy
+from conformance.classifier.model.problem import Problem
+from conformance.classifier.model.snapshot import Snapshot
+from conformance.classifier.model.workloads import Key
+from conformance.classifier.scheduling.nodes import AS_IT_IS, NodeInfo, NodeView, node_name_of
+from conformance.classifier.simulate.changes import changed
+from conformance.classifier.simulate.rehearsal.budgets import is_healthy
+from conformance.classifier.simulate.rehearsal.evictions import Effort, Evictions
+from conformance.classifier.simulate.rehearsal.margins import Ties
+from conformance.classifier.simulate.rehearsal.moves import Move, Moves
+from conformance.classifier.simulate.rehearsal.orders import Outcomes, by_chance, roll_at_random
+from conformance.classifier.simulate.rehearsal.question import Question
+from conformance.classifier.simulate.rehearsal.replacements import DryRuns
+from conformance.classifier.simulate.rehearsal.surge import is_daemon, surge_nodes
+from conformance.classifier.stages.analysis import Analysis
+
+# Whole upgrades are played through for clusters of up to so many pods, as often as makes that many moves.
+_MOST_ROLLED, _MOST_ROLLS = 200, 12
+
+
+def pods_asked_about(snapshot: Snapshot, question: Question) -> list[Pod]:
+    """A node's own static pods stay. So do a DaemonSet's, unless the node comes back."""
+    by_node = snapshot.index(Pod, node_name_of)
+    names = [node.name for node in question.nodes(snapshot)] if question.drains else by_node
+    return [
+        pod
+        for name in names
+        for pod in by_node.get(name, ())
+        if not pod.ended
+        and not pod.metadata.annotations.static_pod_uid
+        and (question.rolling or not question.drains or not is_daemon(pod))
+    ]
+
+
+class Play:
+    def __init__(
+        self, snapshot: Snapshot, now: datetime, question: Question, policy: Policy, dry_runs: DryRuns
+    ) -> None:
+        self._snapshot, self._now, self._question = snapshot, now, question
+        self.drained = question.nodes(snapshot) if question.drains else []
+        present = Analysis(snapshot, now, policy)
+        added, self._surge = surge_nodes(snapshot, self.drained, question.surge)
+        self._world = Moves(
+            changed(present.cluster, added, ()) if added else present.cluster, present, dry_runs
+        )
+        # By workload, and then by node.
+        self.problems: dict[Key, dict[str, list[Problem]]] = {}
+        self.down: dict[Key, dict[str, None]] = {}
+        self.preempted: list[Move] = []
+        self.moves: list[Move] = []
+        self._play()
+
+    def _note(self, pod: Pod, problem: Problem, node: str = "") -> None:
+        workload, _ = self._world.owners(pod)
+        found = self.problems.setdefault(workload, {}).setdefault(node or pod.spec.node_name, [])
+        found.append(replace(problem, pod=pod, since=self._now, owner_chain=[workload]))
+
+    def _play(self) -> None:
+        world, question = self._world, self._question
+        for pod in pods_asked_about(self._snapshot, question):
+            name = pod.spec.node_name
+            origin = world.nodes.by_name.get(name) or NodeInfo(world.cluster, Node(), len(world.nodes.infos))
+            if question.drains and (lingering := world.lingering(pod, origin)) and not is_daemon(pod):
+                self._note(pod, lingering)
+            if pod.live:
+                self.moves.append(world.of(pod, origin))
+        evicted = []
+        for move in self.moves:
+            # A DaemonSet's pod has its node to itself again, and only what it needs may have gone.
+            if not move.origin.node.name or (question.rolling and is_daemon(move.pod)):
+                for fault in world.faults(move):
+                    self._note(move.pod, fault)
+            else:
+                evicted.append(move)
+        ties, effort = Ties(world, evicted), Effort()
+        ready = Counter(world.owners(pod)[0] for pod in self._snapshot.all(Pod) if is_healthy(pod))
+        drains = list(self._drains(evicted))
+        for moves, view in drains:
+            evictions = Evictions(world, ties, moves, view, question.rolling, effort)
+            for move, problem in evictions.problems():
+                # A victim of preemption is told under the node whose drain displaces it.
+                blamed = move if move.origin.as_set & view.cordoned else moves[0]
+                self._note(move.pod, problem, blamed.origin.node.name)
+            self.preempted += evictions.preempted
+            if question.drains:
+                self._note_outages(moves, ready)
+        if question.rolling and len(drains) > 1 and len(evicted) <= _MOST_ROLLED:
+            self._roll(evicted, [self._view([node]) for node in self.drained])
+
+    def _drains(self, moves: list[Move]) -> Iterator[tuple[Sequence[Move], NodeView]]:
+        """In a rolling drain, each node is taken as if it came first."""
+        if self._question.rolling:
+            for info, some in grouped((move.origin, move) for move in moves).items():
+                yield some, self._view([info.node])
+        elif self._question.drains:
+            yield from [(moves, self._view(self.drained))] if moves else ()
+        else:
+            yield from (([move], AS_IT_IS) for move in moves)
+
+    def _view(self, drained: Sequence[Node]) -> NodeView:
+        nodes = self._world.nodes
+        added = self._world.cluster.memoized(
+            surge_nodes, lambda: nodes.named(n for some in self._surge.values() for n in some)
+        )
+        own = nodes.named(self._surge.get(drained[0].name, ()))
+        return NodeView(nodes.named(node.name for node in drained), added & ~own)
+
+    def _roll(self, moves: Sequence[Move], views: Sequence[NodeView]) -> None:
+        """What an earlier drain has moved may be in the way of a later one."""
+        known = [one for found in self.problems.values() for some in found.values() for one in some]
+        if not all(one.clears for one in known):
+            return
+        outcomes = Outcomes(frozenset(moves))
+        for seed in range(min(_MOST_ROLLS, _MOST_ROLLED // len(moves))):
+            roll_at_random(self._world, moves, views, outcomes, seed)
+        later = "This is once other nodes have been drained."
+        for move, problem in outcomes.failed.items():
+            self._note(move.pod, by_chance(problem.followed_by(later)))
+        for move, problem in outcomes.held.items():
+            if move.workload not in self.problems:
+                self._note(move.pod, problem.followed_by(later))
+
+    def _note_outages(self, moves: Sequence[Move], ready: Counter[Key]) -> None:
+        unshielded = (m for m in moves if m.is_ready and not any(budget.desired for budget in m.budgets))
+        for workload, some in grouped((move.workload, move) for move in unshielded).items():
+            if len(some) == ready[workload] and not self._world.cluster.ends_by_itself(some[0].pod):
+                self.down.setdefault(workload, {}).update(dict.fromkeys(m.pod.spec.node_name for m in some))
