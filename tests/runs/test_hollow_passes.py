@@ -80,6 +80,7 @@ CASES = {
         r"\| is \*\*\* \*\*\*\n  \| \*\*\*",
     ),
     "unready-lab": ([workload("Deployment")], [OK, lab("False"), OK], "Lab/mine: stuck, RESOURCE_NOT_READY"),
+    "ruled-lab": ([SERVICE], [lab("Unknown"), OK], None),
     "ready-lab": ([SERVICE], [lab("True"), OK], None),
 }
 
@@ -94,7 +95,10 @@ def test_ok_needs_evidence_wherever_the_chart_put_it(host):
         requires = ["cluster-wide"] if name.endswith(("elsewhere", "lab")) else []
         steps = [{"helm": {"chart": f"charts/{name}", "set": values}}, *steps]
         host.scenario(f"own/{name}", json.dumps({"title": name, "requires": requires, "steps": steps}))
-    run = host.start(host.folder / "own", f"--var=pw={PASSWORD}")
+    (rules := host.folder / "rules.yaml").write_text(
+        "- {apiVersion: unknown.test/v1, kind: Lab, current: true}"
+    )
+    run = host.start(host.folder / "own", f"--var=pw={PASSWORD}", f"--rules={rules}")
 
     assert run.wait() == 1
     results = {scenario["id"]: scenario for scenario in run.report["scenarios"]}

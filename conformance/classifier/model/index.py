@@ -21,6 +21,7 @@ from conformance.classifier.model.objects import (
 from conformance.classifier.model.objects.constraints import NAMESPACE_NAME
 from conformance.classifier.model.policy import Policy
 from conformance.classifier.model.snapshot import O, Snapshot
+from conformance.classifier.model.status import State
 from conformance.classifier.model.workloads import (
     CONTROLLERS,
     TEMPLATE_HASH,
@@ -268,6 +269,18 @@ class ClusterIndex:
         reference = owner_of(item)
         found = self.controller(key_to(reference, item.metadata.namespace)) if reference else None
         return found if reference and found and _same_uid(found.metadata.uid, reference.uid) else None
+
+    def owner_speaks_for(self, pod: Pod) -> bool:
+        """Whether its owner was read, and has a status that would show a failure."""
+        owner = self.owner(pod)
+        return owner is not None and not (isinstance(owner, CustomResource) and owner.reading.says_nothing)
+
+    def accounts_for_its_pods(self, key: Key) -> bool:
+        """Whether it was read, and is known either to be well or to be a workload."""
+        found = self.controller(key)
+        if isinstance(found, CustomResource):
+            return found.makes_pods or found.reading.state is State.CURRENT
+        return found is not None
 
     def owner_chain(self, item: Object) -> list[Key]:
         """This object, then each owner up to the top-level workload."""

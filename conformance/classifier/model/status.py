@@ -48,6 +48,10 @@ class ObjectStatus(NamedTuple):
         return self.final and self.state is State.FAILED
 
     @property
+    def says_nothing(self) -> bool:
+        return self.state in (State.UNKNOWN, State.NO_STATUS, State.UNREAD)
+
+    @property
     def has_time(self) -> bool:
         return self.since > LONG_AGO
 

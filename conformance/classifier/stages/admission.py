@@ -127,7 +127,7 @@ def unread_controller_refusals(cluster: ClusterState, namespace: str | None) -> 
     for key in cluster.snapshot.index(Event, _refused_subject):
         kind = WORKLOADS.get((key.group, key.kind))
         is_unread = not cluster.snapshot.has(kind.view) if kind else is_custom_group(key.group)
-        if not is_unread or namespace not in (None, key.namespace) or cluster.controller(key):
+        if not is_unread or namespace not in (None, key.namespace) or cluster.accounts_for_its_pods(key):
             continue
         events = cluster.events_about(key)
         refusals = standing_refusals(events, cluster.children(key, Pod))

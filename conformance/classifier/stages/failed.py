@@ -41,7 +41,7 @@ _STOPS = ("Evicted", "Terminated", "Shutdown", "Preempting")
 
 def ended_pod_problem(cluster: ClusterIndex, pod: Pod) -> Problem | None:
     # A controller that was read says for itself whether it lacks a pod.
-    if pod.deleting or pod.status.phase != "Failed" or cluster.owner(pod):
+    if pod.deleting or pod.status.phase != "Failed" or cluster.owner_speaks_for(pod):
         return None
     if owner_of(pod) is None:
         return failed_pod_problem(cluster, pod)

@@ -208,7 +208,7 @@ def ended_pod_problem(cluster: ClusterState, pod: Pod) -> Problem | None:
         and _stop_of(pod)
     ):
         return failed_pod(cluster, pod)
-    if pod.status.phase != "Failed" or pod.deleting or cluster.owner(pod):
+    if pod.status.phase != "Failed" or pod.deleting or cluster.owner_speaks_for(pod):
         return None
     if owner_of(pod) is None:
         return failed_pod(cluster, pod)

@@ -27,7 +27,6 @@ _ONLY_FOR_OTHERS = "Its kind is read only to explain the workloads that wait for
 _NO_OPERATOR = "No controller in this cluster has written its status."
 _UNREADABLE = "Its status follows no known convention. Give a rule for its kind with --rules."
 _IF_NONE_EVER_DOES = "If none ever does, give its kind the rule `current: true` with --rules."
-_SAYS_NOTHING = (State.UNKNOWN, State.NO_STATUS, State.UNREAD)
 
 
 def is_ignored(cluster: ClusterIndex, item: Object) -> bool:
@@ -76,11 +75,7 @@ def resource_outcome(cluster: ClusterState, item: Object) -> Outcome:
     if not isinstance(getattr(item, "status", None), Status):
         return _ONLY_FOR_OTHERS
     status = read_default(encode_object(item), has_status=True)
-    return (
-        _silence(cluster, key, status)
-        if status.state in _SAYS_NOTHING
-        else stated_problem(cluster, key, status)
-    )
+    return _silence(cluster, key, status) if status.says_nothing else stated_problem(cluster, key, status)
 
 
 def _of_custom(cluster: ClusterState, item: CustomResource) -> Outcome:
@@ -93,7 +88,7 @@ def _of_custom(cluster: ClusterState, item: CustomResource) -> Outcome:
             return broken
     if status.state is State.NO_STATUS:
         return _NO_STATUS
-    if status.state in _SAYS_NOTHING:
+    if status.says_nothing:
         return _silence(cluster, item.key, status, item.makes_pods)
     if status.state is State.IN_PROGRESS and status.is_running and item.runs_to_completion():
         escalation = None if item.status.ready_replicas else Escalation.TRANSIENT
@@ -124,7 +119,7 @@ def _is_left_to_its_owner(cluster: ClusterState, item: CustomResource) -> bool:
     owner = cluster.owner(item)
     if owner is None:
         return False
-    return status_of(owner).state not in _SAYS_NOTHING or item.reading.state is not State.FAILED
+    return not status_of(owner).says_nothing or item.reading.state is not State.FAILED
 
 
 def _last_ready(cluster: ClusterState) -> datetime:

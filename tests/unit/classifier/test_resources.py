@@ -7,7 +7,8 @@ import pytest
 from conformance.classifier import Policy, Target, diagnose
 from conformance.files import dump_snapshot, snapshot_of
 from conformance.files.rules import load_rules
-from tests.objects import NOW, bound, condition, event, service, thing
+from tests.objects import NOW, bound, condition, ended, event, service, thing
+from tests.unit.operator_states import DENIED
 
 WEB = {"app": "web"}
 IGNORED = {"annotations": {"conformance.test/ignore": "true"}}
@@ -135,6 +136,17 @@ CASES = {
     "healthy pods under a failure": ("stuck Failing", [FAILING, pod(owner=FAILING)]),
     "pods that explain a failure": ("wait Creating", [FAILING, starting(FAILING)]),
     "starting pods under a final failure": ("stuck Creating Failed", [ABORTED, starting(ABORTED)]),
+    "a failed pod under a silent owner": (
+        "stuck PodFailed",
+        [
+            database(),
+            bound("run", ended(), owner=database(), status={"phase": "Failed"}, restartPolicy="Never"),
+        ],
+    ),
+    "a refused pod under a silent owner": (
+        "stuck PolicyDenied NoStatusYet",
+        [database(), event(database(), "FailedCreatePod", f"Error creating pod: {DENIED}", first="1h")],
+    ),
     "an old attempt of a healthy owner": ("ok", [up(), database("False", name="first", owner=up())]),
     "ignored": ("not judged", [database("False", meta=IGNORED)]),
     "an ignored workload": (

@@ -135,7 +135,9 @@ def behind_any(cluster: ClusterState, what: str, pods: Sequence[Pod]) -> Problem
 def unread_owner(cluster: ClusterState, entry: Object, namespace: str | None) -> Key | None:
     """The workload that a queue's entry stands for, if nothing else of it was read."""
     key = owner_key(entry)
-    if key is None or namespace not in (None, key.namespace) or entry.deleting or cluster.members(key):
+    if key is None or namespace not in (None, key.namespace) or entry.deleting:
+        return None
+    if cluster.accounts_for_its_pods(key) or set(cluster.members(key)) - {cluster.controller(key)}:
         return None
     kind = WORKLOADS.get((key.group, key.kind))
     return None if kind and cluster.snapshot.has(kind.view) else key
