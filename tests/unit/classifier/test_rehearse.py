@@ -153,7 +153,11 @@ DRAINS = {
         "stuck web:DisruptionBudget",
     ),
     "an unready earlier pod": (app(**ORDERED, unready=[0]), "stuck web:AwaitingEarlierPod"),
-    "the same, in parallel": (app(**ORDERED, unready=[0], own={"podManagementPolicy": "Parallel"}), "ok"),
+    "an unready later pod": (
+        app(kind="StatefulSet", on="n1 n1 n2", unready=[2]),
+        "unknown web:AwaitingEarlierPod",
+    ),
+    "one in parallel": (app(**ORDERED, unready=[0], own={"podManagementPolicy": "Parallel"}), "ok"),
     "no room": (app(cpu="2") + app("big", "n2", "3"), "stuck web:HeldByServices"),
     "room after a job": ([*app(cpu="2"), running_job(nodeName="n2")], "wait web:HeldByRunningJob"),
     "room for one of two": (
@@ -291,6 +295,11 @@ FULL = app(cpu="3") + app("big", "n2", "3")
 )
 def test_the_other_questions(objects, question, expected):
     assert said(objects, **question) == expected
+
+
+def test_neither_of_two_rivals_is_said_to_be_the_one_left_out():
+    answer = conformance.rehearse(saved(DRAINS["room for one of two"][0]), drain="n1")
+    assert [one.verdict for one in (*answer.nodes, *answer.findings)] == ["stuck", "unknown", "unknown"]
 
 
 def test_a_large_drain_is_settled_with_no_search():

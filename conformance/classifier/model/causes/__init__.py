@@ -46,6 +46,7 @@ NOTHING_JUDGED = "Everything exists, but none of it was judged."
 NOT_SEEN_READY = "This workload has started, but nothing is left to show that it did its work."
 WOULD_START = "There is room for it now."
 WOULD_COME_BACK = "Everything would come back."
+ONE_IS_LEFT_OUT = "Not every workload would come back. Which is left out depends on the order."
 NOT_ENOUGH_READ_TO_REHEARSE = "Too little could be read to tell whether everything would come back."
 NOT_ENOUGH_READ_TO_FIT = "The project's quotas or size limits could not be read."
 NOT_ENOUGH_READ = "Too little could be read to tell whether everything has started."
@@ -62,7 +63,7 @@ def fixed_sentences() -> frozenset[str]:
     texts = [text for cause in ALL for text in (cause.summary, cause.summary_if_clearing, cause.remedy)]
     texts += [text for wording in WORDINGS for text in wording]
     texts += [ALL_STARTED, WOULD_START, NOT_ENOUGH_READ_TO_FIT, NOT_ENOUGH_READ, REMOVED_UNSTARTED]
-    texts += [WOULD_COME_BACK, NOT_ENOUGH_READ_TO_REHEARSE]
+    texts += [WOULD_COME_BACK, ONE_IS_LEFT_OUT, NOT_ENOUGH_READ_TO_REHEARSE]
     texts += [ONLY_STARTED, ALL_READY, ALL_COMPLETED, NOTHING_JUDGED, NOT_SEEN_READY]
     texts += [ENDED_UNSEEN, *IN_GRACE.split("{when}"), OVERDUE, OVERDUE_REMEDY, CLEARING_REMEDY]
     return frozenset(text.strip() for text in texts if text)

@@ -36,7 +36,7 @@ class Drain:
         self._evicted: dict[Pod, Move] = {}
         # Pods that have left and been replaced elsewhere, with no bearing on these.
         self._cleared: list[Move] = []
-        # Whether the replacement of a pod that is not ready now would be.
+        # Whether the new pods of an owner that has an unready one now would be ready.
         self.is_hopeful = False
         # How many placements have been worked out.
         self.work = 0
@@ -151,7 +151,7 @@ class Drain:
         if not (move := self._evicted.get(pod)):
             return is_healthy(pod) or (bool(self.gone) and self.world.recovers(pod))
         runs = self.where[move] and move.replacement and move.replacement.starts
-        return bool(runs) and (move.is_ready or self.is_hopeful or self.world.recovers(pod))
+        return bool(runs) and (self.is_hopeful or not self.world.may_stay_unready(move))
 
     def _healthy(self, budget: Budget) -> int:
         def counts(pod: Pod) -> bool:

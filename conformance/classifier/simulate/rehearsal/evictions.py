@@ -10,6 +10,7 @@ from conformance.classifier.model.causes import DOWN_MEANWHILE, Admission, Block
 from conformance.classifier.model.index import group_by, grouped
 from conformance.classifier.model.objects import ResourceQuota
 from conformance.classifier.model.problem import Problem
+from conformance.classifier.model.workloads import Key
 from conformance.classifier.scheduling.holders import NOBODY
 from conformance.classifier.scheduling.nodes import NodeInfo, NodeSet, NodeView
 from conformance.classifier.scheduling.quota import hard_limits
@@ -45,6 +46,7 @@ class Evictions:
         self._returns, self._effort = returns, effort
         self._margins = Margins(world, ties, moves, view)
         self.preempted: list[Move] = []
+        self.contests: list[frozenset[Key]] = []
         # Those that may get no node, and those that a quota, a gate or a budget may stop.
         self._unplaced = {
             move: new
@@ -106,7 +108,7 @@ class Evictions:
                 )
 
     def _comes_back(self, move: Move, budget: Budget) -> bool:
-        new = move.replacement
+        new = None if self._world.may_stay_unready(move) else move.replacement
         return new is not None and new.starts and budget.covers(new.pod) and not self._is_unsure(move)
 
     def _tight_quotas(self) -> set[ResourceQuota]:
@@ -188,7 +190,7 @@ class Evictions:
         unplaced = [move for move in group if move in self._unplaced]
         frees_room = unplaced and (self._returns or not self._view.cordoned)
         rivals = self._world.rivals_for(group[0].origin) if frees_room else []
-        is_in_doubt = len(group) > 1 and not all(move.is_ready for move in group)
+        is_in_doubt = len(group) > 1 and any(map(self._world.may_stay_unready, group))
         for is_hopeful in (True, False) if is_in_doubt else (True,):
             drain = Drain(self._world, [*group, *rivals], self._view, self._returns)
             drain.is_hopeful = is_hopeful
@@ -204,6 +206,7 @@ class Evictions:
                 try_every_order(drain, outcomes, self._effort.left // 2 + _WORK_A_POD * len(group))
                 self._effort.left = max(self._effort.left - drain.work, 0)
         self.preempted += outcomes.preempted
+        self.contests += filter(None, [outcomes.contest()])
         if outcomes.is_complete:
             return outcomes.problems({})
         doubt = Problem(Scheduling.InsufficientResources, self._world.cluster.now, (_UNPROVEN,))

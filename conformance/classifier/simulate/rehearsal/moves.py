@@ -131,6 +131,15 @@ class Moves:
 
         return self.cluster.memoized((Moves.recovers, pod), is_on_its_way)
 
+    def may_stay_unready(self, move: Move) -> bool:
+        """What ails one of its owner's pods may ail any new one."""
+
+        def is_ailing() -> bool:
+            pods = self.cluster.pods_of(move.owner) if move.owner else [move.pod]
+            return any(p.live and p.spec.node_name and not p.ready and not self.recovers(p) for p in pods)
+
+        return self.cluster.memoized((Moves.may_stay_unready, move.owner or move), is_ailing)
+
     def charges(self, pod: Pod) -> Charges:
         """What it costs each quota that counts it."""
 

@@ -16,7 +16,6 @@ from conformance.classifier.simulate.rehearsal.drain import Drain, Steps
 from conformance.classifier.simulate.rehearsal.moves import Move, Moves
 
 _BY_CHANCE = "Whether it comes back depends on the order of evictions, or on which nodes the scheduler picks."
-_ONE_OF_THEM = "Some workload is always left out. Which one depends on the order of evictions."
 _HELD_BY = {
     HolderState.JOB: Scheduling.HeldByRunningJob,
     HolderState.LEAVING: Scheduling.HeldByTerminatingPod,
@@ -54,20 +53,18 @@ class Outcomes:
                     losers.add(move.workload)
         self.ends[frozenset(losers)] = None
 
+    def contest(self) -> frozenset[Key]:
+        """Workloads of which one or another is left out in every order."""
+        is_certain = all(one.escalation is Escalation.STUCK for one in self.failed.values())
+        return frozenset.union(*self.ends) if is_certain and all(self.ends) else frozenset()
+
     def problems(self, unproven: Mapping[Move, Problem]) -> Iterator[tuple[Move, Problem]]:
         """`unproven` has the worst that an order which was not tried could bring."""
         certain = frozenset.intersection(*self.ends)
-        # Where each end has a loser, one end stands for them all.
-        witness = frozenset() if certain else min(self.ends, key=len)
         for move, problem in self.failed.items():
             if move not in self.own:
                 problem = problem.preceded_by("A more important pod would preempt it.")
-            if move.workload in certain:
-                yield move, problem
-            elif move.workload in witness:
-                yield move, problem.followed_by(_ONE_OF_THEM)
-            else:
-                yield move, by_chance(problem)
+            yield move, problem if move.workload in certain else by_chance(problem)
         losers = frozenset.union(*self.ends)
         doubts = {move: problem for move, problem in unproven.items() if not self.is_complete}
         waits = {move: one for move, one in self.held.items() if move not in doubts or doubts[move].clears}

@@ -58,6 +58,8 @@ class Play:
         self.down: dict[Key, dict[str, None]] = {}
         self.preempted: list[Move] = []
         self.moves: list[Move] = []
+        # Sets of workloads that cannot all come back, though each might, with their nodes.
+        self.contests: list[tuple[frozenset[Key], set[str]]] = []
         self._play()
 
     def _note(self, pod: Pod, problem: Problem, node: str = "") -> None:
@@ -92,6 +94,9 @@ class Play:
                 blamed = move if move.origin.as_set & view.cordoned else moves[0]
                 self._note(move.pod, problem, blamed.origin.node.name)
             self.preempted += evictions.preempted
+            for some in evictions.contests:
+                nodes = {move.origin.node.name for move in moves if move.workload in some}
+                self.contests.append((some, nodes or {moves[0].origin.node.name}))
             if question.drains:
                 self._note_outages(moves, ready)
         if question.rolling and len(drains) > 1 and len(evicted) <= _MOST_ROLLED:

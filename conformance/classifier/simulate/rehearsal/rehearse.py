@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from conformance.classifier.model import causes, drains, wiring
 from conformance.classifier.model.demand import NAMESPACE
-from conformance.classifier.model.diagnosis import Diagnosis, Verdict
+from conformance.classifier.model.diagnosis import Diagnosis, Headline, Verdict
 from conformance.classifier.model.index import grouped
 from conformance.classifier.model.kinds import LIMIT_RANGE, NODE, POD, QUOTA
 from conformance.classifier.model.objects import Pod
@@ -46,13 +46,21 @@ def rehearse(
         doubt=causes.NOT_ENOUGH_READ_TO_REHEARSE if lacking or doubts else None,
         doubted={move.workload for move in doubts},
     )
-    summary = causes.WOULD_COME_BACK if diagnosis.verdict is Verdict.OK else diagnosis.summary
+    contested = {node for some, nodes in play.contests if all(map(question.reports, some)) for node in nodes}
+    if diagnosis.verdict is Verdict.OK:
+        diagnosis = replace(diagnosis, summary=causes.WOULD_COME_BACK)
+    elif contested and diagnosis.verdict is not Verdict.STUCK:
+        diagnosis = replace(
+            diagnosis, verdict=Verdict.STUCK, headline=Headline.NO_ROOM, summary=causes.ONE_IS_LEFT_OUT
+        )
     caveats = _caveats(question, moves, play.preempted)
     names = [node.name for node in play.drained]
+    doubted = names if lacking else [move.pod.spec.node_name for move in doubts]
+    at_best = dict.fromkeys(doubted, Verdict.UNKNOWN) | dict.fromkeys(contested, Verdict.STUCK)
     return Rehearsal(
-        **asdict(replace(diagnosis, summary=summary, caveats=caveats, now=now)),
+        **asdict(replace(diagnosis, caveats=caveats, now=now)),
         question=question.in_words(names),
-        nodes=_node_plans(names, diagnosis, {*names} if lacking else {m.pod.spec.node_name for m in doubts}),
+        nodes=_node_plans(names, diagnosis, at_best),
         down=tuple(
             Outage(namespace=key.namespace, group=key.group, kind=key.kind, name=key.name, nodes=tuple(nodes))
             for key, nodes in sorted(play.down.items())
@@ -73,12 +81,12 @@ def _findings(workload: Key, by_node: dict[str, list[Problem]], now: datetime) -
     return sorted(found, key=lambda one: one.finding.verdict.rank)
 
 
-def _node_plans(names: Sequence[str], diagnosis: Diagnosis, doubted: set[str]) -> tuple[NodePlan, ...]:
-    verdicts = grouped((one.node, one.verdict) for one in diagnosis.findings)
-    at_best = {name: Verdict.UNKNOWN if name in doubted else Verdict.OK for name in names}
+def _node_plans(
+    names: Sequence[str], diagnosis: Diagnosis, at_best: dict[str, Verdict]
+) -> tuple[NodePlan, ...]:
+    verdicts = grouped([*at_best.items(), *((str(one.node), one.verdict) for one in diagnosis.findings)])
     return tuple(
-        NodePlan(name, min([best, *verdicts.get(name, ())], key=lambda one: one.rank))
-        for name, best in at_best.items()
+        NodePlan(name, min(verdicts.get(name, [Verdict.OK]), key=lambda one: one.rank)) for name in names
     )
 
 
