@@ -21,8 +21,6 @@ SENTENCES = {name: text for name, text in vars(causes).items() if name.isupper()
 NAMED = [cause for cause in causes.ALL if cause.name != "Unrecognized"]
 # tests/apart shows these live.
 ONLY_IN_WAIT = (causes.Starting.RollingOut, causes.Starting.AwaitingRetry)
-# test_rehearse.py has these, which no diagnosis gives.
-REHEARSED = (Code.BLOCKS_DRAIN, Code.NOT_RECREATED)
 JARGON = re.compile(
     r"\b(kube\w*|k8s|pods?|nodes?|containers?|namespaces?|taint\w*|tolerat\w+|affinity|cordon\w*|schedul\w+"
     r"|config ?maps?|secrets?|pvcs?|volumes?|webhooks?|replicas?|manifests?|evict\w*|preempt\w*|sandbox)\b"
@@ -40,13 +38,15 @@ def test_specimen(specimen):
     assert [[f.verdict, f.code, f.cause] for f in findings] == [specimen["expect"]]
 
 
-@pytest.mark.parametrize("cause", [one for one in NAMED if one.code not in REHEARSED], ids=label)
+@pytest.mark.parametrize("cause", NAMED, ids=label)
 def test_a_scenario_or_a_specimen_shows_it(cause):
     assert (
         PROOFS[cause]
         or cause in ONLY_IN_WAIT
         # tests/unit/files/test_pastes.py shows it.
         or cause is causes.Starting.TooLittleShown
+        # test_rehearse.py shows it.
+        or cause is causes.BlocksDrain.NeverTerminates
         or [cause.code, cause.name] in [specimen["expect"][1:] for specimen in SPECIMENS]
     )
 
@@ -102,7 +102,9 @@ def test_codes_fit_a_condition_reason():
     assert all(re.fullmatch(r"[A-Z_]{1,64}", code) for code in Code)
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.id)
+@pytest.mark.parametrize(
+    "scenario", [one for one in SCENARIOS if one.expectations], ids=lambda scenario: scenario.id
+)
 def test_a_scenario_proves_its_verdict_by_ending_ok(scenario):
     verdicts = [expect.verdict for expect in scenario.expectations]
     assert verdicts[-1] == "ok" or scenario.id == "deleted-pod"

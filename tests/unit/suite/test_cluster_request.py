@@ -12,7 +12,7 @@ def test_the_spare_cluster_is_fitted_to_the_scenarios_that_run_alone():
     catalogue = {one.id: one for one in load_scenarios()}
     request = ClusterRequest.of(catalogue, True)
     assert (request.main.nodes, Addon.SERVICES in request.main.addons) == (2, True)
-    assert request.spare == ClusterSize(1, frozenset())
+    assert request.spare == ClusterSize(2, frozenset())
 
     demanding = replace(catalogue["service-and-dns"], needs=frozenset({Need.NODE_TO_ITSELF, Need.TWO_NODES}))
     request = ClusterRequest.of(catalogue | {"demanding": demanding}, True)

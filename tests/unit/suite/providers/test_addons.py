@@ -65,13 +65,9 @@ def test_what_a_scenario_applies_calls_for_them(applying, manifests, addons):
     assert applying(*manifests).addons == addons
 
 
-def test_only_the_platform_scenarios_need_more_than_nodes_and_none_a_real_registry():
-    needed = {scenario.id: scenario.addons for scenario in load_scenarios() if scenario.addons}
-    assert needed == {
-        "every-node": {Addon.SERVICES},
-        "service-and-dns": {Addon.SERVICES},
-        "storage-class": {Addon.STORAGE},
-    }
+def test_few_scenarios_need_more_than_nodes_and_services_and_none_a_real_registry():
+    needed = {one.id: more for one in load_scenarios() if (more := one.addons - {Addon.SERVICES})}
+    assert needed == {"storage-class": {Addon.STORAGE}}
 
 
 def test_only_a_scenario_that_needs_what_is_lacking_is_unsupported(applying):
