@@ -1,6 +1,6 @@
 """The verdict of each workload on a cluster and the state of its nodes: what `diff` compares."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import msgspec
 
@@ -9,7 +9,6 @@ from conformance.classifier.model.objects import Namespace, Node, Pod
 from conformance.classifier.model.workloads import Key, is_pod
 from conformance.classifier.stages.analysis import Analysis, refusing_time_overflow
 from conformance.classifier.status import status_of
-from conformance.durations import GRACE
 from conformance.library.clock import moment_for
 from conformance.library.rules import policy_with
 
@@ -78,7 +77,8 @@ def judge_tenants(snapshot: Snapshot, *, with_facts: bool) -> Tenants:
     now, scope, namespaces = moment_for(snapshot, None), snapshot.scope, snapshot.all(Namespace)
     ours = {one.name for one in namespaces if _RUN_LABEL in one.metadata.labels}
     with refusing_time_overflow():
-        analysis = Analysis(snapshot, now, policy_with(GRACE))
+        # A comparison is made just after an upgrade, when every new failure would be in its grace.
+        analysis = Analysis(snapshot, now, policy_with(timedelta()))
         cluster = analysis.cluster
         tops = {cluster.owner_chain(item)[-1] for item in (*snapshot.all(Pod), *cluster.controllers)}
         keys = sorted(key for key in tops & analysis.workloads if key.namespace not in ours)
