@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import click
 from click.shell_completion import CompletionItem, shell_complete
 
+from conformance.cli.one_pass import in_one_pass
 from conformance.cli.settings import announcing, blame, project_defaults
 from conformance.cli.streams import guard_streams
 from conformance.errors import COULD_NOT_RUN, INTERRUPTED, ConformanceError, InputError
@@ -46,6 +47,7 @@ _COMMANDS = {
 class _LazyCommands(Mapping[str, click.Command]):
     """So that one command does not pay for importing the others."""
 
+    @in_one_pass()
     def __getitem__(self, name: str) -> click.Command:
         found = vars(import_module(_COMMANDS[name][0], __name__)).values()
         return next(one for one in found if isinstance(one, click.Command) and one.name == name)

@@ -9,6 +9,7 @@ import click
 
 from conformance.classifier import Diagnosis, Snapshot, Target, Verdict
 from conformance.cli import options
+from conformance.cli.one_pass import in_one_pass
 from conformance.files import load_snapshot
 from conformance.files.collector import SavedSnapshot
 from conformance.files.rules import load_rules
@@ -44,7 +45,7 @@ def warn_of_age(saved: Snapshot, now: Now, diagnosis: Diagnosis, judge: Callable
 @options.output
 @options.verbose
 @options.no_logs
-@options.in_one_pass()
+@in_one_pass()
 def doctor(
     workload: str | None,
     namespace: str | None,

@@ -13,6 +13,7 @@ from conformance.classifier.simulate import fit as simulate
 from conformance.classifier.simulate.manifests import parse_manifests, requests_as_manifest
 from conformance.cli import options
 from conformance.cli.doctor import load_saved, warn_of_age
+from conformance.cli.one_pass import in_one_pass
 from conformance.errors import InputError, did_you_mean
 from conformance.files.documents import load_manifests
 from conformance.library.clock import Now, moment_for
@@ -56,7 +57,7 @@ def _parse_requests(text: str) -> dict[str, str]:
 @options.grace()
 @options.now
 @options.output
-@options.in_one_pass()
+@in_one_pass()
 def fit(
     files: tuple[str, ...],
     requests: str | None,

@@ -1,8 +1,6 @@
 """The options that several commands share."""
 
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import wraps
 from typing import Any, TypeVar
@@ -117,17 +115,6 @@ rules = click.option(
     "--rules", metavar="FILE", multiple=True, help="Read custom resources' statuses by these rules."
 )
 verbose = click.option("-v", "--verbose", is_flag=True, help="Show every finding, with its evidence.")
-
-
-@contextmanager
-def in_one_pass() -> Iterator[None]:
-    """A large cluster is millions of objects that live to the end. The collector would only walk them."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def refuse_both(namespace: str | None, all_namespaces: bool) -> None:

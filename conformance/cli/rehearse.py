@@ -8,6 +8,7 @@ import click
 
 from conformance.cli import options
 from conformance.cli.doctor import load_saved
+from conformance.cli.one_pass import in_one_pass
 from conformance.library import rehearsal
 from conformance.library.clock import Now
 from conformance.report.rehearsal import print_rehearsal
@@ -34,7 +35,7 @@ from conformance.report.rehearsal import print_rehearsal
     type=click.Path(path_type=Path),
     help="Write rehearsal.json, rehearsal.md and rehearsal.html there.",
 )
-@options.in_one_pass()
+@in_one_pass()
 def rehearse(
     all_namespaces: bool,
     source: str | None,

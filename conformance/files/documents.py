@@ -10,7 +10,6 @@ import msgspec
 
 from conformance.errors import InputError
 from conformance.files.reading import is_json, load_json, not_json, plain_causes, read_text
-from conformance.files.yaml_loader import yaml_documents
 
 _SUFFIXES = (".json", ".yaml", ".yml", ".jsonl", ".ndjson")
 # `kubectl cluster-info dump` prints every container's log between the lists.
@@ -87,7 +86,11 @@ def split_documents(data: bytes) -> Iterable[bytes]:
         raise InputError(f"it begins with {extra}, so remove all but the objects")
     if _LOG_START in data:
         data = b"".join(_between_logs(data))
-    return _json_documents(data.replace(b"\n---", b"\n")) if is_json(data) else yaml_documents(data)
+    if is_json(data):
+        return _json_documents(data.replace(b"\n---", b"\n"))
+    from conformance.files.yaml_loader import yaml_documents  # PyYAML would add a tenth to a short run.
+
+    return yaml_documents(data)
 
 
 def unwrapped(data: bytes) -> bytes:

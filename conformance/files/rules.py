@@ -1,29 +1,18 @@
 """Rule files: the user's, and those that ship with the classifier, one for each API group."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from conformance.classifier import status
-from conformance.classifier.model.cel import CelError, Program
-from conformance.classifier.model.kinds import find_kind
-from conformance.classifier.model.objects import group_of
 from conformance.classifier.model.status import StatusRule, StatusRules
-from conformance.classifier.model.workloads.custom import is_custom_group
-from conformance.classifier.status.rules import CHECKS
-from conformance.errors import suggest
-from conformance.files.source import Place, Source, shown
 
 SHIPPED = Path(status.__file__).with_name("shipped")
-_REQUIRED = ("apiVersion", "kind", "current")
-_KEYS = ("apiVersion", "kind", *CHECKS, "message")
-_SHAPE = "A rule file is a list of rules, each with apiVersion, kind and current."
 
 
 def load_rules(paths: Iterable[Path] = ()) -> StatusRules:
     """The user's rules, which are checked at once, and then ours. A later file overrides an earlier."""
-    own = {key: rule for path in paths for key, rule in _read(path, shown(path)).items()}
+    own = {key: rule for path in paths for key, rule in _read(path).items()}
     return (lambda group, kind: own.get((group, kind)) or shipped_rule(group, kind)) if own else shipped_rule
 
 
@@ -38,60 +27,7 @@ def _shipped(group: str) -> dict[tuple[str, str], StatusRule]:
     return {key: rule._replace(words=None) for key, rule in rules.items()}
 
 
-def _read(path: Path, name: str) -> dict[tuple[str, str], StatusRule]:
-    source = Source(path)
-    rules: dict[tuple[str, str], StatusRule] = {}
-    for document, place, entry in _entries(source):
-        line = source.line(place, document)
-        if not isinstance(entry, dict):
-            raise source.error_at(line, _SHAPE)
-        programs: dict[str, Program] = {}
-        for key, value in entry.items():
-            try:
-                programs |= _compiled(key, value)
-            except ValueError as problem:
-                raise source.error_at(source.line([*place, key], document), str(problem)) from None
-        if missing := [key for key in _REQUIRED if key not in entry]:
-            raise source.error_at(line, f"This rule has no {missing[0]}. {_SHAPE}")
-        subject = group_of(entry["apiVersion"]), entry["kind"]
-        if find_kind(entry["kind"], entry["apiVersion"]) or not is_custom_group(subject[0]):
-            built_in = f"{entry['kind']} has a built-in reader, which no rule replaces. Remove this rule."
-            raise source.error_at(line, built_in)
-        if subject in rules:
-            twice = f"{entry['kind']} already has a rule, at {rules[subject].origin}. Remove one."
-            raise source.error_at(line, twice)
-        words = re.findall(r"[\w-]+", " ".join(str(entry[key]) for key in CHECKS if key in entry))
-        rules[subject] = StatusRule(f"{name}:{line}", programs, frozenset(words))
-    if not rules:
-        raise source.error_at(1, f"This file has no rules. {_SHAPE}")
-    return rules
+def _read(path: Path, name: str | None = None) -> dict[tuple[str, str], StatusRule]:
+    from conformance.files.rule_file import read_rules  # PyYAML would add a tenth to a short run.
 
-
-def _entries(source: Source) -> Iterator[tuple[int, Place, object]]:
-    """Rules may stand under the keys that they have in a Flux Kustomization or HelmRelease."""
-    for document, found in enumerate(source.documents):
-        place: list[str | int] = []
-        for key in ("spec", "healthCheckExprs"):
-            if isinstance(found, dict) and key in found:
-                found = found[key]
-                place.append(key)
-        if isinstance(found, list):
-            for index, entry in enumerate(found):
-                yield document, [*place, index], entry
-        else:
-            yield document, place, None if place else found
-
-
-def _compiled(key: str, value: object) -> dict[str, Program]:
-    if key not in _KEYS:
-        raise ValueError(f"A rule has no key '{key}'. {suggest(key, _KEYS)}")
-    if isinstance(value, bool) and key in CHECKS:
-        value = str(value).lower()
-    if not isinstance(value, str) or not value.strip():
-        raise ValueError(f"{key} must be text, and not empty. Put quotes around it.")
-    if key == "apiVersion" and "/" not in value and value != "v1":
-        raise ValueError(f"apiVersion needs a group and a version, as in {value}/v1.")
-    try:
-        return {} if key in ("apiVersion", "kind") else {key: Program(value)}
-    except CelError as problem:
-        raise ValueError(f"{key} is not valid CEL: {problem}.") from None
+    return read_rules(path, name)

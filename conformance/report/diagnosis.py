@@ -9,7 +9,6 @@ from collections import Counter
 
 import click
 import msgspec
-import yaml
 
 from conformance.classifier import Diagnosis, Finding, Until, Verdict
 from conformance.classifier.model.index import group_by
@@ -37,6 +36,8 @@ def print_diagnosis(diagnosis: Diagnosis, form: str, verbose: bool, planned: boo
     # Both forms escape everything but printable ASCII, so they are safe in a terminal too.
     text = msgspec.json.format(json.dumps(msgspec.to_builtins(diagnosis)), indent=2)
     if form == "yaml":
+        import yaml  # It would add a tenth to a short run.
+
         text = yaml.safe_dump(json.loads(text), sort_keys=False).rstrip()
     click.echo(text)
 

@@ -10,8 +10,8 @@ from conformance.classifier.model.causes import Cause
 
 class MessageTable:
     def __init__(self, *rows: tuple[str, Cause], otherwise: Cause | None = None) -> None:
-        self.rows = [(re.compile(pattern, re.IGNORECASE), cause) for pattern, cause in rows]
-        self.otherwise = otherwise
+        self.rows, self.otherwise = rows, otherwise
 
     def first(self, message: str) -> Cause | None:
-        return next((cause for pattern, cause in self.rows if pattern.search(message)), self.otherwise)
+        found = (cause for pattern, cause in self.rows if re.search(pattern, message, re.IGNORECASE))
+        return next(found, self.otherwise)
