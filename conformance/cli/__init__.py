@@ -24,7 +24,7 @@ _COMMANDS = {
     "cache": (".housekeeping", "Show, fill or clear the cache."),
     "chart": (".chart", "Test Helm charts on a real cluster, with no scenario to write."),
     "completion": (".", "Print the script that completes commands and flags."),
-    "diff": (".diff", "Show what changed between two runs."),
+    "diff": (".diff", "Show what changed between two runs, or two snapshots."),
     "doctor": (".doctor", "Say why workloads are not ready, and whether to wait."),
     "explain": (".catalogue", "Say what a pending code or a cause means."),
     "fit": (".fit", "Say whether a workload would start, before creating it."),
