@@ -33,7 +33,7 @@ _REMOTE = re.compile(r"https?://(?:[^/]*@)?([^/]+)/(.+)|(?:ssh://)?[\w.-]+@([\w.
     help="The git repository from which the workflow installs this tool, if not that of your copy.",
 )
 def init(folder: Path, install_from: str | None) -> None:
-    """Write a GitHub workflow that tests the charts, overlays or manifests in a folder.
+    """Write a GitHub workflow that tests each pull request.
 
     Charts need nothing more, and the others get a first scenario. It overwrites nothing.
     """

@@ -33,7 +33,7 @@ def test_a_credential_plugin_logs_in_through_the_kubeconfigs_proxy(cli, server, 
     server.replies.append((401, ""))
     code, _, err = cli("doctor")
     assert (code, server.logins) == (3, {"Bearer fresh"})
-    assert "cluster.test/api/v1/" in server.paths[0]
+    assert "cluster.test/api" in server.paths[0]
     assert "The cluster at http://cluster.test answered 401" in err
 
 

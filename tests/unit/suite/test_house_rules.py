@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import msgspec
 import pytest
@@ -147,7 +148,7 @@ def test_the_user_is_left_to_a_cluster_that_assigns_it():
     ],
 )
 def test_only_a_healthy_policy_of_the_clusters_own_makes_a_scenario_unsupported(name, message, policy):
-    reason = HouseRules(scenario(name), SHARED, None, "ns").explain([message])
+    reason = HouseRules(scenario(name), SHARED, Mock(), "ns").explain([message])
     assert policy in reason if policy else reason is None
 
 
