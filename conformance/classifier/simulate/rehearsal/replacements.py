@@ -148,7 +148,9 @@ class Replacements:
             spec = replace(
                 TemplateSpec(**asdict(old.spec)), node_name="", topology_spread_constraints=spreads
             )
-            return Replacement(cluster, Pod(old.metadata, spec), [*gates_of(cluster, old), "older revisions"])
+            evidence = f"Its partition keeps pod {old.name} on an older revision, whose template is not read."
+            doubt = Problem(Scheduling.Unrecognized, cluster.now, (evidence,))
+            return Replacement(cluster, Pod(old.metadata, spec), [*gates_of(cluster, old), doubt])
         own = {
             one.metadata.name: f"{one.metadata.name}-{old.name}" for one in owner.spec.volume_claim_templates
         }
