@@ -114,6 +114,8 @@ class ClusterObjects:
         for pod in self.pods_of(target):
             name = pod["metadata"]["name"]
             stands_alone = "ownerReferences" not in pod["metadata"] or (target and _is(target, pod, name))
+            if _has_succeeded(pod):
+                continue
             if _is_live(pod) and "Ready" not in _conditions(pod):
                 yield f"pod {name} is not ready"
             elif _is_live(pod) and must_end and _restart_policies(pod) <= {"Never", "OnFailure"}:
@@ -234,6 +236,13 @@ def _conditions(item: Manifest) -> set[str]:
 
 def _restart_policies(pod: Manifest) -> set[str]:
     return {one.get("restartPolicy", pod["spec"]["restartPolicy"]) for one in pod["spec"]["containers"]}
+
+
+def _has_succeeded(pod: Manifest) -> bool:
+    """Its phase follows a moment later, and its Job may have been read after that moment."""
+    ends = [one["state"].get("terminated", {}) for one in pod["status"].get("containerStatuses", ())]
+    is_done = _has_started(pod) and all(end.get("exitCode") == 0 for end in ends)
+    return is_done and _is_live(pod) and _restart_policies(pod) <= {"Never", "OnFailure"}
 
 
 def _rollout_gaps(controller: Manifest) -> Iterator[str]:

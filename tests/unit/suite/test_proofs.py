@@ -90,6 +90,8 @@ def ended_as(state):
         ([up(None, True, "Never")], "ready"),
         ([bound("a", ended(), status={"phase": "Failed"})], "started"),
         ([JOB, up(JOB, True, "Never")], "ready"),
+        ([ended_as("Complete"), bound("a", ended(code=0), owner=JOB, restartPolicy="Never")], "completed"),
+        ([bound("a", ended(code=0), restartPolicy="Always")], "started"),
         ([ended_as("Failed")], "started"),
         ([ended_as("Complete")], "completed"),
         ([rolled_out(1), up(rolled_out(1), True)], "completed"),
