@@ -59,6 +59,8 @@ def why_unsupported(scenario: Scenario, cluster: ClusterInfo) -> str | None:
         return f"It needs two nodes, and {place} has one{' that can take its pods' * bool(cluster.tenancy)}."
     for addon in sorted(cluster.lacks.keys() & scenario.addons):
         return f"It needs the cluster's {addon}. {cluster.lacks[addon]}"
+    if cluster.provider == "embedded" and _is_privileged(scenario):
+        return "It has a privileged container, which the embedded cluster does not run. Use --cluster kind."
     if not cluster.tenancy:
         return None
     if Need.THROWAWAY in scenario.needs:
@@ -148,6 +150,11 @@ def must_run_alone(scenario: Scenario, cluster: ClusterInfo) -> bool:
 
 def uses_the_host(scenario: Scenario) -> bool:
     return any(mapping.get(key) for mapping in _mappings(scenario) for key in _OF_THE_HOST)
+
+
+def _is_privileged(scenario: Scenario) -> bool:
+    contexts = (mapping.get("securityContext") for mapping in _mappings(scenario))
+    return any(isinstance(one, dict) and one.get("privileged") is True for one in contexts)
 
 
 def _holds_a_pull(scenario: Scenario) -> bool:

@@ -76,6 +76,9 @@ def test_only_a_scenario_that_needs_what_is_lacking_is_unsupported(applying):
     assert why_unsupported(applying(made("Service")), cluster) is None
     assert why_unsupported(applying(made("PersistentVolumeClaim")), lacking) is None
     assert "The kernel has no NAT." in why_unsupported(applying(made("Service")), lacking)
+    privileged = applying(made("Pod", containers=[{"securityContext": {"privileged": True}}]))
+    assert "Use --cluster kind" in why_unsupported(privileged, cluster)
+    assert why_unsupported(privileged, replace(cluster, provider="kind")) is None
 
 
 def test_a_host_that_has_no_coredns_lacks_services(tmp_path, monkeypatch):
