@@ -21,7 +21,6 @@ _WORKLOAD = re.compile(
 # Helm renders no file whose name begins with an underscore.
 _TEMPLATE = re.compile(r"(^|/)templates/(.*/)?[^_/][^/]*$")
 _HANDLERS = ("exec", "grpc", "httpGet", "tcpSocket")
-_ENDING_KINDS = ("Job", "CronJob")
 # For the kubelet's event about a failed probe to arrive.
 _PROBE_SLACK_SECONDS = 5
 
@@ -48,13 +47,14 @@ class Contents:
 
     @property
     def can_complete(self) -> bool:
-        """Whether there is a Job to wait for, and no bare pod, which may be meant to run for ever."""
+        """Whether there is a Job to wait for, and nothing that may never end: a bare pod or a CronJob."""
         kinds = {one.get("kind") for one in self.workloads}
-        return "Job" in kinds and "Pod" not in kinds
+        return "Job" in kinds and kinds.isdisjoint(("Pod", "CronJob"))
 
     @property
     def only_runs_jobs(self) -> bool:
-        return bool(self.workloads) and all(one.get("kind") in _ENDING_KINDS for one in self.workloads)
+        """Each of them is then followed to its end."""
+        return {one.get("kind") for one in self.workloads} in ({"Job"}, {"CronJob"})
 
     @property
     def first_liveness_check(self) -> timedelta:

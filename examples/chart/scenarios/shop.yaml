@@ -9,5 +9,5 @@ steps:
       chart: ../shop
       release: shop
       set: {image: "${suite.busybox}", web.replicas: "${var.replicas}", migration.schema: 2}
-  - expect: {until: completed, verdict: ok, grace: 30s, giveUpAfter: 0s, within: 5m}
+  - expect: {verdict: ok, grace: 30s, giveUpAfter: 0s, within: 5m}
   - assert: {object: Deployment/shop-web, matches: {status: {readyReplicas: "${var.replicas}"}}}

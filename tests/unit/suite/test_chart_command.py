@@ -159,6 +159,11 @@ def test_a_mistake_is_refused_with_its_cause(cli, repo, files, flags, message):
         (WEB, "probe: {tcpSocket: {port: 1}, initialDelaySeconds: 60}", {"holds": "30s"}),
         (WEB, "{'off': true}", {"holds": "30s"}),
         (WEB.replace("Deployment", "Job"), "{}", {"until": "completed"}),
+        (
+            WEB.replace("Deployment", "Job") + "---\n{kind: CronJob, spec: {containers: []}}",
+            "{}",
+            {"holds": "30s"},
+        ),
         (CONFIG % "a", "{}", {"allowEmpty": True}),
     ],
 )
