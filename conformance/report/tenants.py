@@ -9,6 +9,7 @@ from conformance.classifier.model.objects import Namespace, Node, Pod
 from conformance.classifier.model.workloads import Key, is_pod
 from conformance.classifier.stages.analysis import Analysis, refusing_time_overflow
 from conformance.classifier.status import status_of
+from conformance.durations import GRACE
 from conformance.library.clock import moment_for
 from conformance.library.rules import policy_with
 
@@ -77,12 +78,11 @@ def judge_tenants(snapshot: Snapshot, *, with_facts: bool) -> Tenants:
     now, scope, namespaces = moment_for(snapshot, None), snapshot.scope, snapshot.all(Namespace)
     ours = {one.name for one in namespaces if _RUN_LABEL in one.metadata.labels}
     with refusing_time_overflow():
-        # A comparison is made just after an upgrade, when every new failure would be in its grace.
-        analysis = Analysis(snapshot, now, policy_with(timedelta()))
+        analysis, strict = (Analysis(snapshot, now, policy_with(grace)) for grace in (GRACE, timedelta()))
         cluster = analysis.cluster
         tops = {cluster.owner_chain(item)[-1] for item in (*snapshot.all(Pod), *cluster.controllers)}
         keys = sorted(key for key in tops & analysis.workloads if key.namespace not in ours)
-        workloads = tuple(_judge(analysis, key, with_facts) for key in keys)
+        workloads = tuple(_judge(analysis, strict, key, with_facts) for key in keys)
     return Tenants(
         taken_at=now,
         cluster_id=next((one.metadata.uid for one in namespaces if one.name == "kube-system"), ""),
@@ -94,8 +94,11 @@ def judge_tenants(snapshot: Snapshot, *, with_facts: bool) -> Tenants:
     )
 
 
-def _judge(analysis: Analysis, key: Key, with_facts: bool) -> Tenant:
+def _judge(analysis: Analysis, strict: Analysis, key: Key, with_facts: bool) -> Tenant:
     diagnosis = analysis.diagnose([key])
+    # A comparison is made just after an upgrade, when every new failure would be in its grace.
+    if diagnosis.verdict is Verdict.WAIT and (at_once := strict.diagnose([key])).verdict is Verdict.STUCK:
+        diagnosis = at_once
     finding = min(diagnosis.findings, key=lambda one: one.verdict.rank, default=None)
     controller, pods = analysis.cluster.controller(key), analysis.cluster.pods_under(key)
     bare = pods[0] if is_pod(key) and pods else None
