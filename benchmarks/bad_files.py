@@ -137,7 +137,7 @@ BAD_VALUES = {
     "an unknown kind, 600 deep": BadValue(
         ["fit --kubeconfig absent -f m.json", "wait --kubeconfig absent -f m.json", "diff m.json m.json"],
         "nested over 200 deep",
-        {"m.json": f'{{"kind": "Widget", "spec": {"[" * 600}{"]" * 600}}}'},
+        {"m.json": f'{{"schema": 1, "kind": "Widget", "spec": {"[" * 600}{"]" * 600}}}'},
     ),
     "a newline in a quantity": BadValue(
         ["doctor --from bad.json", "fit --from c.json -f m.json"],

@@ -104,12 +104,8 @@ def rehearse_cluster(
     """As `conformance rehearse`. Its only writes are dry runs."""
     question = Question(drain, drain_selector, rolling, surge, namespace)
     with connected(kubeconfig, context) as api:
-        return rehearse_live(api, question, grace, now)
-
-
-def rehearse_live(api: Api, question: Question, grace: timedelta = GRACE, now: Now = None) -> Rehearsal:
-    snapshot = read_for_rehearsal(api)
-    dry_runs = dry_run(api, snapshot, question)
+        snapshot = read_for_rehearsal(api)
+        dry_runs = dry_run(api, snapshot, question)
     return rehearse(snapshot, moment_for(snapshot, now), question, policy_with(grace), dry_runs)
 
 

@@ -13,13 +13,15 @@ from conformance.classifier.model.index import ClusterIndex, owner_of
 from conformance.classifier.model.kinds import POD
 from conformance.classifier.model.objects import Pod
 from conformance.classifier.simulate.rehearsal.question import Question
+from conformance.classifier.simulate.rehearsal.rehearse import rehearse
 from conformance.errors import ClusterError, InputError
 from conformance.kube.eviction import evict
 from conformance.kube.listing import list_objects
 from conformance.kube.permissions import Permission
+from conformance.kube.rehearsal import dry_run, read_for_rehearsal
 from conformance.kube.snapshots import read_snapshot
 from conformance.kube.writing import Writer
-from conformance.library.cluster import rehearse_live
+from conformance.library.rules import policy_with
 from conformance.suite.steps.base import (
     Duration,
     ObjectName,
@@ -85,7 +87,9 @@ class Rehearse(Step):
 
     def _ask(self, context: StepContext) -> Diagnosis:
         question = Question(drain=[self.drain] if self.drain else [], namespace=context.namespace.name)
-        return rehearse_live(context.namespace.api, question, timedelta())
+        snapshot = read_for_rehearsal(context.namespace.api)
+        dry_runs = dry_run(context.namespace.api, snapshot, question)
+        return rehearse(snapshot, snapshot.newest_time(), question, policy_with(timedelta()), dry_runs)
 
     def _mismatches(self, answer: Diagnosis) -> Iterator[tuple[str, str, str]]:
         if answer.verdict is not self.verdict:

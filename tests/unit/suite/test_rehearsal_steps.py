@@ -34,7 +34,7 @@ BOTH = [{"workload": "Pod/a"}, {"workload": "Pod/b"}]
     ],
 )
 def test_a_rehearsal_that_says_otherwise_fails(monkeypatch, fields, subject):
-    monkeypatch.setattr(rehearsal, "rehearse_live", lambda *_: judged(node(), wedged("a"), wedged("b")))
+    monkeypatch.setattr(rehearsal.Rehearse, "_ask", lambda *_: judged(node(), wedged("a"), wedged("b")))
     with pytest.raises(StepFailedError) as failure:
         decode({"verdict": "stuck"} | AT_ONCE | fields, rehearsal.Rehearse).run(CONTEXT)
     assert failure.value.comparison[0] == subject
