@@ -87,8 +87,8 @@ steps:
 
 @pytest.mark.parametrize(
     "tests",
-    [[*PASSES, *list(FAULTS)[:5]], pytest.param(list(FAULTS)[5:], marks=pytest.mark.long)],
-    ids=["passes-and-five-faults", "five-more-faults"],
+    [[*PASSES, *list(FAULTS)[:1]], pytest.param(list(FAULTS)[1:], marks=pytest.mark.long)],
+    ids=["passes-and-one-fault", "other-faults"],
 )
 def test_the_example_chart_passes_and_each_planted_fault_fails_with_its_cause(host, tests):
     repo, summary = host.folder / "repo", host.folder / "summary.md"
@@ -132,12 +132,12 @@ def test_a_teams_own_scenarios_install_build_and_run_scripts(host):
         "HELM_KUBECONTEXT": "production",
         "HELM_KUBETOKEN": "theirs",
     }
-    run = host.start(EXAMPLES / "chart/scenarios", host.folder / "own", **environment)
+    run = host.start(host.folder / "own", **environment)
 
     assert run.wait() == 1
     results = {scenario["id"]: scenario for scenario in run.report["scenarios"]}
     assert {name: result["outcome"] for name, result in results.items()} == {
-        **dict.fromkeys(("shop", "labs[name=a]", "labs[name=b]"), "passed"),
+        **dict.fromkeys(("labs[name=a]", "labs[name=b]"), "passed"),
         **dict.fromkeys(("mismatch", "hangs", "trespasses"), "failed"),
     }
     for name, text in {
@@ -148,3 +148,9 @@ def test_a_teams_own_scenarios_install_build_and_run_scripts(host):
         assert re.search(text, results[name]["message"], re.DOTALL), results[name]["message"]
     assert len((host.folder / "own/setups").read_text().split()) == 1
     assert host.leftovers() == []
+
+
+@pytest.mark.long
+def test_the_example_scenario_passes(host):
+    run = host.start(EXAMPLES / "chart/scenarios")
+    assert run.wait() == 0, run.output
