@@ -13,7 +13,7 @@ from conformance.classifier import Code, Verdict
 from conformance.kube.hooks import HookWatcher
 from conformance.kube.writing import Manifest
 from conformance.suite.providers.processes import ProgramError, run
-from conformance.suite.steps.base import StepContext, StepFailedError, Waits
+from conformance.suite.steps.base import StepContext, StepFailedError, Waits, name_of
 from conformance.suite.steps.helm_errors import Changes, refusals_in, shortened
 from conformance.suite.steps.namespace import is_hook
 from conformance.suite.steps.outlook import Outlook
@@ -75,7 +75,8 @@ def _watch(context: StepContext, grace: timedelta, goal: str, objects: list[Mani
     before = {
         (one.kind, one.name, one.cause) for one in context.findings(grace) if one.verdict is Verdict.STUCK
     }
-    hooks, outlook = {(one["kind"], one["metadata"]["name"]) for one in _hooks(objects)}, Outlook(context)
+    hooks = {name_of(one): one["metadata"]["annotations"]["helm.sh/hook"] for one in _hooks(objects)}
+    outlook = Outlook(context)
 
     def check() -> None:
         context.control.check_cluster()
@@ -86,8 +87,10 @@ def _watch(context: StepContext, grace: timedelta, goal: str, objects: list[Mani
             if one.verdict is Verdict.STUCK and (one.kind in _HOOK_KINDS or one.code in _NO_HOOK_CURES)
             if not outlook.is_being_supplied(one)
         )
-        for one in outlook.certain([one for one in new if (one.kind, one.name) in hooks]) or overdue:
-            stuck = f"waits, and {one.kind}/{one.name} is stuck ({one.code}, {one.cause})"
+        for one in outlook.certain([one for one in new if f"{one.kind}/{one.name}" in hooks]) or overdue:
+            name = f"{one.kind}/{one.name}"
+            subject = f"the {hooks[name]} hook {name}" if name in hooks else name
+            stuck = f"waits, and {subject} is stuck ({one.code}, {one.cause})"
             failure = StepFailedError("helm", goal, stuck)
             failure.findings = [one]
             raise failure
