@@ -101,7 +101,10 @@ ENDLESS = {
     "one page under new tokens": (paging(lambda _number: [service()]), "the same page"),
     "empty pages": (paging(lambda _number: ()), "with no end"),
     "large pages": (paging(_padded), "MiB of the fields"),
-    "full pages": (paging(lambda number: [service(f"web-{number}"), *[{"metadata": {}}] * 5000]), "objects for"),
+    "full pages": (
+        paging(lambda number: [service(f"web-{number}"), *[{"metadata": {}}] * 5000]),
+        "objects for",
+    ),
 }
 BROKEN = {
     "not HTTP": (raw(b"SSH-2.0\r\n"), "Cannot reach"),

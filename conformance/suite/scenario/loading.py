@@ -122,7 +122,8 @@ class _Loader:
         if not documents or not are_named:
             raise source.error_at(
                 1,
-                "A scenario is one YAML mapping, with a 'title' and 'steps'. Each of several in a file needs an 'id'.",
+                "A scenario is one YAML mapping, with a 'title' and 'steps'."
+                " Each of several in a file needs an 'id'.",
             )
         for one in source.each():
             yield from self._scenarios_of(one, as_setup)

@@ -56,7 +56,12 @@ def report(tmp_path):
         (HEALTHY, HEALTHY, 0, "none of 1 regressed"),
         (HEALTHY, [node()], 1, "StatefulSet team/web (ok -> gone)"),
         (HEALTHY, PODLESS, 1, "StatefulSet team/web (ok -> "),
-        (HEALTHY, [node(), WEB, wedged("web-0", age="5s", owner=WEB)], 1, "not found [WORKLOAD_IMAGE_PULL_FAILED"),
+        (
+            HEALTHY,
+            [node(), WEB, wedged("web-0", age="5s", owner=WEB)],
+            1,
+            "not found [WORKLOAD_IMAGE_PULL_FAILED",
+        ),
         (HEALTHY, [node(), WEB, bound("web-0", age="1s", owner=WEB)], 0, "1 not ready yet"),
         (HEALTHY, [node(), thing("StatefulSet", "web", spec={"replicas": 0})], 0, "scaled to zero"),
         ([node(), wedged()], [node(), wedged()], 0, "(stuck -> stuck)"),

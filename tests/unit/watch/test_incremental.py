@@ -189,7 +189,9 @@ def busy_cluster(policy=None):
 
 
 @pytest.mark.parametrize(("namespace", "also"), [("team", {"pod-held"}), ("other", set())])
-def test_a_change_costs_its_own_workload_and_those_that_others_hold_up_in_its_namespace(judged, namespace, also):
+def test_a_change_costs_its_own_workload_and_those_that_others_hold_up_in_its_namespace(
+    judged, namespace, also
+):
     cluster, _ = busy_cluster()
     cluster.put(unscheduled("pod-held", cpu="64"))
     cluster.changes()
