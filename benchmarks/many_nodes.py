@@ -17,7 +17,6 @@ import yaml
 from benchmarks.measuring import CONFORMANCE, measure
 from conformance.classifier.model.kinds import POD
 from conformance.classifier.model.objects import Object, Pod
-from conformance.formatting import aligned
 from conformance.kube.client import Api, ApiError
 from conformance.kube.informer import Informer
 from conformance.kube.writing import Address, Manifest, Writer
@@ -101,7 +100,7 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, nargs="+", default=[250, 500, 1000])
     parser.add_argument("--report-dir", type=Path, help="to keep the report of the last size")
     options = parser.parse_args()
-    rows, made = [["nodes", "requests", "creations", "deletions", "lists", "watches", "most pods", "took"]], 0
+    made = 0
     pods: list[int] = []
     # With such patience, the control plane does not miss the simulated nodes' heartbeats.
     with standalone(nodes=1, patience=100) as cluster:
@@ -130,9 +129,10 @@ def main() -> None:
                     "watch" if "watch" in query else "list" if "limit" in query else method
                     for method, _, query in proxy.seen
                 )
-                counts = (size, kinds.total(), *(kinds[one] for one in ("POST", "DELETE", "list", "watch")))
-                rows.append([*map(str, counts), str(max(pods)), str(cost)])
-    print("\n".join(aligned(rows)))
+                print(
+                    f"{size} nodes: {kinds.total()} requests {dict(kinds)}, {max(pods)} pods at most, {cost}",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

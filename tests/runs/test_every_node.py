@@ -31,8 +31,7 @@ def cluster():
 
 def run(cluster, folder, arguments, code):
     """Returns what it printed, and each node's outcome and cause."""
-    done = cluster.sh(f"{cluster.run} {arguments} --report-dir {folder}", codes=[code])
-    print(done.stdout)
+    done = cluster.sh(f"{cluster.run} --report-dir {folder} {arguments}", codes=[code])
     scenarios = json.loads((folder / "report.json").read_text())["scenarios"]
     (nodes,) = (one["nodes"] for one in scenarios if one["id"] == "every-node")
     return done.stdout, {one["name"]: one.get("cause", one["outcome"]) for one in nodes}
@@ -114,7 +113,7 @@ def test_a_bad_node_is_named_and_no_other(cluster, tmp_path, fault):
 
 @pytest.mark.long
 @pytest.mark.parametrize("fault", [no_network_plugin, no_registry, traffic_dropped])
-def test_a_default_run_goes_on_past_a_bad_first_node(cluster, tmp_path, fault):
+def test_a_run_goes_on_past_a_bad_first_node(cluster, tmp_path, fault):
     """The run's own trial pod goes to that node."""
     with fault(cluster, "node1"):
         _, nodes = run(cluster, tmp_path, "--tag platform", 1)

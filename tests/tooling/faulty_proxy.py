@@ -22,6 +22,8 @@ class Fault:
 
 class Exchange(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    # Or each answer's body would wait 40 ms behind its head.
+    disable_nagle_algorithm = True
 
     def do_GET(self):
         url = urlsplit(self.path)
