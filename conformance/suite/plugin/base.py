@@ -118,7 +118,7 @@ class Plugin(ABC):
             stack.callback(manager.release_nodes, worker)
             if reason := why_no_device(scenario, self._cluster, api):
                 pytest.skip(reason)
-            shared, reserve = self.shared(f"cluster{number}"), partial(manager.reserve, worker)
+            shared, reserve = self.shared(f"cluster{number}"), partial(manager.reserve, worker, scenario.id)
             control = ClusterControl(shared, manager.check_cluster, manager.show, reserve)
             cluster = manager.cluster_info(number)
             api = stack.enter_context(closing(cluster.open_api())) if number else api

@@ -105,10 +105,13 @@ class ClusterManager:
             raise UnsupportedError(self._refusal)
         return self._locks.index(chosen)
 
-    def reserve(self, worker: str, reservation: Reservation) -> None:
+    def reserve(self, worker: str, scenario_id: str, reservation: Reservation) -> None:
         """For what a chart turns out to need, once its scenario has begun."""
         lock = next(one for one in self._locks if worker in one)
         while not lock.extend(worker, reservation, _LOCK_POLL_SECONDS):
+            self.show(
+                scenario_id, "its turn, since it cannot share the cluster with a scenario that is running"
+            )
             self.check_cluster()
         if self._refusal:
             raise UnsupportedError(self._refusal)
