@@ -247,6 +247,8 @@ class DrainBench(Bench):
         """Whether it has made every pod that it can. If not it may be backing off, and is woken."""
         pods = [pod for pod in state["Pod"] if owner_of(pod).get("uid") == uid_of(maker)]
         wanted = maker["spec"].get("replicas", maker["status"].get("desiredNumberScheduled"))
+        # A DaemonSet's pod stays on a node that has been tainted since.
+        wanted += maker["status"].get("numberMisscheduled", 0)
         if len(pods) == wanted:
             return True
         if len(pods) < wanted:
