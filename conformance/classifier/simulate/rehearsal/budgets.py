@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from conformance.classifier.model.causes import BlocksDrain
 from conformance.classifier.model.drains import PodDisruptionBudget
 from conformance.classifier.model.index import ClusterIndex, grouped, owner_key
-from conformance.classifier.model.objects import Pod
+from conformance.classifier.model.objects import LONG_AGO, Pod
 from conformance.classifier.model.problem import Problem
 from conformance.classifier.model.workloads.built_in import Replicated
 from conformance.classifier.scheduling.pod_index import PodIndex
@@ -72,6 +72,11 @@ class Budget:
         if not is_ready:
             evidence.append("Its pod is not ready: unhealthyPodEvictionPolicy: AlwaysAllow would let it go.")
         return Problem(BlocksDrain.DisruptionBudget, self._cluster.now, tuple(evidence))
+
+
+def overlap(pod: Pod, budgets: Sequence[Budget]) -> Problem:
+    evidence = f"Pod {pod.name} is covered by the budgets {' and '.join(one.name for one in budgets)}."
+    return Problem(BlocksDrain.OverlappingBudgets, LONG_AGO, (evidence,))
 
 
 def _rounded_up(value: int | str, total: int) -> int:

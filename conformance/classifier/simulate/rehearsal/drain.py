@@ -14,7 +14,7 @@ from conformance.classifier.scheduling.nodes import NodeInfo, NodeSet, NodeView
 from conformance.classifier.scheduling.placement import Placement, share_of
 from conformance.classifier.scheduling.quota import hard_limits, quota_account
 from conformance.classifier.scheduling.requests import effective_requests
-from conformance.classifier.simulate.rehearsal.budgets import Budget, is_healthy
+from conformance.classifier.simulate.rehearsal.budgets import Budget, is_healthy, overlap
 from conformance.classifier.simulate.rehearsal.moves import Move, Moves
 from conformance.classifier.simulate.rehearsal.no_room import no_room
 from conformance.classifier.simulate.rehearsal.replacements import Replacement
@@ -163,6 +163,8 @@ class Drain:
     def _budget_problem(self, move: Move) -> Problem | None:
         if not move.budgets:
             return None
+        if len(move.budgets) > 1:
+            return overlap(move.pod, move.budgets)
         budget, is_ready = move.budgets[0], self._is_ready(move.pod)
         healthy = self._healthy(budget)
         return None if budget.lets_go(is_ready, healthy) else budget.problem(is_ready, healthy)

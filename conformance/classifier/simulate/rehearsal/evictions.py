@@ -15,7 +15,7 @@ from conformance.classifier.scheduling.holders import NOBODY
 from conformance.classifier.scheduling.nodes import NodeInfo, NodeSet, NodeView
 from conformance.classifier.scheduling.quota import hard_limits
 from conformance.classifier.scheduling.requests import Amounts, amounts
-from conformance.classifier.simulate.rehearsal.budgets import Budget, is_healthy
+from conformance.classifier.simulate.rehearsal.budgets import Budget, is_healthy, overlap
 from conformance.classifier.simulate.rehearsal.drain import Drain
 from conformance.classifier.simulate.rehearsal.margins import Margins, Ties, is_per_node
 from conformance.classifier.simulate.rehearsal.moves import Move, Moves
@@ -89,9 +89,7 @@ class Evictions:
         for budget, moves in group_by(covered, lambda move: move.budgets[0]).items():
             allowed = budget.allowed(budget.healthy)
             for move in (one for one in moves if len(one.budgets) > 1):
-                names = " and ".join(one.name for one in move.budgets)
-                evidence = f"Pod {move.pod.name} is covered by the budgets {names}."
-                yield move, Problem(BlocksDrain.OverlappingBudgets, self._world.cluster.now, (evidence,))
+                yield move, overlap(move.pod, move.budgets)
             moves = [one for one in moves if len(one.budgets) == 1]
             ready = [one for one in moves if one.is_ready]
             are_alike = len(ready) == len(moves)

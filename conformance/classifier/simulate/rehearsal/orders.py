@@ -29,7 +29,9 @@ class Outcomes:
     # Those that are asked about. The others are victims of preemption, or were pending already.
     own: frozenset[Move]
     held: dict[Move, Problem] = field(default_factory=dict)
-    failed: dict[Move, Problem] = field(default_factory=dict)
+    # By the pod, and whether it was never evicted. Only what befalls a workload in every end is certain.
+    failed: dict[tuple[Move, bool], Problem] = field(default_factory=dict)
+    certain: set[tuple[Key, bool]] = field(default_factory=set)
     preempted: dict[Move, None] = field(default_factory=dict)
     # The workloads that fail, in each of the ends that were reached.
     ends: dict[frozenset[Key], None] = field(default_factory=dict)
@@ -41,17 +43,19 @@ class Outcomes:
                 self.held[move] = _as_a_wait(drain, move, problem)
 
     def note_end(self, drain: Drain) -> None:
-        unfinished, losers = set(drain.unfinished()), set()
+        unfinished, losers = set(drain.unfinished()), set[tuple[Key, bool]]()
         for move in (one for one in drain.moves if one.pod.spec.node_name):
             faults = [] if move in self.own else drain.world.faults(move)
             if move not in self.own:
                 self.preempted[move] = None
             if faults or move in unfinished:
-                problem = self.failed.get(move) or (faults[0] if faults else drain.obstacle(move))
+                stays = drain.must_leave(move)
+                problem = self.failed.get((move, stays)) or (faults[0] if faults else drain.obstacle(move))
                 if problem:
-                    self.failed[move] = problem
-                    losers.add(move.workload)
-        self.ends[frozenset(losers)] = None
+                    self.failed[move, stays] = problem
+                    losers.add((move.workload, stays))
+        self.certain = self.certain & losers if self.ends else losers
+        self.ends[frozenset(workload for workload, _ in losers)] = None
 
     def contest(self) -> frozenset[Key]:
         """Workloads of which one or another is left out in every order."""
@@ -60,11 +64,10 @@ class Outcomes:
 
     def problems(self, unproven: Mapping[Move, Problem]) -> Iterator[tuple[Move, Problem]]:
         """`unproven` has the worst that an order which was not tried could bring."""
-        certain = frozenset.intersection(*self.ends)
-        for move, problem in self.failed.items():
+        for (move, stays), problem in self.failed.items():
             if move not in self.own:
                 problem = problem.preceded_by("A more important pod would preempt it.")
-            yield move, problem if move.workload in certain else by_chance(problem)
+            yield move, problem if (move.workload, stays) in self.certain else by_chance(problem)
         losers = frozenset.union(*self.ends)
         doubts = {move: problem for move, problem in unproven.items() if not self.is_complete}
         waits = {move: one for move, one in self.held.items() if move not in doubts or doubts[move].clears}

@@ -129,7 +129,7 @@ class Play:
         for seed in range(min(_MOST_ROLLS, _MOST_ROLLED // len(moves))):
             roll_at_random(self._world, moves, views, outcomes, seed)
         later = "This is once other nodes have been drained."
-        for move, problem in outcomes.failed.items():
+        for (move, _), problem in outcomes.failed.items():
             self._note(move.pod, by_chance(problem.followed_by(later)))
         for move, problem in outcomes.held.items():
             if move.workload not in self.problems:
