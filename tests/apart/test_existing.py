@@ -311,15 +311,17 @@ def test_the_safeguards_hold_for_what_helm_and_a_script_create(sh, cluster, tmp_
     assert "priorityclasses/spare exists, and this scenario did not make it" in done.stdout
 
 
-def test_a_tenant_whose_pods_have_gone_is_a_regression(sh, run, ns, tmp_path):
-    sh(f"kubectl -n {ns} create serviceaccount robot")
-    sh(f"kubectl -n {ns} apply -f -", deployment("web", serviceAccountName="robot"))
-    sh(f"kubectl -n {ns} wait --for=condition=Available deploy/web --timeout=120s")
+@pytest.mark.long
+def test_a_tenant_whose_pods_have_gone_is_a_regression(sh, run, tmp_path):
+    sh("kubectl -n tenant create serviceaccount robot")
+    sh("kubectl -n tenant apply -f -", deployment("web", serviceAccountName="robot"))
+    sh("kubectl -n tenant wait --for=condition=Available deploy/web --timeout=120s")
     command = f"{run} {bundled('pod-starts')}"
     sh(f"{command} --report-dir {tmp_path}")
-    sh(f"kubectl -n {ns} delete serviceaccount/robot")
-    sh(f"kubectl -n {ns} delete pods --all")
+    sh("kubectl -n tenant delete serviceaccount/robot")
+    sh("kubectl -n tenant delete pods -l app=web")
     said = sh(f"{command} --baseline {tmp_path}", codes=[1]).stdout
-    assert f"Deployment {ns}/web (ok -> stuck)" in said
+    assert "Deployment tenant/web (ok -> stuck)" in said
     said = sh(f"conformance snapshot -A | conformance diff {tmp_path} -", codes=[1]).stdout
     assert "MissingServiceAccount" in said
+    sh("kubectl -n tenant delete deploy/web --cascade=foreground")

@@ -106,7 +106,8 @@ class DrainCase:
             pod["tolerations"] = [TAINT]
         if self.has("host port", 7):
             pod["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 8080}]
-        if self.has("priority", 15):
+        # The scheduler may give a victim's replacement the place that anti-affinity has cleared, for ever.
+        if self.has("priority", 15) and "podAntiAffinity" not in affinity:
             pod["priorityClassName"] = "high"
         if self.has("emptyDir", 5):
             pod["volumes"] = [{"name": "scratch", "emptyDir": {}}]

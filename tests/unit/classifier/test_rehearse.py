@@ -385,3 +385,22 @@ def test_a_snapshot_keeps_no_value_of_a_template_or_a_secret():
 def test_a_mistake(rehearse, flags, words):
     ran = rehearse(saved(app()), *flags)
     assert (ran.code, words in ran.err) == (3, True)
+
+
+def test_a_budget_that_blocks_in_only_some_orders_is_unknown():
+    """Once the ready pod has gone, the unready one may not. The other way round, both go."""
+    objects = [
+        *app(on="n1 n1", unready=[1], now={"nodeSelector": {"a": "b"}}),
+        *budget(maxUnavailable="100%"),
+    ]
+    found = conformance.rehearse(saved(objects), now=NOW, drain="n1").findings
+    assert {one.cause: one.verdict for one in found} == {
+        "NoNodeMatchesSelector": "stuck",
+        "DisruptionBudget": "unknown",
+    }
+
+
+def test_a_pod_under_two_budgets_never_leaves():
+    together = app(on="n1 n1", affinity=affinity("podAffinity", "web"))
+    budgets = [*budget(minAvailable=1), *budget(called="too", minAvailable=1)]
+    assert said([*together, *budgets], drain="n1") == "stuck web:OverlappingBudgets"
