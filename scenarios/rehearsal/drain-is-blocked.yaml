@@ -121,7 +121,11 @@ steps:
             spec:
               restartPolicy: Never
               nodeSelector: *open
-              containers: [{name: main, image: "${suite.image}"}]
+              # One that exits 0 when it is evicted may count as a success.
+              containers:
+                - name: main
+                  image: "${suite.image}"
+                  command: [/bin/sh, "-c", 'trap "exit 143" TERM; while :; do sleep 0.5; done']
   - expect: {until: started, verdict: ok}
   - assert: {object: Pod/finished, matches: {status: {phase: Succeeded}}}
   - node: {name: "${suite.otherNode}", labels: {"${suite.resource}": open}}
