@@ -150,6 +150,7 @@ def test_with_leave_to_disrupt_and_a_registry_every_change_is_undone(
     assert '"spare" already exists' in done.stdout
 
 
+@pytest.mark.long
 def test_ctrl_c(start, sh, disruptive, scenario, before):
     running = start(f"{disruptive} {scenario(LINGERING)} -- -n2")
     running.says("Pod/a is ok")

@@ -48,6 +48,7 @@ def baseline(measure):
     return measure()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("plant", "flags", "lead"), REGRESSIONS.values(), ids=REGRESSIONS)
 def test_a_planted_regression_leads_the_page(governed, sh, measure, baseline, plant, flags, lead):
     with plant(governed):

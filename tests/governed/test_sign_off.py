@@ -119,6 +119,7 @@ def test_with_the_draft_it_passes_and_leaves_nothing(sh, run, tmp_path, tags, le
     assert is_as(before, sh)
 
 
+@pytest.mark.long
 def test_a_pool_in_which_no_pod_starts_fails_the_run_unless_it_is_waived(governed, sh, profile, tmp_path):
     """The general pool is cordoned, as if scaled to nothing, and the other has one free device."""
     rules = yaml.safe_load(profile.read_text()) | {"pullSecret": str(governed.pull_secret)}

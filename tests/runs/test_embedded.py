@@ -68,6 +68,7 @@ steps:
 """
 
 
+@pytest.mark.long
 def test_each_version_has_its_own_cluster_report_and_gates(host):
     gated = host.scenario("gated", GATED)
     run = host.start(gated, "--kubernetes-version=1.29,1.34", "--feature-gates=HostnameOverride=true")

@@ -40,7 +40,7 @@ def test_a_signal_to_the_group_ends_a_script_and_the_reports_tell_what_ran(host,
     assert ("wrong" in run.output, ": 1 not run, 1 failed" in run.output) == (True, True)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.long)])
 def test_a_signal_while_the_workers_start(host, number):
     run = host.start("--tag=core")
     root = psutil.Process(run.process.pid)
