@@ -68,7 +68,8 @@ def test_it_surfaces_conditions_on_the_custom_resource_that_owns_the_pod(sh, ns,
     last = conditions_once("PodsStarted", status="True")
     assert (last["PodScheduled"]["status"], "node1" in last["PodScheduled"]["message"]) == ("True", True)
     assert last["PodScheduled"]["lastTransitionTime"] > first["PodScheduled"]["lastTransitionTime"]
-    watching.says(f"ok       Notebook {ns}/lab")
+    # Its pods are ready, but its own phase is still Creating.
+    watching.says(f"wait     Notebook {ns}/lab: RESOURCE_NOT_READY: Reconciling")
     watching.signal(signal.SIGTERM)
     assert watching.wait() == 130
 
