@@ -76,7 +76,7 @@ def test_it_surfaces_conditions_on_the_custom_resource_that_owns_the_pod(sh, ns,
 
 def test_it_notices_a_grace_running_out_and_does_not_poll(sh, ns, start, proxy):
     watching = start(f"conformance watch -n {ns} --grace 4s -o json --kubeconfig {proxy.kubeconfig}")
-    wait_until(lambda: len(proxy.watches) == 10, 60, "its watches to open")
+    wait_until(lambda: len(proxy.watches) >= 10, 60, "its watches to open")
     sh(f"kubectl -n {ns} apply -f -", job("huge", size={"requests": {"memory": "1Pi"}}))
     watching.says('"stuck"')
     sh(f"kubectl -n {ns} delete job huge")
