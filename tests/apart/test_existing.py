@@ -160,6 +160,7 @@ def test_ctrl_c(start, sh, disruptive, scenario, before):
     assert running.wait() == 130
 
 
+@pytest.mark.long
 def test_a_sweep_removes_what_a_killed_run_left(start, sh, disruptive, login, scenario, before):
     killed = start(f"{disruptive} {scenario(LINGERING)}")
     killed.says("Pod/a is ok")
@@ -249,9 +250,8 @@ def test_a_baseline_shows_what_a_stopped_scheduler_breaks(sh, cluster, run, tmp_
     assert "NoScheduler" in out
 
 
-@pytest.mark.parametrize(
-    "classifier", ["naive:classify", pytest.param("'python naive.py'", marks=pytest.mark.long)]
-)
+@pytest.mark.long
+@pytest.mark.parametrize("classifier", ["naive:classify", "'python naive.py'"])
 def test_the_suite_catches_the_classic_bug_in_the_example(sh, run, tmp_path, classifier):
     flags = f"--classifier {classifier} --classifier-map map.yaml --report-dir {tmp_path}"
     names = f"{bundled('bad-image')} {bundled('oversized-requests')}"

@@ -177,6 +177,7 @@ def stricter(governed, sh):
     governed.stamps = stamps
 
 
+@pytest.mark.long
 def test_what_stricter_rules_forbid_is_unsupported_and_the_rest_passes(
     governed, sh, profile, stricter, tmp_path
 ):

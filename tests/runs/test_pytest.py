@@ -68,6 +68,7 @@ def test_scenarios_and_plain_tests_share_a_run_and_the_next_run_picks_up_what_fa
     assert "passed" not in done.stdout
 
 
+@pytest.mark.long
 def test_a_stepwise_run_stops_at_a_failure_and_begins_there_again(project):
     files = ("mine/never-pull.yaml", "mine/wrong.yaml", "tests")
     assert "1 failed, 1 passed" in project("--sw", *files).stdout

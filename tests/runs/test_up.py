@@ -35,6 +35,7 @@ def up(host):
     held.close(signal.SIGTERM)
 
 
+@pytest.mark.long
 def test_runs_reuse_a_held_cluster_and_leave_it_as_they_found_it(host, up):
     up.says("export KUBECONFIG=")
     sh = Shell(host.folder / re.search(r"KUBECONFIG=(\S+)", up.output)[1])
