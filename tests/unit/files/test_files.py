@@ -3,7 +3,9 @@
 import gzip
 import io
 import json
+import os
 import sys
+import time
 
 import pytest
 import yaml
@@ -95,8 +97,12 @@ BAD = {
 
 @pytest.fixture
 def doctor(cli, tmp_path):
+    saved_at = time.time()
+
     def run(content):
         (tmp_path / "saved").write_bytes(content if isinstance(content, bytes) else content.encode())
+        # A file is judged at its modification time.
+        os.utime(tmp_path / "saved", (saved_at, saved_at))
         return cli("doctor", "--from", tmp_path / "saved", "-o", "json")
 
     return run
