@@ -129,7 +129,11 @@ def test_a_folder_as_cluster_info_dump_writes_it(cli, doctor, tmp_path):
         (tmp_path / "dump/team").mkdir(parents=True, exist_ok=True)
         (tmp_path / f"dump/team/{item['kind']}.json").write_text(json.dumps(typed(item)))
     (tmp_path / "dump/team/logs.txt").write_text("not for us")
-    assert cli("doctor", "--from", tmp_path / "dump", "-o", "json") == doctor(JSON)
+    clean = doctor(JSON)
+    assert (
+        cli("doctor", "--from", tmp_path / "dump", "-o", "json", "--now", json.loads(clean.out)["now"])
+        == clean
+    )
 
 
 def test_standard_input(cli, doctor, monkeypatch):
