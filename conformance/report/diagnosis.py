@@ -74,7 +74,7 @@ def _not_judged(diagnosis: Diagnosis, verbose: bool) -> list[str]:
     groups = group_by(diagnosis.not_judged, lambda one: one.why)
     lines = []
     for why, group in groups.items():
-        names = [str(Key(one.namespace, one.kind, one.name, one.group)) for one in group]
+        names = [str(Key.of(one)) for one in group]
         lines.append(printable(f"Not judged: {first_few(names, len(names) if verbose else 3)}. {why}"))
     if not verbose and len(lines) > _EXPLAINED_CAUSES:
         lines[_EXPLAINED_CAUSES:] = ["Not judged: others, which --verbose shows."]
@@ -138,4 +138,4 @@ def _names(findings: list[Finding], most: int = 3) -> str:
 
 def _name(finding: Finding) -> str:
     pods = f" ({len(finding.pods)} pods)" if len(finding.pods) > 1 else ""
-    return f"{Key(finding.namespace, finding.kind, finding.name, finding.group)}{pods}"
+    return f"{Key.of(finding)}{pods}"

@@ -19,7 +19,7 @@ _MOST_SHOWN = 10
 
 
 def name_of(one: Finding | Outage) -> str:
-    return str(Key(one.namespace, one.kind, one.name, one.group))
+    return str(Key.of(one))
 
 
 class Obstacle(NamedTuple):

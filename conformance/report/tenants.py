@@ -39,7 +39,7 @@ class Tenant(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def key(self) -> Key:
-        return Key(self.namespace, self.kind, self.name, self.group)
+        return Key.of(self)
 
 
 class NodeState(msgspec.Struct, frozen=True, omit_defaults=True):

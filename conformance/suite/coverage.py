@@ -147,7 +147,7 @@ def with_evidence(seen: Observation, own_namespace: str) -> Observation:
         return name if key.namespace in (own_namespace, "") else f"{name} in {key.namespace}"
 
     left_out = {
-        Key(one.namespace, one.kind, one.name, one.group): one.why
+        Key.of(one): one.why
         for part in seen.parts
         for one in (part.diagnosis.not_judged if part.diagnosis else ())
     }

@@ -88,7 +88,7 @@ class Observation:
     def covered(self) -> list[Pod | Controller]:
         """The pods and controllers that the step is about."""
         named = self.diagnosis.workloads if self.diagnosis and self.expect.workload else ()
-        if keys := self.only or [Key(one.namespace, one.kind, one.name, one.group) for one in named]:
+        if keys := self.only or [Key.of(one) for one in named]:
             return [item for key in keys for item in self.cluster.members(key)]
         items: list[Pod | Controller] = [*self.snapshot.all(Pod), *self.cluster.controllers]
         return [item for item in items if item.namespace == self.objects.namespace]

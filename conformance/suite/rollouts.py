@@ -14,7 +14,7 @@ def deadlock_in(seen: Observation) -> str:
     """Empty if there is none."""
     for finding in seen.diagnosis.findings if seen.diagnosis else ():
         if finding.kind == "Deployment" and finding.verdict is Verdict.STUCK:
-            key = Key(finding.namespace, finding.kind, finding.name, finding.group)
+            key = Key.of(finding)
             pods = [pod for pod in seen.cluster.pods_under(key) if pod.live]
             for new in (pod for pod in pods if pod.name in finding.pods):
                 for old in (pod for pod in pods if pod.ready and _revision(pod) != _revision(new)):

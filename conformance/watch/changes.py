@@ -47,7 +47,7 @@ class Change(Struct, frozen=True, kw_only=True):
 
     @property
     def key(self) -> Key:
-        return Key(self.namespace, self.kind, self.name, self.group)
+        return Key.of(self)
 
     def repeats(self, other: "Change | None") -> bool:
         answer = self.verdict, self.code, self.cause

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from conformance.classifier import Code, Diagnosis, Finding, Policy, Snapshot, Verdict, Workload
+from conformance.classifier import Code, Diagnosis, Policy, Snapshot, Verdict, Workload
 from conformance.classifier.model.workloads import Key
 from conformance.errors import TargetNotFoundError
 from conformance.formatting import first_few
@@ -118,11 +118,11 @@ class Gate:
         """Helm may have deleted a hook that failed, and then only these show how it ended."""
         if diagnosis.verdict is not Verdict.STUCK:
             return diagnosis
-        explained = {_name(one) for one in diagnosis.findings if one.code != Code.RUN_FAILED and one.pods}
-        failures = [one for one in failures if _name(one.finding) not in explained]
-        hooks = {_name(one.finding): one.finding for one in failures}
+        explained = {Key.of(one) for one in diagnosis.findings if one.code != Code.RUN_FAILED and one.pods}
+        failures = [one for one in failures if Key.of(one.finding) not in explained]
+        hooks = {Key.of(one.finding): one.finding for one in failures}
         rest = replace(
-            diagnosis, findings=tuple(one for one in diagnosis.findings if _name(one) not in hooks)
+            diagnosis, findings=tuple(one for one in diagnosis.findings if Key.of(one) not in hooks)
         )
         if self.on_log:
             for log in (log for failure in failures for log in failure.logs):
@@ -136,7 +136,7 @@ class Gate:
                 Workload(**key._asdict(), verdict=one.verdict, code=one.code, conditions=())
                 for key, one in hooks.items()
             ),
-            *(one for one in diagnosis.workloads if _name(one) not in hooks),
+            *(one for one in diagnosis.workloads if Key.of(one) not in hooks),
         )
         return replace(
             diagnosis,
@@ -155,7 +155,3 @@ class Gate:
         if not change.repeats(self._reported.get(change.key)):
             self._reported[change.key] = change
             self.on_change(change)
-
-
-def _name(one: Finding | Workload) -> Key:
-    return Key(one.namespace, one.kind, one.name, one.group)

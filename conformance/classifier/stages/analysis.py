@@ -179,7 +179,7 @@ class Analysis:
         found: dict[Key, list[HeadlinedFinding]] = {}
         doubts: dict[Key, str] = {}
         not_judged = not_judged_of(cluster, keys := list(keys))
-        left_out = {Key(one.namespace, one.kind, one.name, one.group) for one in not_judged}
+        left_out = {Key.of(one) for one in not_judged}
         for key in keys:
             problems: list[Problem] | str = [*self._own_problem(key), *self._problems_under(key)]
             if not problems and key in left_out:
@@ -211,7 +211,7 @@ class Analysis:
         if not self._past_start or len(diagnosis.workloads) != 1 or diagnosis.verdict is Verdict.OK:
             return diagnosis
         (one,) = diagnosis.workloads
-        of_starting = self._until_started.diagnose([Key(one.namespace, one.kind, one.name, one.group)])
+        of_starting = self._until_started.diagnose([Key.of(one)])
         return replace(diagnosis, started=start_state(of_starting))
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 from conformance.classifier.model.objects import Kind, Object, Pod, Reference, group_of
 from conformance.errors import InputError
@@ -32,6 +32,17 @@ def register_names(*kinds: Kind) -> None:
             _SPELLINGS[kind.short] = kind
 
 
+class _Identified(Protocol):
+    @property
+    def namespace(self) -> str: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def group(self) -> str: ...
+
+
 class Key(NamedTuple):
     """An object's identity."""
 
@@ -39,6 +50,11 @@ class Key(NamedTuple):
     kind: str
     name: str
     group: str
+
+    @classmethod
+    def of(cls, subject: _Identified) -> Self:
+        """What a finding, or another line of an answer, is about."""
+        return cls(subject.namespace, subject.kind, subject.name, subject.group)
 
     def __str__(self) -> str:
         place = f"{self.namespace}/" if self.namespace else ""
